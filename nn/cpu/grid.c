@@ -12,3 +12,10 @@ int *grid_offsets(Pool *pool, Shape points, const int *steps, Shape size, int ch
     }
     return offsets;
 }
+
+int *grid_multiples(Pool *pool, int count, int step) {
+    int *offsets = POOL_NEW(pool, int, count);
+    for (int i = 0; i < count; i++)
+        offsets[i] = i * step;
+    return offsets;
+}

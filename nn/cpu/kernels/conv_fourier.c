@@ -192,10 +192,6 @@ static void backward(const void *state, const Sweep *sweep) {
     sweep_cases(f, sweep, f->out, f->in, -1);
 }
 
-static int *multiples(Pool *pool, int count, int step) {
-    return grid_offsets(pool, SHAPE(count), NULL, SHAPE(count), step);
-}
-
 Method VARIANT(conv_fourier)(const ConvShape *shape, Shape tile_size, const Call *call,
                              Pool *pool) {
     Fourier *f = POOL_NEW(pool, Fourier, 1);
@@ -213,9 +209,10 @@ Method VARIANT(conv_fourier)(const ConvShape *shape, Shape tile_size, const Call
     for (int c = 0; c < channels; c++)
         f->channels[c] = c / LANES * COMPLEX + c % LANES;
     for (int is_real = 0; is_real < 2; is_real++)
-        f->rows[is_real] = multiples(pool, f->tiles_at_once, (1 + is_real) * vectors * COMPLEX);
-    f->phase_bins = multiples(pool, s->bins.count, 2 * s->bins.half_taps);
-    f->phase_taps = multiples(pool, s->bins.half_taps, 2);
+        f->rows[is_real] =
+            grid_multiples(pool, f->tiles_at_once, (1 + is_real) * vectors * COMPLEX);
+    f->phase_bins = grid_multiples(pool, s->bins.count, 2 * s->bins.half_taps);
+    f->phase_taps = grid_multiples(pool, s->bins.half_taps, 2);
 
     size_t rows = MAX((size_t)f->in * padded(f->out), (size_t)f->out * padded(f->in)) / LANES;
     size_t folded = rows * s->bins.half_taps, spectra = s->bins.count * s->bin_stride;

@@ -2,6 +2,7 @@
 // another on the way. It takes them in flocks, and the steps in stretches whose rows stay in the
 // second-level cache. All that is not recurrent is one matrix product for a whole stretch: the
 // input's projection, and the gradients of the input and of the weights.
+#include "nn/cpu/grid.h"
 #include "nn/cpu/kernels/kernels.h"
 #include "nn/cpu/kernels/product.h"
 #include "nn/cpu/kernels/real.h"
@@ -44,13 +45,6 @@ typedef struct {
     int begin, end; // the ticks of the present stretch
 } Flock;
 
-static int *multiples(Pool *pool, int count, int stride) {
-    int *table = POOL_NEW(pool, int, count);
-    for (int i = 0; i < count; i++)
-        table[i] = i * stride;
-    return table;
-}
-
 static size_t reserve(Call *call, size_t rows, size_t stride) {
     size_t offset = call->scratch_count;
     call->scratch_count += round_up(rows * stride, LINE);
@@ -71,8 +65,8 @@ static void prepare_side(Call *call, Pool *pool, Layer *layer, int index) {
     const Operand *weight = &call->inputs[RECURRENT_I2H + index];
     side->size = weight->shape.dims[2];
     side->stride = (int)round_up(side->size, LANES);
-    side->rows = multiples(pool, STRETCH_ROWS, side->stride);
-    side->columns = multiples(pool, layer->gate_rows, 1);
+    side->rows = grid_multiples(pool, STRETCH_ROWS, side->stride);
+    side->columns = grid_multiples(pool, layer->gate_rows, 1);
     for (int i = 0; index == H2H && i < layer->gate_rows; i++)
         side->columns[i] =
             h2h_place(layer->recurrence.unit, i / layer->width) * layer->width + i % layer->width;
@@ -92,8 +86,8 @@ static bool prepare(Call *call, Pool *pool, Error *error) {
     // An odd number of lines, so that a column spreads over all the sets of the cache.
     layer->sum_stride =
         (divide_up(places_of(layer->recurrence.unit) * layer->width, LINE) | 1) * LINE;
-    layer->sum_rows = multiples(pool, STRETCH_ROWS, layer->sum_stride);
-    layer->count = multiples(pool, MAX(x.dims[1], layer->width), 1);
+    layer->sum_rows = grid_multiples(pool, STRETCH_ROWS, layer->sum_stride);
+    layer->count = grid_multiples(pool, MAX(x.dims[1], layer->width), 1);
     prepare_side(call, pool, layer, I2H);
     prepare_side(call, pool, layer, H2H);
     layer->sums[I2H] = reserve(call, STRETCH_ROWS, layer->sum_stride);
