@@ -5,6 +5,7 @@
 #include "search/codegen/c_calls.h"
 #include "search/codegen/template.h"
 #include "search/space/cost.h"
+#include "search/space/lower.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -90,7 +91,7 @@ static NodeId find_parameter(const Graph *graph, const char *name) {
 // The engine's output for the input of model_make_noise.
 static void find_answer(Writer *writer, Evaluator *evaluator) {
     const Node *nodes = writer->graph->nodes;
-    const float *mean = nodes[find_parameter(writer->graph, "input.mean")].initial.values;
+    const float *mean = nodes[find_parameter(writer->graph, LOWER_INPUT_MEAN)].initial.values;
     const float *factor = nodes[find_parameter(writer->graph, "input.factor")].initial.values;
     size_t count = shape_count(nodes[0].shape), positions = shape_positions(nodes[0].shape);
     float *input = POOL_NEW(&writer->pool, float, count);
@@ -213,7 +214,7 @@ static void write_self_test(FILE *file, const Writer *writer) {
     Phrase tolerance = {"1e-3f * expected + 1e-9f"};
     if (regresses(writer))
         tolerance = phrase_format("1e-4f * (fabsf(expected) + k->%s[i])",
-                                  writer->members[find_parameter(graph, "output.deviation")]);
+                                  writer->members[find_parameter(graph, LOWER_OUTPUT_DEVIATION)]);
     fprintf(file,
             "int model_self_test(float *input, float *output, void *workspace) {\n"
             "    const struct model_constants *k = &model_constants;\n"
@@ -226,7 +227,7 @@ static void write_self_test(FILE *file, const Writer *writer) {
             "    }\n"
             "    return wrong;\n"
             "}\n\n",
-            writer->members[find_parameter(graph, "input.mean")],
+            writer->members[find_parameter(graph, LOWER_INPUT_MEAN)],
             writer->members[find_parameter(graph, "input.factor")], graph_shape(graph, 0).dims[1],
             shape_positions(graph_shape(graph, 0)), tolerance.text);
 }

@@ -4,6 +4,7 @@
 #include "search/codegen/template.h"
 #include "search/codegen/torch_layers.h"
 #include "search/data/npz.h"
+#include "search/space/lower.h"
 
 #include <stdlib.h>
 
@@ -188,11 +189,11 @@ static Phrase write_average(const Writer *writer) {
 static bool write_model(Writer *writer, int count, Error *error) {
     bool regresses = writer->arch->regresses, ok = true;
     begin_class(writer, "Model");
-    write_buffer(writer, "input.mean", "zeros");
+    write_buffer(writer, LOWER_INPUT_MEAN, "zeros");
     write_buffer(writer, "input.factor", "ones");
     if (regresses) {
         write_buffer(writer, "output.mean", "zeros");
-        write_buffer(writer, "output.deviation", "ones");
+        write_buffer(writer, LOWER_OUTPUT_DEVIATION, "ones");
     }
     if (count == 1)
         ok = write_layers(writer, error);
