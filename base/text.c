@@ -75,33 +75,36 @@ Phrase text_of_number(double number) {
     return phrase;
 }
 
-bool text_is_utf8(const char *text) {
-    size_t left = strlen(text), room = left * sizeof(wchar_t);
-    char *wide = NEW(char, room), *in = (char *)text, *out = wide;
-    iconv_t decoder = iconv_open("WCHAR_T", "UTF-8");
-    bool valid = iconv(decoder, &in, &left, &out, &room) != (size_t)-1;
+size_t text_decode(const char *text, unsigned *code) {
+    *code = (unsigned char)*text;
+    if (*code < 0x80)
+        return 1;
+    wchar_t wide = 0;
+    char *in = (char *)text, *out = (char *)&wide;
+    size_t left = strnlen(text, 4), room = sizeof wide;
+    iconv_t decoder = iconv_open("WCHAR_T", "UTF-8"); // unlike mbrtowc, it needs no locale
+    iconv(decoder, &in, &left, &out, &room);
     iconv_close(decoder);
-    free(wide);
-    return valid;
+    *code = (unsigned)wide;
+    return *code <= 0x10ffff ? (size_t)(in - text) : 0;
+}
+
+bool text_is_utf8(const char *text) {
+    unsigned code;
+    for (size_t size; *text && (size = text_decode(text, &code));)
+        text += size;
+    return !*text;
 }
 
 size_t text_next_character(const char *text, bool *is_printable) {
-    static const unsigned least[] = {0, 0, 0x80, 0x800, 0x10000}; // that needs so many bytes
-    static const unsigned barred[][2] = {{0, 0x1f},        {0x7f, 0x9f},     {0x2028, 0x202e},
-                                         {0x2066, 0x2069}, {0xd800, 0xdfff}, {0xfffe, 0xffff}};
-    const unsigned char *bytes = (const unsigned char *)text;
-    size_t size = bytes[0] < 0x80 ? 1 : bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
-    unsigned code = size == 1 ? bytes[0] : bytes[0] & 0xffU >> size;
-    *is_printable = false;
-    for (size_t i = 1; i < size; i++) {
-        if (bytes[0] < 0xc0 || (bytes[i] & 0xc0) != 0x80)
-            return 1;
-        code = code << 6 | (bytes[i] & 0x3f);
-    }
-    *is_printable = code >= least[size] && code <= 0x10ffff;
+    static const unsigned barred[][2] = {
+        {0, 0x1f}, {0x7f, 0x9f}, {0x2028, 0x202e}, {0x2066, 0x2069}, {0xfffe, 0xffff}};
+    unsigned code;
+    size_t size = text_decode(text, &code);
+    *is_printable = size > 0;
     for (int i = 0; i < COUNT_OF(barred); i++)
         *is_printable &= code < barred[i][0] || code > barred[i][1];
-    return size;
+    return MAX(size, 1);
 }
 
 int text_distance(const char *a, const char *b) {

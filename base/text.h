@@ -33,6 +33,9 @@ bool text_to_number(const char *text, double *number);
 // The shortest decimal form that reads back as the same number.
 Phrase text_of_number(double number);
 
+// The bytes of a text's first character, and its code point; 0 bytes if it is not UTF-8.
+size_t text_decode(const char *text, unsigned *code);
+
 bool text_is_utf8(const char *text);
 
 // The bytes of the first character of a text. It is not printable if it is a

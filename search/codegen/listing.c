@@ -20,10 +20,8 @@ bool listing_close(Listing *listing, Error *error) {
 
 // Writes the character that begins at `text` as \u or \U, and returns what follows it.
 static const unsigned char *write_code_point(FILE *file, const unsigned char *text) {
-    int length = *text < 0x80 ? 1 : *text < 0xE0 ? 2 : *text < 0xF0 ? 3 : 4;
-    unsigned code = length == 1 ? *text : *text & 0x7F >> length;
-    for (int i = 1; i < length; i++)
-        code = code << 6 | (text[i] & 0x3F);
+    unsigned code;
+    size_t length = text_decode((const char *)text, &code);
     fprintf(file, code > 0xFFFF ? "\\U%08x" : "\\u%04x", code);
     return text + length;
 }
