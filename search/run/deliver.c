@@ -7,9 +7,10 @@
 
 #include <stdlib.h>
 
-static bool load_weights(Store *store, const Study *study, const Job *job, Error *error) {
+bool deliver_load_weights(Store *store, const Study *study, const Job *job, const Arch *arch,
+                          Error *error) {
     Network network;
-    bool ok = lower(&network, &job->derived, &study->dataset.scaling, LOWER_FUSED, error) &&
+    bool ok = lower(&network, arch, &study->dataset.scaling, LOWER_FUSED, error) &&
               store_create(store, &network.graph, study->host, rng_seed(0), error) &&
               job_load_store(job, store, error);
     graph_free(&network.graph);
@@ -25,8 +26,8 @@ bool deliver_encode(const Run *run, const Job *const *members, int count, bool i
     for (int i = 0; ok && i < count; i++) {
         const Job *fit = &run->jobs[PHASE_FINAL][members[i]->graph];
         archs[i] = &members[i]->derived;
-        ok = load_weights(&stores[i], run->study,
-                          is_final && fit->status == JOB_FINISHED ? fit : members[i], error);
+        const Job *job = is_final && fit->status == JOB_FINISHED ? fit : members[i];
+        ok = deliver_load_weights(&stores[i], run->study, job, archs[i], error);
     }
     ok = ok && model_encode(archs, stores, count, &run->study->dataset, onnx, error);
     for (int i = 0; i < count; i++)

@@ -33,11 +33,8 @@ static Job *choose_job(const Run *run) {
 }
 
 static bool derive_unfinished(const Study *study, Job *job, Error *error) {
-    Network network;
     Store store = {0};
-    bool ok = lower(&network, job->arch, &study->dataset.scaling, LOWER_FUSED, error) &&
-              store_create(&store, &network.graph, study->host, rng_seed(0), error) &&
-              job_load_store(job, &store, error);
+    bool ok = deliver_load_weights(&store, study, job, job->arch, error);
     if (ok) {
         cJSON *probabilities = derive_probabilities(job->arch, &store);
         job->derived =
@@ -45,7 +42,6 @@ static bool derive_unfinished(const Study *study, Job *job, Error *error) {
         cJSON_Delete(probabilities);
     }
     store_free(&store);
-    graph_free(&network.graph);
     return ok && cost_of_arch(&job->derived, &job->cost, error);
 }
 
