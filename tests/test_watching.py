@@ -101,8 +101,12 @@ def test_no_control_character_reaches_a_terminal(nas):
         ("check", data),
         ("init", data),
         ("predict", run, data),
+        ("predict", run, data, "-o", "/dev/stdout"),
         ("eval", run, data),
         ("export", run, "--format=json"),
+        ("export", run, "--format=json", "-o", "/dev/stderr"),
+        ("export", run, "--format=onnx"),
+        ("export", run, "--format=onnx", "-o", "/dev/stdout"),
         ("export", run, "--format=dot"),
         ("report", run),
         ("compare", run),
@@ -113,4 +117,6 @@ def test_no_control_character_reaches_a_terminal(nas):
         seen += on_terminal(nas, *arguments)
     assert re.sub("[\n\t]", "", seen.decode()).isprintable()
     assert "größe?" in seen.decode()
-    assert labels[0] in nas("predict", run, data).stdout  # a pipe gets the data as it is
+    assert (seen.count(b"p_a?]0;title?"), seen.count(b"onnx is binary")) == (2, 2)
+    for output in ([], ["-o", "/dev/stdout"]):  # a pipe gets the data as it is
+        assert labels[0] in nas("predict", run, data, *output).stdout

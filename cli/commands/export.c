@@ -122,7 +122,8 @@ static bool check_options(const Format *format, const Arguments *arguments, char
     if (format->make == make_torch)
         return (*weights_path = torch_file_weights_path(output, error)) &&
                folder_check_output(*weights_path, error);
-    return output || format->make != make_onnx || !isatty(STDOUT_FILENO) ||
+    return format->make != make_onnx ||
+           !(output ? terminal_is_at(output) : isatty(STDOUT_FILENO)) ||
            FAIL(error, "%s is binary; name a file with -o", format->name);
 }
 
@@ -214,7 +215,7 @@ static bool write_output(const char *path, Bytes bytes, Error *error) {
     struct stat status;
     if (path && (lstat(path, &status) != 0 || S_ISREG(status.st_mode)))
         return file_replace(path, bytes.data, bytes.size, error);
-    FILE *file = path ? fopen(path, "wbe") : stdout;
+    FILE *file = path ? terminal_open_guarded(path) : stdout;
     bool ok = file && fwrite(bytes.data, 1, bytes.size, file) == bytes.size && fflush(file) == 0;
     if (!ok)
         error_set(error, "cannot write %s: %s", path ? path : "the output", strerror(errno));

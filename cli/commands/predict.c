@@ -1,6 +1,7 @@
 // nas predict
 #include "cli/commands/scoring.h"
 #include "cli/output/spreadsheet.h"
+#include "cli/output/terminal.h"
 
 #include <errno.h>
 #include <math.h>
@@ -38,7 +39,7 @@ static bool begin(Output *output, const Reader *reader, const Prediction *first,
     if (output->path && (lstat(output->path, &status) != 0 || S_ISREG(status.st_mode)))
         output->temporary = text_format("%s" FILE_PARTIAL, output->path);
     const char *path = output->temporary ? output->temporary : output->path;
-    FILE *file = output->file = path ? fopen(path, "we") : stdout;
+    FILE *file = output->file = path ? terminal_open_guarded(path) : stdout;
     if (!file)
         return fail_to_write(output, error);
     output->has_places = reader->names_cases;

@@ -3,12 +3,16 @@
 #include "base/memory.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+enum { LINE_BYTES = 1 << 16 };
 
 static bool has_status;
 
@@ -35,16 +39,43 @@ static ssize_t write_guarded(void *terminal, const char *data, size_t size) {
     return ok ? (ssize_t)size : 0;
 }
 
-// Whole lines pass through the guard, so that it sees whole characters.
+static int close_guarded(void *terminal) {
+    return fclose(terminal);
+}
+
+// Whole lines pass through the buffer, so that the guard sees whole characters.
+static FILE *guard(FILE *stream, char buffer[LINE_BYTES]) {
+    if (!stream || !isatty(fileno(stream)))
+        return stream;
+    cookie_io_functions_t functions = {.write = write_guarded, .close = close_guarded};
+    FILE *guarded = fopencookie(stream, "w", functions);
+    if (!guarded)
+        abort(); // as memory_new does
+    setvbuf(guarded, buffer, _IOLBF, LINE_BYTES);
+    return guarded;
+}
+
 void terminal_guard_output(void) {
-    static char buffer[1 << 16];
-    FILE *guard = isatty(STDOUT_FILENO)
-                      ? fopencookie(stdout, "w", (cookie_io_functions_t){.write = write_guarded})
-                      : NULL;
-    if (guard) {
-        setvbuf(guard, buffer, _IOLBF, sizeof buffer);
-        stdout = guard;
-    }
+    static char buffer[LINE_BYTES];
+    stdout = guard(stdout, buffer);
+}
+
+FILE *terminal_open_guarded(const char *path) {
+    static char buffer[LINE_BYTES];
+    return guard(fopen(path, "we"), buffer);
+}
+
+// Only a device is opened, since the reader of a pipe would take the closing for its end.
+bool terminal_is_at(const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISCHR(status.st_mode))
+        return false;
+    int device = open(path, O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    if (device < 0)
+        return false;
+    bool is_terminal = isatty(device);
+    close(device);
+    return is_terminal;
 }
 
 void terminal_line(FILE *stream, const char *format, ...) {

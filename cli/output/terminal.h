@@ -9,6 +9,12 @@
 // it become '?', except for newlines and tabs. Pipes and files get the bytes as they are.
 void terminal_guard_output(void);
 
+// Opens a path for writing, with that guard if it is a terminal, as /dev/stdout may be. Only one
+// can be open at a time.
+FILE *terminal_open_guarded(const char *path);
+
+bool terminal_is_at(const char *path);
+
 // Prints one line, in place of the status line if there is one. Control characters, which labels
 // and file names may hold, become '?'.
 PRINTF_LIKE(2) void terminal_line(FILE *stream, const char *format, ...);
