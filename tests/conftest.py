@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 from pathlib import Path
 from types import SimpleNamespace
@@ -32,6 +33,7 @@ class Nas:
 
     def __init__(self, program, folder):
         self.program, self.folder = os.path.abspath(program), folder
+        self.word = shlex.quote(self.program)  # as its advice names it
 
     def command(self, *arguments):
         return [self.program, *map(str, arguments)]

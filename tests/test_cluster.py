@@ -74,7 +74,7 @@ def test_a_run_outlives_any_rank(nas, mpirun, faults):
 
     stopped = mpirun(3, "resume", "run", special={1: assignments(faults("term", 3))})
     assert stopped.returncode == 128 + signal.SIGTERM
-    assert stopped.stderr.count("To continue: mpirun -n 3 nas resume run\n") == 1
+    assert stopped.stderr.count(f"To continue: mpirun -n 3 {nas.word} resume run\n") == 1
 
     assert mpirun(4, "resume", "run").returncode == 0
     assert outputs_of(nas.folder / "run") == reference

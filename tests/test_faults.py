@@ -172,7 +172,7 @@ def test_a_stop_does_not_wait_for_ever(nas, faults, kind, numbers):
     while numbers[1:] and process.poll() is None:  # signals that come together merge
         time.sleep(0.05)
         process.send_signal(numbers[1])
-    assert "To continue: nas resume run\n" in process.communicate(timeout=60)[1]
+    assert f"To continue: {nas.word} resume run\n" in process.communicate(timeout=60)[1]
     assert process.returncode == 128 + numbers[0]
     nas(*RESUME)
     assert outputs_of(nas.folder / "run") == reference
@@ -274,8 +274,8 @@ def test_the_printed_command_continues_the_run(nas, faults):
     moved = ("--set", "data.train=new place.tsv")
     nas("export", "run", "--format=json", *moved)
     messages = nas.attempt(*RESUME, *moved, variables=faults("term", 1, "retrain"))[1]
-    command = messages.partition("To continue: nas ")[2]
-    subprocess.run(f"{nas.program} {command}", shell=True, cwd=nas.folder, check=True)
+    command = messages.partition("To continue: ")[2]
+    subprocess.run(command, shell=True, cwd=nas.folder, check=True)
     assert model_of(nas.folder / "run") == reference
 
 

@@ -46,7 +46,7 @@ def on_terminal(nas, *arguments, columns=80, stop_at=None, **variables):
 def bars_of(nas, stop_at, **options):
     config = nas.config(data=DATA, search=ENDLESS)
     seen = on_terminal(nas, "search", config, "-o", "run", stop_at=stop_at, **options).decode()
-    assert re.search(r"\r\x1b\[KStopped.* To continue: nas resume run\n$", seen)
+    assert re.search(rf"\r\x1b\[KStopped.* To continue: {re.escape(nas.word)} resume run\n$", seen)
     return re.findall(r"\r([^\r]+)\x1b\[K", seen)
 
 

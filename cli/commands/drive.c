@@ -8,6 +8,7 @@
 #include "cli/report/page.h"
 #include "search/run/ranks.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 
@@ -65,8 +66,9 @@ void drive_catch_signals(const Folder *folder, const Arguments *arguments, bool 
     Phrase launcher = {0};
     if (cluster->launcher)
         launcher = phrase_format("%s -n %d ", cluster->launcher, cluster->size);
-    snprintf(advice, sizeof advice, "To continue: %snas resume", launcher.text);
-    advise_word(" ", folder->root);
+    snprintf(advice, sizeof advice, "To continue: %s", launcher.text);
+    advise_word("", program_invocation_name);
+    advise_word(" resume ", folder->root);
     for (int i = 0; resuming && i < arguments->override_count; i++)
         advise_word(" --set ", arguments->overrides[i]);
     stop_catch_signals(advice);
