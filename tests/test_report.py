@@ -43,6 +43,14 @@ def texts(element, path):
     return ["".join(found.itertext()) for found in element.iterfind(path)]
 
 
+def confusion_of(page, names):
+    counts = np.zeros((len(names), len(names)), int)
+    for title in texts(page, ".//rect/title"):
+        truth, prediction, count = re.match(r"(.*) taken for (.*): (\d+)", title).groups()
+        counts[names.index(truth), names.index(prediction)] = count
+    return counts.tolist()
+
+
 def steps_of(network):
     sides = (cell[side] for cell in network["cells"] for side in ("left", "right"))
     return [step for side in sides for step in side["chain"]] + [network["head"], "linear"]
@@ -68,11 +76,7 @@ def test_the_page_holds_the_run(nas, data):
 
     names = [label.replace("\x1b", "?") for label in best["classes"]]
     assert sorted(names) == SHOWN
-    counts = np.zeros((3, 3), int)
-    for title in texts(page, ".//rect/title"):
-        truth, prediction, count = re.match(r"(.*) taken for (.*): (\d+)", title).groups()
-        counts[names.index(truth), names.index(prediction)] = count
-    assert counts.tolist() == result["best"]["test"]["confusion"]
+    assert confusion_of(page, names) == result["best"]["test"]["confusion"]
 
     (graph,) = (graph for graph in result["graphs"] if graph["id"] == network["graph"])
     charts = page.find(".//details").findall(".//figure")
@@ -103,6 +107,29 @@ def test_predicted_against_true(nas):
         assert np.corrcoef(places, examples[key])[0, 1] > 0.999
 
 
+@pytest.mark.parametrize("checkpoint", ["retrain-", "final-"])
+def test_the_mistakes_of_an_unfinished_run(nas, faults, checkpoint):
+    """They are those of the validation cases, and from before the final fit has seen these."""
+    values, classes = waves(120)
+    for name, part in {"t": slice(60), "v": slice(60, 100), "test": slice(100, None)}.items():
+        (nas.folder / name).write_text(table(values[part], classes[part]))
+    data = {"train": "t", "valid": "v", "test": "test", "augment": "none"}
+    nas.config(data=data, **SHORT | {"retrain": {"graphs": 1, "epochs": 4, "final_fit": True}})
+    assert nas.attempt(*SEARCH, variables=faults("term", 1, checkpoint))[0] == 128 + signal.SIGTERM
+    nas("report", "run")
+    page = page_of(nas.folder / "run")
+    assert any("40 validation cases, by the best network so far" in p for p in texts(page, ".//p"))
+
+    (network,) = json.loads(nas("export", "run", "--format=json").stdout)["networks"]
+    retrained = ["--graph", network["graph"]] if checkpoint == "final-" else []
+    nas("export", "run", "-o", "model.onnx", *retrained)
+    session = onnxruntime.InferenceSession(nas.folder / "model.onnx")
+    (probabilities,) = session.run(None, {"input": values[60:100, None]})
+    counts = np.zeros((3, 3), int)
+    np.add.at(counts, (classes[60:100], probabilities.argmax(1)), 1)
+    assert confusion_of(page, ["0", "1", "2"]) == counts.tolist()
+
+
 def test_an_unfinished_run_and_then_a_finished_one(nas, data, faults):
     run = nas.folder / "run"
     status, _ = nas.attempt(*SEARCH, variables=faults("term", 1, "search-2"))
@@ -116,6 +143,7 @@ def test_an_unfinished_run_and_then_a_finished_one(nas, data, faults):
     page = page_of(run)
     assert "has not finished" in texts(page, ".//p[@class='notice']")[0]
     assert texts(page, ".//summary")[0] == f"Graph {network['graph']}, the best so far"
+    assert "This comes once a network is being retrained." in texts(page, ".//p")
 
     away = (nas.folder / DATA["train"]).rename(nas.folder / "away.csv")
     assert "will show no network" in nas("report", "run").stderr

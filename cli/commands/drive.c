@@ -80,7 +80,7 @@ void drive_warn(const char *message) {
 
 int drive_save_report(const Folder *folder) {
     Error error;
-    if (page_save(folder, (Bytes){0}, &error) == PAGE_SAVED)
+    if (page_save(folder, (Interim){0}, &error) == PAGE_SAVED)
         return STATUS_DONE;
     terminal_line(stderr, "nas: %s. The model is saved, and `nas report` writes the page again",
                   error.message);

@@ -2,32 +2,18 @@
 #include "cli/commands/export.h"
 
 #include "base/numbers.h"
-#include "cli/commands/drive.h"
-#include "cli/commands/record.h"
+#include "cli/commands/chosen.h"
 #include "cli/output/terminal.h"
 #include "cli/report/dot.h"
 #include "search/codegen/c_file.h"
 #include "search/codegen/torch_file.h"
-#include "search/run/interim.h"
-#include "search/run/outcome.h"
-#include "search/run/results.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-// The network that is exported.
-typedef struct {
-    const Folder *folder;
-    const Arguments *arguments;
-    Bytes json, onnx;            // as best.json and best.onnx would have it
-    Store weights[MAX_ENSEMBLE]; // from before folding; empty if checkpoints hold them
-} Chosen;
 
 typedef struct {
     Bytes main, weights;
@@ -70,15 +56,15 @@ static bool make_torch(Chosen *chosen, Product *product, Error *error) {
 
 typedef struct {
     const char *name, *extension;
-    bool needs_model;
+    Need need;
     bool (*make)(Chosen *chosen, Product *product, Error *error);
 } Format;
 
-static const Format formats[] = {{"json", "json", false, make_json},
-                                 {"onnx", "onnx", true, make_onnx},
-                                 {"dot", "dot", false, make_dot},
-                                 {"c", "c", true, make_c},
-                                 {"torch", "py", true, make_torch}};
+static const Format formats[] = {{"json", "json", NEED_NETWORK, make_json},
+                                 {"onnx", "onnx", NEED_MODEL, make_onnx},
+                                 {"dot", "dot", NEED_NETWORK, make_dot},
+                                 {"c", "c", NEED_MODEL, make_c},
+                                 {"torch", "py", NEED_MODEL, make_torch}};
 
 const char *export_format_name(int index) {
     return index < COUNT_OF(formats) ? formats[index].name : NULL;
@@ -127,89 +113,6 @@ static bool check_options(const Format *format, const Arguments *arguments, char
            FAIL(error, "%s is binary; name a file with -o", format->name);
 }
 
-static void chosen_clear(Chosen *chosen) {
-    free(chosen->json.data);
-    free(chosen->onnx.data);
-    for (int i = 0; i < MAX_ENSEMBLE; i++)
-        store_free(&chosen->weights[i]);
-    *chosen = (Chosen){chosen->folder, chosen->arguments};
-}
-
-static Bytes print_json(cJSON *json) {
-    char *body = cJSON_Print(json), *text = text_format("%s\n", body);
-    free(body);
-    cJSON_Delete(json);
-    return (Bytes){text, strlen(text)};
-}
-
-static void keep_quiet(const char *message) {
-}
-
-static bool choose_graph(Run *run, const char *id, Bytes *onnx, Error *error) {
-    double graph;
-    if (!text_to_number(id, &graph) || graph < 0 || graph > INT_MAX || graph != floor(graph))
-        return FAIL(error, "--graph needs the id of a graph in result.json, not '%s'", id);
-    return interim_take_graph(run, (int)graph, onnx, error);
-}
-
-// A run that is still going can replace a checkpoint between the reading of its parts.
-static bool choose_interim(Chosen *chosen, const Study *study, bool needs_model, Error *error) {
-    const char *graph = chosen->arguments->values[OPTION_GRAPH];
-    bool ok = false;
-    for (int attempt = 0; !ok && attempt < 3; attempt++) {
-        Run run;
-        Phrase description;
-        Bytes *onnx = needs_model ? &chosen->onnx : NULL;
-        chosen_clear(chosen);
-        ok = run_open(&run, study, chosen->folder,
-                      (Observer){.warn = attempt ? keep_quiet : drive_warn}, error) &&
-             (graph ? choose_graph(&run, graph, onnx, error)
-                    : interim_choose(&run, onnx, chosen->weights, &description, error));
-        if (ok)
-            chosen->json = print_json(results_best_json(&run));
-        if (ok && !graph)
-            terminal_line(stderr, "nas: the run has not finished; the best so far is %s",
-                          description.text);
-        run_free(&run);
-    }
-    return ok;
-}
-
-static bool read_interim(Chosen *chosen, bool needs_model, Error *error) {
-    const Folder *folder = chosen->folder;
-    Workspace workspace = {0};
-    cJSON *record = record_load(folder, error);
-    bool ok = record_open_config(&workspace, record, folder, chosen->arguments, error) &&
-              record_open_study(&workspace, record, folder, error) &&
-              (!needs_model || study_take_device(&workspace.study, error)) &&
-              choose_interim(chosen, &workspace.study, needs_model, error);
-    cJSON_Delete(record);
-    workspace_free(&workspace);
-    return ok;
-}
-
-static bool read_best(Chosen *chosen, bool needs_model, Error *error) {
-    const Folder *folder = chosen->folder;
-    if (!folder_check_run(folder, error))
-        return false;
-    Error failure;
-    RunStatus status = outcome_status(folder, &failure);
-    if (status == RUN_FINISHED && !chosen->arguments->values[OPTION_GRAPH])
-        return outcome_read_json(folder, &chosen->json, error) &&
-               (!needs_model || outcome_read_onnx(folder, &chosen->onnx, error));
-    if (read_interim(chosen, needs_model, error))
-        return true;
-    return status == RUN_FAILED ? FAIL_IN(error, "the run failed: %s", failure.message) : false;
-}
-
-bool export_read_json(const Folder *folder, const Arguments *arguments, Bytes *bytes,
-                      Error *error) {
-    Chosen chosen = {folder, arguments};
-    bool ok = read_best(&chosen, false, error);
-    *bytes = chosen.json;
-    return ok;
-}
-
 // A link, a pipe or a device such as /dev/stdout is written through, not replaced.
 static bool write_output(const char *path, Bytes bytes, Error *error) {
     struct stat status;
@@ -235,8 +138,7 @@ static int export(const Arguments *arguments) {
     int status = STATUS_DONE;
     if (!choose_format(arguments->values[OPTION_FORMAT], output, &format, &error) ||
         !check_options(format, arguments, &weights_path, &error) ||
-        !read_best(&chosen, format->needs_model, &error) ||
-        !format->make(&chosen, &product, &error))
+        !chosen_read(&chosen, format->need, &error) || !format->make(&chosen, &product, &error))
         status = command_fail(STATUS_BAD_INPUT, &error);
     else if ((weights_path && !write_output(weights_path, product.weights, &error)) ||
              !write_output(output, product.main, &error))

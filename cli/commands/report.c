@@ -1,22 +1,19 @@
 // nas report
-#include "cli/commands/export.h"
+#include "cli/commands/chosen.h"
 #include "cli/output/terminal.h"
 #include "cli/report/page.h"
 #include "search/run/outcome.h"
 
-#include <stdlib.h>
-
-// Only the drawing of an unfinished run's network needs the data, so the rest goes on without it.
+// Only an unfinished run's network and its mistakes need the data, so the rest goes on without it.
 static int write_report(const Folder *folder, const Arguments *arguments) {
     Error error;
     if (!folder_check_run(folder, &error) || !hashes_check_config(folder, &error))
         return command_fail(STATUS_BAD_INPUT, &error);
-    Bytes interim = {0};
-    if (outcome_status(folder, &error) != RUN_FINISHED &&
-        !export_read_json(folder, arguments, &interim, &error))
+    Chosen chosen = {folder, arguments};
+    if (outcome_status(folder, &error) != RUN_FINISHED && !chosen_read(&chosen, NEED_SCORE, &error))
         terminal_line(stderr, "nas: the report will show no network: %s", error.message);
-    PageStatus status = page_save(folder, interim, &error);
-    free(interim.data);
+    PageStatus status = page_save(folder, (Interim){chosen.json, chosen.valid}, &error);
+    chosen_clear(&chosen);
     if (status != PAGE_SAVED)
         return command_fail(status == PAGE_UNWRITABLE ? STATUS_FAILED : STATUS_BAD_INPUT, &error);
     terminal_line(stdout, "%s", folder->report);
@@ -34,8 +31,9 @@ const Command command_report = {
     "report",
     "DIR",
     "Write a run's report.html again, also if it has not finished",
-    "The page needs no network. A run that finishes writes it by itself. To draw the best network\n"
-    "of an unfinished run, also a live one, this reads its data again.\n\n"
+    "The page needs no network. A run that finishes writes it by itself. To draw and score the "
+    "best\n"
+    "network of an unfinished run, also a live one, this reads its data again.\n\n"
     "Example: nas report runs/ecg\n",
     TAKES(OPTION_SET),
     report,

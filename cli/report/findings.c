@@ -129,13 +129,16 @@ static Phrase name_data(Bytes config) {
     return name;
 }
 
-bool findings_load(Findings *findings, const Folder *folder, Bytes interim, Error *error) {
+bool findings_load(Findings *findings, const Folder *folder, Interim interim, Error *error) {
     *findings = (Findings){.result = format_load(folder->result, error)};
     findings->is_finished =
         text_equal(json_text(json_get(findings->result, "status")), run_status_names[RUN_FINISHED]);
     if (!findings->result || !file_read(folder->config, INT_MAX, &findings->config, error) ||
-        !load_best(findings, folder, interim, error))
+        !load_best(findings, folder, interim.best, error))
         return false;
+    const cJSON *best = json_get(findings->result, "best");
+    findings->valid = findings->is_finished ? json_get(best, "valid") : interim.valid;
+    findings->test = json_get(best, "test");
     findings->data = name_data(findings->config);
     rank_entrants(findings);
     return load_tracks(findings, folder->metrics, error);

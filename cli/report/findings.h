@@ -23,21 +23,27 @@ typedef struct {
     bool is_featured; // the report shows its network or its probabilities
 } Entrant;
 
+// What stands in for the results that an unfinished run lacks. Either part may be empty.
+typedef struct {
+    Bytes best;         // as best.json
+    const cJSON *valid; // as best.valid in result.json
+} Interim;
+
 typedef struct {
     cJSON *result;
     Bytes config;
-    Phrase data;       // what the config calls it
-    Best best;         // empty if there is none yet
-    Entrant *entrants; // best first
+    Phrase data;               // what the config calls it
+    Best best;                 // empty if there is none yet
+    const cJSON *valid, *test; // its scores, or NULL
+    Entrant *entrants;         // best first
     int entrant_count;
     Track *tracks;
     int track_count;
     bool is_finished, is_regression;
 } Findings;
 
-// `interim` stands for the best.json of an unfinished run, and may be empty. Release the findings
-// also after a failure.
-bool findings_load(Findings *findings, const Folder *folder, Bytes interim, Error *error);
+// Release the findings also after a failure.
+bool findings_load(Findings *findings, const Folder *folder, Interim interim, Error *error);
 
 // NULL if that job has no epochs.
 const Track *findings_track(const Findings *findings, Phase phase, int graph);

@@ -168,13 +168,13 @@ static void draw_targets(Page *page, const cJSON *examples, const cJSON *names) 
 }
 
 void mistakes_draw(Page *page, const Findings *findings) {
-    const cJSON *best = json_get(findings->result, "best"), *test = json_get(best, "test");
-    const cJSON *score = test ? test : json_get(best, "valid"), *names = findings->best.outputs;
+    const cJSON *score = findings->test ?: findings->valid, *names = findings->best.outputs;
     const cJSON *rows = json_get(score, "confusion"), *examples = json_get(score, "examples");
-    Phrase cases = phrase_format("%s %s cases", terminal_count(json_number(score, "cases")).text,
-                                 test ? "test" : "validation");
-    if (!findings->is_finished) {
-        page_print(page, "<p>This comes when the run has finished.</p>\n");
+    Phrase cases = phrase_format("%s %s cases%s", terminal_count(json_number(score, "cases")).text,
+                                 findings->test ? "test" : "validation",
+                                 findings->is_finished ? "" : ", by the best network so far");
+    if (!score && !findings->is_finished) {
+        page_print(page, "<p>This comes once a network is being retrained.</p>\n");
     } else if (examples && cJSON_GetArraySize(names)) {
         page_print(page, "<p>%d of the %s. Exact predictions lie on the dashes.</p>\n",
                    cJSON_GetArraySize(json_get(examples->child, "true")), cases.text);

@@ -141,7 +141,7 @@ static bool write_page(const char *path, Findings *findings, Error *error) {
 }
 
 // `nas report` can meet a run that is finishing. They take turns, so that the later state wins.
-PageStatus page_save(const Folder *folder, Bytes interim, Error *error) {
+PageStatus page_save(const Folder *folder, Interim interim, Error *error) {
     int turn = open(folder->checkpoints, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (turn >= 0)
         flock(turn, LOCK_EX);

@@ -83,17 +83,22 @@ static bool score_model(Run *run, Bytes onnx, Part part, Score *score, Error *er
     return ok && study->backend->check(study->backend, error);
 }
 
-// The test score is that of the file which the user gets. The validation cases are scored by the
-// network that they chose, from before it saw them.
+bool deliver_validate(Run *run, Score *valid, Error *error) {
+    Bytes onnx = {0};
+    bool ok = deliver_encode(run, run->members, 1, false, &onnx, error) &&
+              score_model(run, onnx, PART_VALID, valid, error);
+    free(onnx.data);
+    return ok;
+}
+
+// The test score is that of the file which the user gets.
 bool deliver_best(Run *run, Error *error) {
-    Bytes chosen = {0}, onnx = {0};
+    Bytes onnx = {0};
     Score valid;
-    bool ok = deliver_encode(run, run->members, 1, false, &chosen, error) &&
-              score_model(run, chosen, PART_VALID, &valid, error) &&
+    bool ok = deliver_validate(run, &valid, error) &&
               deliver_encode(run, run->members, run->member_count, true, &onnx, error) &&
               file_replace(run->folder->best_onnx, onnx.data, onnx.size, error) &&
               results_save_best(run, error) && score_model(run, onnx, PART_TEST, &run->test, error);
-    free(chosen.data);
     free(onnx.data);
     return ok;
 }

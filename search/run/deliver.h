@@ -12,5 +12,9 @@ bool deliver_load_weights(Store *store, const Study *study, const Job *job, cons
 bool deliver_encode(const Run *run, const Job *const *members, int count, bool is_final,
                     Bytes *onnx, Error *error);
 
+// Scores the validation cases by the first member, from before its final fit saw them, and fills
+// their `details`.
+bool deliver_validate(Run *run, Score *valid, Error *error);
+
 // Writes best.onnx and best.json, and fills the run's `test` and `details`.
 bool deliver_best(Run *run, Error *error);

@@ -95,13 +95,13 @@ static cJSON *graph_to_json(const Run *run, int graph) {
     return json;
 }
 
-static void add_best_score(cJSON *json, const Run *run, Part part, Score score) {
+cJSON *results_score_json(const Run *run, Part part, Score score) {
     cJSON *item = score_to_json(score);
     const cJSON *detail;
     cJSON_ArrayForEach(detail, run->details[part]) {
         cJSON_AddItemToObject(item, detail->string, cJSON_Duplicate(detail, true));
     }
-    cJSON_AddItemToObject(json, part_names[part], item);
+    return item;
 }
 
 static cJSON *best_to_json(const Run *run) {
@@ -114,9 +114,10 @@ static cJSON *best_to_json(const Run *run) {
         cJSON_AddItemToArray(members, cJSON_CreateNumber(run->members[i]->graph));
     cJSON_AddItemToObject(json, "augment", augment_to_json(run->augment));
     add_cost(json, run->cost);
-    add_best_score(json, run, PART_VALID, run->members[0]->valid);
+    cJSON_AddItemToObject(json, "valid",
+                          results_score_json(run, PART_VALID, run->members[0]->valid));
     if (run->test.count)
-        add_best_score(json, run, PART_TEST, run->test);
+        cJSON_AddItemToObject(json, "test", results_score_json(run, PART_TEST, run->test));
     return json;
 }
 

@@ -8,6 +8,9 @@ extern const char *const run_status_names[];
 // Writes metrics.jsonl, then result.json. `failure` may be NULL.
 bool results_save_progress(const Run *run, const Error *failure, Error *error);
 
+// A score with the run's `details` of that part, as result.json has it.
+cJSON *results_score_json(const Run *run, Part part, Score score);
+
 // The content of best.json.
 cJSON *results_best_json(const Run *run);
 

@@ -1,0 +1,99 @@
+#include "cli/commands/chosen.h"
+
+#include "cli/commands/drive.h"
+#include "cli/commands/record.h"
+#include "cli/output/terminal.h"
+#include "search/run/deliver.h"
+#include "search/run/interim.h"
+#include "search/run/outcome.h"
+#include "search/run/results.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+
+void chosen_clear(Chosen *chosen) {
+    free(chosen->json.data);
+    free(chosen->onnx.data);
+    cJSON_Delete(chosen->valid);
+    for (int i = 0; i < MAX_ENSEMBLE; i++)
+        store_free(&chosen->weights[i]);
+    *chosen = (Chosen){chosen->folder, chosen->arguments};
+}
+
+static Bytes print_json(cJSON *json) {
+    char *body = cJSON_Print(json), *text = text_format("%s\n", body);
+    free(body);
+    cJSON_Delete(json);
+    return (Bytes){text, strlen(text)};
+}
+
+static void keep_quiet(const char *message) {
+}
+
+static bool choose_graph(Run *run, const char *id, Bytes *onnx, Error *error) {
+    double graph;
+    if (!text_to_number(id, &graph) || graph < 0 || graph > INT_MAX || graph != floor(graph))
+        return FAIL(error, "--graph needs the id of a graph in result.json, not '%s'", id);
+    return interim_take_graph(run, (int)graph, onnx, error);
+}
+
+// A search's weights suit its mixtures, so only a retrained network has a score of its own.
+static bool validate(Chosen *chosen, Run *run, Error *error) {
+    Score valid = {0};
+    if (job_keeps_weights(run->members[0]) && !deliver_validate(run, &valid, error))
+        return false;
+    chosen->valid = valid.count ? results_score_json(run, PART_VALID, valid) : NULL;
+    return true;
+}
+
+// A run that is still going can replace a checkpoint between the reading of its parts.
+static bool choose_interim(Chosen *chosen, const Study *study, Need need, Error *error) {
+    const char *graph = chosen->arguments->values[OPTION_GRAPH];
+    bool ok = false;
+    for (int attempt = 0; !ok && attempt < 3; attempt++) {
+        Run run;
+        Phrase description;
+        Bytes *onnx = need == NEED_MODEL ? &chosen->onnx : NULL;
+        chosen_clear(chosen);
+        ok = run_open(&run, study, chosen->folder,
+                      (Observer){.warn = attempt ? keep_quiet : drive_warn}, error) &&
+             (graph ? choose_graph(&run, graph, onnx, error)
+                    : interim_choose(&run, onnx, chosen->weights, &description, error)) &&
+             (need != NEED_SCORE || validate(chosen, &run, error));
+        if (ok)
+            chosen->json = print_json(results_best_json(&run));
+        if (ok && !graph)
+            terminal_line(stderr, "nas: the run has not finished; the best so far is %s",
+                          description.text);
+        run_free(&run);
+    }
+    return ok;
+}
+
+static bool read_interim(Chosen *chosen, Need need, Error *error) {
+    const Folder *folder = chosen->folder;
+    Workspace workspace = {0};
+    cJSON *record = record_load(folder, error);
+    bool ok = record_open_config(&workspace, record, folder, chosen->arguments, error) &&
+              record_open_study(&workspace, record, folder, error) &&
+              (need != NEED_MODEL || study_take_device(&workspace.study, error)) &&
+              choose_interim(chosen, &workspace.study, need, error);
+    cJSON_Delete(record);
+    workspace_free(&workspace);
+    return ok;
+}
+
+bool chosen_read(Chosen *chosen, Need need, Error *error) {
+    const Folder *folder = chosen->folder;
+    if (!folder_check_run(folder, error))
+        return false;
+    Error failure;
+    RunStatus status = outcome_status(folder, &failure);
+    if (status == RUN_FINISHED && !chosen->arguments->values[OPTION_GRAPH])
+        return outcome_read_json(folder, &chosen->json, error) &&
+               (need != NEED_MODEL || outcome_read_onnx(folder, &chosen->onnx, error));
+    if (read_interim(chosen, need, error))
+        return true;
+    return status == RUN_FAILED ? FAIL_IN(error, "the run failed: %s", failure.message) : false;
+}
