@@ -88,6 +88,18 @@ def test_the_page_holds_the_run(nas, data):
     assert texts(page, ".//h3") == ["Search", "Retraining"]
 
 
+def test_perfect_scores_lie_at_the_top_of_their_chart(nas, data):
+    nas(*SEARCH)
+    result = result_of(nas.folder / "run")
+    for graph in result["graphs"]:
+        graph["valid"] |= {"accuracy": 1, "correct": graph["valid"]["cases"]}
+    (nas.folder / "run/result.json").write_text(json.dumps(result))
+    nas("report", "run")
+    chart = page_of(nas.folder / "run").find(".//circle/..")
+    heights = [float(point.get("cy")) for point in chart.iter("circle")]
+    assert max(heights) < 0.15 * float(chart.get("viewBox").split()[3])
+
+
 def test_predicted_against_true(nas):
     values, classes = waves(60)
     targets = classes + np.linspace(0, 0.5, 60, dtype=np.float32)

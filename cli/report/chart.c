@@ -44,6 +44,8 @@ static void pad(Axis *axis) {
                                                  : 1;
     axis->low -= margin;
     axis->high += margin;
+    if (axis->scale == SCALE_PERCENT) // or points that are all at 100% would lie halfway up
+        axis->high = fmin(axis->high, 1 + 0.06 * (1 - axis->low));
 }
 
 // Multiples of 1, 2 or 5 times a power of ten.
