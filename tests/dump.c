@@ -2,7 +2,8 @@
 //
 //     x          the cases of data.train, in their order, and `targets` if it has those
 //     test       the cases of data.test, if that has files of its own
-//     data.json  data.train's labels and groups, each split's places among its cases, and the notes
+//     data.json  data.train's labels and groups, each split's places among its cases, the names of
+//                the classes or targets, and the notes
 //
 // Usage: dump CONFIG OUTPUT. Data that is refused gives 2.
 #include "cli/config/config.h"
@@ -31,6 +32,7 @@ static cJSON *describe(const Dataset *dataset) {
         for (int n = 0; n < dataset->splits[part].count; n++)
             cJSON_AddItemToArray(places, cJSON_CreateNumber(dataset_place(dataset, part, n)));
     }
+    cJSON_AddItemToObject(json, "outputs", preprocessing_outputs_to_json(&dataset->preprocessing));
     cJSON_AddStringToObject(json, "notes", reader_describe(reader).text);
     return json;
 }

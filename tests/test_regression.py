@@ -124,6 +124,35 @@ def test_a_later_file_of_targets_is_read_by_name(load, tmp_path):
     np.testing.assert_array_equal(load("x", train_labels=["y1", "y2"]).targets, Y)
 
 
+@pytest.mark.parametrize(
+    "above",
+    [
+        [["fat"], ["%"]],
+        [["fat"], ["g/L"]],
+        [["Lab report"], ["fat"]],
+        [["fat", "water"], ["[Brix]", "(drops)"]],
+        [["fat", "water"], ["m/s^2", "°C"]],
+        [["fat", "water"], ["µg", "score"]],
+        [["fat", "water"], ["points", "points"]],
+        [["Lab", "report"], ["fat", "water"], ["mg", "mL"]],
+    ],
+)
+@pytest.mark.parametrize("is_apart", [False, True])
+def test_units_are_not_the_names_of_targets(load, tmp_path, above, is_apart):
+    width = len(above[-1])
+    if is_apart:
+        data = apart(text([*above, *(row[8 : 8 + width] for row in ROWS)]))
+    else:
+        heads = [
+            [*(NAMES if "fat" in row else ["mV"] * 8), *row] for row in above if "Lab" not in row[0]
+        ]
+        data = {"train": text([*heads, *(row[: 8 + width] for row in ROWS)])}
+        data["label"] = [9, 10][:width]
+    loaded = load(**write(tmp_path, data))
+    assert loaded.outputs == ["fat", "water"][:width]
+    np.testing.assert_array_equal(loaded.targets, Y[:, :width])
+
+
 def test_an_id_takes_its_last_target(load, tmp_path):
     (tmp_path / "log").write_text(writers.long_table(X[:, None], spell(Y[:, 0])))
     np.testing.assert_array_equal(load("log", id="run").targets, Y[:, :1])

@@ -35,6 +35,8 @@ SAVINGS = {
     "TARGET in the middle": text([*r[1:4], r[0], *r[4:]] for r in [["TARGET", *NAMES], *FIRST]),
     "unknown names": text([[*NAMES, "вид"], *LAST]),
     "wavelengths": text([["label", *np.linspace(400.5, 700, 10)], *FIRST]),
+    "wavelengths and an unknown name": text([[*range(900, 940, 4), "kind"], *LAST]),
+    "wavenumbers that fall": text([["kind", *np.geomspace(4000, 10, 10).round(1)], *FIRST]),
     "Windows": "\ufeff" + text(NAMED, end="\r\n"),
     "old Mac": text(NAMED, end="\r"),
     "no last newline": text(FIRST).rstrip(),
@@ -157,6 +159,8 @@ GOOD = "1,.5,.1,.2\n2,.4,.3,.2\n" * 3
         ("1,5,2\n2,7,1\n" * 3, "first column or the last; set data.label"),
         ("class,a,b,target\n" + GOOD, "column 'class' or column 'target'; name it in data.label"),
         ("0,1,2,3\n" + "1,9,4,7\n0,3,8,8\n" * 3, "set data.header"),
+        ("a,1,2,4,8,oops,32,64,128,256\n" + "b,1,2,3,5,8,13,21,34,55\n" * 3, "set data.header"),
+        ("kind,5,10,15,20,25,30,35,40\n" + "a,1,9,4,7,0,3,8,8\n" * 3, "set data.header"),
         ("a\t1,234\t5\nb\t999\t2,500\n" * 3, "set data.decimal"),
         ("a;1,5;2,5\n" * 5 + "b;1.234,5;2\n", "none for thousands"),
         ("only words\nhere\n", "no line holds numbers"),
@@ -175,6 +179,27 @@ def test_keys_settle_what_is_ambiguous(load, tmp_path):
     np.testing.assert_array_equal(load("t", decimal="comma").x[1, 0], [999, 2.5])
     (tmp_path / "t").write_text("class,a,b,target\n" + GOOD)
     np.testing.assert_array_equal(load("t", label="class").x[0, 0], np.float32([0.5, 0.1]))
+
+
+def test_wavelengths_above_new_cases_are_no_case(nas):
+    (nas.folder / "t").write_text(text(FIRST[::5]))
+    nas.search(data={"train": "t", "augment": "none"})
+    cases = [spell(x) for x in X[:3]]
+    (nas.folder / "bare").write_text(text(cases))
+    (nas.folder / "headed").write_text(text([range(900, 940, 4), *cases]))
+    assert nas("predict", "run", "headed").stdout == nas("predict", "run", "bare").stdout
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [np.geomspace(1, 90, 10), *X[:5]],  # in uneven steps, and of the others' size
+        [np.arange(10, 20) * scale for scale in (100, 1, 2, 3, 4, 5)],  # all rise
+    ],
+)
+def test_a_first_case_that_rises_is_a_case(load, tmp_path, rows):
+    (tmp_path / "t").write_text(text(["ab"[n % 2], *row] for n, row in enumerate(rows)))
+    np.testing.assert_allclose(load("t").x[:, 0], rows, rtol=1e-6)
 
 
 def test_a_test_file_may_be_saved_another_way_but_not_in_another_shape(nas, load):

@@ -9,6 +9,8 @@
 #include <string.h>
 #include <strings.h>
 
+enum { JUDGED_UNITS = 64, LEAST_AXIS = 8 }; // columns
+
 typedef struct {
     Sample *sample;
     const ReadOptions *options;
@@ -139,6 +141,25 @@ static bool is_full_data(const Profile *profile, const SampleRow *row) {
            !is_header(profile, row);
 }
 
+static bool repeats_a_name(const SampleRow *row) {
+    for (int i = 1; i < row->count; i++)
+        if (row->fields[i][0] && text_equal(row->fields[i], row->fields[i - 1]))
+            return true;
+    return false;
+}
+
+// Units look as much like a header as the names above them, but are symbols, or come again.
+static bool gives_units(const Profile *profile, const SampleRow *row, const SampleRow *header) {
+    if (!header || row != header + 1 || names_label(profile, row))
+        return false;
+    int columns = MIN(row->count, JUDGED_UNITS), filled = 0, units = 0;
+    for (int i = 0; i < columns; i++) {
+        filled += row->fields[i][0] != '\0';
+        units += name_is_unit(row->fields[i]);
+    }
+    return (units && 2 * units >= filled) || (repeats_a_name(row) && !repeats_a_name(header));
+}
+
 // Of several, the one that names the label, or else the last of the fullest.
 static SampleRow *best_header(const Profile *profile) {
     Sample *sample = profile->sample;
@@ -149,7 +170,7 @@ static SampleRow *best_header(const Profile *profile) {
         if (is_full_data(profile, row))
             break;
         int score = count_filled(row) + names_label(profile, row) * sample->width;
-        if (is_header(profile, row) && score >= highest) {
+        if (is_header(profile, row) && score >= highest && !gives_units(profile, row, best)) {
             highest = score;
             best = row;
         }
@@ -163,22 +184,82 @@ static bool is_title(const Profile *profile, const SampleRow *row) {
     return row->words && !row->numbers && (count_filled(row) == 1 || count_names(profile, row) > 0);
 }
 
+// A row's numbers, taken for the wavelengths or times that name the columns.
+typedef struct {
+    bool is_ordered, is_even; // they rise or fall throughout; in steps that are alike
+} Axis;
+
+static Axis axis_of(const Sample *sample, const SampleRow *row) {
+    float before = NAN, least = INFINITY, most = -INFINITY, value;
+    for (int i = 0; i < row->count; i++)
+        if (kind_at(sample, row, i, &value) == VALUE_NUMBER) {
+            least = fminf(least, value - before);
+            most = fmaxf(most, value - before);
+            before = value;
+        }
+    bool is_ordered = row->numbers >= LEAST_AXIS && (least > 0 || most < 0);
+    return (Axis){is_ordered, is_ordered && most - least <= fabsf(most + least) / 20};
+}
+
+static bool has_ordered_rows_below(const Sample *sample, const SampleRow *top) {
+    for (const SampleRow *row = top + 1; row < sample->rows + sample->count; row++)
+        if (axis_of(sample, row).is_ordered)
+            return true;
+    return false;
+}
+
+static bool has_word_above_numbers(const Profile *profile, const SampleRow *row) {
+    float value;
+    for (int i = 0; i < MIN(row->count, profile->sample->width); i++)
+        if (profile->numeric[i] > 0 && kind_at(profile->sample, row, i, &value) == VALUE_WORD)
+            return true;
+    return false;
+}
+
+// Each of its numbers is over ten times any in its column.
+static bool dwarfs_rows_below(const Sample *sample, const SampleRow *top) {
+    float high, low;
+    for (int i = 0; i < top->count; i++) {
+        if (kind_at(sample, top, i, &high) != VALUE_NUMBER)
+            continue;
+        for (const SampleRow *row = top + 1; row < sample->rows + sample->count; row++)
+            if (kind_at(sample, row, i, &low) == VALUE_NUMBER && fabsf(high) <= 10 * fabsf(low))
+                return false;
+    }
+    return true;
+}
+
+typedef enum { TOP_CASE, TOP_HEADER, TOP_EITHER } Top;
+
+static Top judge_numbers(const Profile *profile, const SampleRow *row) {
+    const Sample *sample = profile->sample;
+    if (sample->first + 1 == sample->count)
+        return TOP_CASE;
+    if (counts_up(sample, row) && !counts_up(sample, row + 1))
+        return profile->has_fractions || row->numbers >= LEAST_AXIS || !row->fields[0][0]
+                   ? TOP_HEADER
+                   : TOP_EITHER;
+    Axis axis = axis_of(sample, row);
+    if (!axis.is_ordered)
+        return TOP_CASE;
+    bool is_alone = !has_ordered_rows_below(sample, row);
+    if (has_word_above_numbers(profile, row)) // among its like, it may be a case with a slip
+        return is_alone ? TOP_HEADER : TOP_EITHER;
+    if (!is_alone)
+        return TOP_CASE;
+    return dwarfs_rows_below(sample, row) ? TOP_HEADER : axis.is_even ? TOP_EITHER : TOP_CASE;
+}
+
 static bool find_unnamed_header(const Profile *profile, Error *error) {
     Sample *sample = profile->sample;
     SampleRow *row = &sample->rows[sample->first];
-    if (profile->options->header == HEADER_AUTO) {
-        if (sample->first + 1 == sample->count || !counts_up(sample, row) ||
-            counts_up(sample, row + 1))
-            return true;
-        if (!profile->has_fractions && row->numbers < 8 && row->fields[0][0])
-            return FAIL(error,
-                        "line %ld may be a case or a header of column numbers; set data.header to "
-                        "true or false",
-                        row->line);
-    }
-    sample->header = row;
-    sample->first++;
-    return true;
+    Top top = profile->options->header == HEADER_AUTO ? judge_numbers(profile, row) : TOP_HEADER;
+    if (top == TOP_HEADER)
+        sample->header = &sample->rows[sample->first++];
+    return top != TOP_EITHER ||
+           FAIL(error,
+                "line %ld may be a case or a header of numbers; set data.header to true or false",
+                row->line);
 }
 
 bool sample_find_header(Sample *sample, const ReadOptions *options, Error *error) {
@@ -188,7 +269,8 @@ bool sample_find_header(Sample *sample, const ReadOptions *options, Error *error
     if (sample->header) {
         sample->first = (int)(sample->header - sample->rows) + 1;
         const SampleRow *next = &sample->rows[MIN(sample->first, sample->count - 1)];
-        sample->first += !next->numbers && count_names(&profile, next) > 0; // units
+        sample->first += count_names(&profile, next) > 0 &&
+                         (!next->numbers || gives_units(&profile, next, sample->header));
     }
     for (; !sample->header && sample->first < sample->count; sample->first++) {
         const SampleRow *row = &sample->rows[sample->first];

@@ -31,3 +31,13 @@ NameKind name_kind(const char *name) {
             return patterns[i].kind;
     return NAME_PLAIN;
 }
+
+#define SYMBOL "?([kMGcmunp]|µ|μ)@(g|m|s|V|A|W|J|N|K|T|Pa|Hz|[Oo]hm|Ω|bar|mol|[lL]|eV|Wh|Ah)"
+#define WORD "@(h|min|sec|d|day?(s)|year?(s)|deg?(C|F)|rad|dB|rpm|bpm|pp[mb]|psi|mmHg|a?(.)u?(.))"
+#define FACTOR "@(" SYMBOL "|" WORD ")?(?(^)?(-)[1-3]|²|³)"
+
+bool name_is_unit(const char *name) {
+    static const char pattern[] =
+        "@(-|\\[*\\]|[(]*[)]|?(wt|vol)?( )%|°?([CF])|?(1/)" FACTOR "*([/ *.]" FACTOR "))";
+    return strlen(name) <= 20 && fnmatch(pattern, name, FNM_EXTMATCH) == 0;
+}

@@ -1,6 +1,8 @@
 // What a column's name says about it, in any case.
 #pragma once
 
+#include <stdbool.h>
+
 typedef enum {
     NAME_PLAIN,
     NAME_LABEL,
@@ -11,3 +13,6 @@ typedef enum {
 } NameKind;
 
 NameKind name_kind(const char *name);
+
+// As in "mV", "m/s^2", "%" or "[counts]".
+bool name_is_unit(const char *name);
