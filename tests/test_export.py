@@ -19,7 +19,7 @@ from exports import (
     sections_on_arm,
     shell,
 )
-from helpers import cell, result_of, waves
+from helpers import cell, result_of, state_of, waves
 
 TOLERANCE = 1e-5  # a tenth of what the docs promise
 ACTIVATIONS = "gelu hardsigmoid hardtanh lisht mish relu leakyrelu sigmoid softplus tanh identity"
@@ -136,6 +136,23 @@ def test_averaged_networks_and_each_of_them(nas, targets):
     nas("export", "run", "-o", "one.onnx", option)
     compiled, _ = check_exports(nas, cases, option, model="one.onnx")
     check_cost(nas, compiled, networks_of(nas, option)[0])
+
+
+def test_averaged_networks_keep_their_own_damping(nas):
+    """The validation targets vary less than those in training, so that each network overshoots."""
+    x, y = waves(60, (2, 24))
+    y = np.outer(y - 1, [1.5, -2.5])
+    np.savez(
+        nas.folder / "d.npz", x_train=x[:45], y_train=y[:45], x_valid=x[45:], y_valid=y[45:] / 3
+    )
+    data = {"train": "d.npz", "layout": "channels_first", "augment": "none"}
+    retrain = {"graphs": 1, "epochs": 15, "ensemble": 2, "final_fit": True}
+    summary = nas("search", nas.config(data=data, retrain=retrain), "-o", "run").stdout
+    fits = (nas.folder / "run/checkpoints").glob("final-?.npz")
+    first, second = (state_of(fit)["damping"] for fit in fits)
+    assert abs(first - second) > 100 * TOLERANCE
+    assert f"pulled {(first + second) / 2:.0%} towards" in summary
+    check_exports(nas, x[:8])
 
 
 def test_one_target_and_freely_wired_cells(nas):

@@ -78,6 +78,18 @@ static void print_ensemble(const Run *run) {
             run->member_count, run->study->settings.ensemble);
 }
 
+static void print_damping(const Run *run) {
+    double damping = 0;
+    for (int i = 0; i < run->member_count; i++)
+        damping +=
+            run->jobs[PHASE_FINAL][run->members[i]->graph].damping / (double)run->member_count;
+    if (damping >= 0.05)
+        terminal_line(stdout,
+                      "%-12spredictions are pulled %.0f%% towards the mean, since the validation "
+                      "cases bore out no more",
+                      "Damping:", 100 * damping);
+}
+
 void conclusion_print(const Run *run) {
     const Job *best = run->members[0];
     if (!isfinite(run->test.loss))
@@ -89,12 +101,7 @@ void conclusion_print(const Run *run) {
     print_network(&best->derived);
     print_ensemble(run);
     terminal_line(stdout, "%-12s%s", "Augment:", augment_phrase(run->augment).text);
-    double damping = run->jobs[PHASE_FINAL][best->graph].damping;
-    if (damping >= 0.05)
-        terminal_line(stdout,
-                      "%-12spredictions are pulled %.0f%% towards the mean, since the validation "
-                      "cases bore out no more",
-                      "Damping:", 100 * damping);
+    print_damping(run);
     print_score("Validation:", best->valid, " (optimistic: it chose the network)");
     if (run->test.count)
         print_score("Test:", run->test, "");

@@ -147,15 +147,23 @@ static void begin_class(const Writer *writer, const char *name) {
             name);
 }
 
-// The scaling is the same for all networks. Its tensors keep their names, but for the dot.
-static void write_buffer(Writer *writer, const char *name, const char *fill) {
-    const Tensor *tensor = store_find(writer->store, name);
-    Phrase key = phrase_format("%s", name), shape = shape_phrase(tensor->shape);
+// A tensor of the scaling keeps its name, but for the dot. Those of several networks are stacked as
+// their scores are: [networks, cases, ...].
+static void write_buffer(Writer *writer, const char *name, const char *fill, const Store *stores,
+                         int count) {
+    Shape own = store_find(stores, name)->shape;
+    Shape shape = count > 1 ? shape_join(SHAPE(count, 1), own) : own;
+    Phrase key = phrase_format("%s", name), sizes = shape_phrase(shape);
     *strchr(key.text, '.') = '_';
     fprintf(writer->file, "        self.register_buffer(\"%s\", torch.%s(%.*s))\n", key.text, fill,
-            (int)strlen(shape.text) - 2, shape.text + 1);
-    float *values = store_read(writer->store, tensor, PLANE_VALUE);
-    npz_add_floats(&writer->weights, key.text, tensor->shape, values);
+            (int)strlen(sizes.text) - 2, sizes.text + 1);
+    float *values = NEW(float, shape_count(shape));
+    for (int i = 0; i < count; i++) {
+        float *part = store_read(&stores[i], store_find(&stores[i], name), PLANE_VALUE);
+        memcpy(values + i * shape_count(own), part, shape_count(own) * sizeof(float));
+        free(part);
+    }
+    npz_add_floats(&writer->weights, key.text, shape, values);
     free(values);
 }
 
@@ -182,18 +190,19 @@ static Phrase write_average(const Writer *writer) {
     fputs("        scores = torch.stack([network(x) for network in self.networks])\n",
           writer->file);
     return writer->arch->regresses
-               ? (Phrase){"scores.mean(0)"}
+               ? (Phrase){"(scores * self.output_deviation).mean(0)"}
                : (Phrase){"scores.log_softmax(2).logsumexp(0)  # averages the probabilities"};
 }
 
-static bool write_model(Writer *writer, int count, Error *error) {
+// The networks share their scaling, but for the deviation, which each has damped in its own way.
+static bool write_model(Writer *writer, const Store *stores, int count, Error *error) {
     bool regresses = writer->arch->regresses, ok = true;
     begin_class(writer, "Model");
-    write_buffer(writer, LOWER_INPUT_MEAN, "zeros");
-    write_buffer(writer, "input.factor", "ones");
+    write_buffer(writer, LOWER_INPUT_MEAN, "zeros", stores, 1);
+    write_buffer(writer, "input.factor", "ones", stores, 1);
     if (regresses) {
-        write_buffer(writer, "output.mean", "zeros");
-        write_buffer(writer, LOWER_OUTPUT_DEVIATION, "ones");
+        write_buffer(writer, "output.mean", "zeros", stores, 1);
+        write_buffer(writer, LOWER_OUTPUT_DEVIATION, "ones", stores, count);
     }
     if (count == 1)
         ok = write_layers(writer, error);
@@ -205,15 +214,17 @@ static bool write_model(Writer *writer, int count, Error *error) {
             "        x = (x - self.input_mean) * self.input_factor\n",
             regresses ? "the targets in their own units" : "a score (logit) for each class");
     Phrase scores = count == 1 ? write_cells(writer) : write_average(writer);
+    if (regresses)
+        phrase_append(&scores, "%s + self.output_mean",
+                      count == 1 ? " * self.output_deviation" : "");
     fprintf(writer->file,
-            "        return %s%s\n\n"
+            "        return %s\n\n"
             "    @torch.no_grad()\n"
             "    def predict(self, x):\n"
             "        \"\"\"The %s that `nas predict` gives. NaN marks a missing value.\"\"\"\n"
             "        x = torch.from_numpy(fill_gaps(x, self.input_mean.flatten().tolist()))\n"
             "        return self.eval()(x.to(self.input_mean))%s\n\n\n",
-            scores.text, regresses ? " * self.output_deviation + self.output_mean" : "",
-            regresses ? "values" : "probabilities", regresses ? "" : ".softmax(1)");
+            scores.text, regresses ? "values" : "probabilities", regresses ? "" : ".softmax(1)");
     return ok;
 }
 
@@ -225,7 +236,7 @@ static bool write_classes(Writer *writer, const Trained *trained, const Store *s
         writer->store = &stores[i];
         ok = trained->best.count == 1 || write_member(writer, i, error);
     }
-    ok = ok && write_model(writer, trained->best.count, error);
+    ok = ok && write_model(writer, stores, trained->best.count, error);
     fputs("def load(path=WEIGHTS):\n"
           "    \"\"\"The trained model, in evaluation mode.\"\"\"\n"
           "    model = Model()\n"
