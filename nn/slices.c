@@ -1,8 +1,10 @@
 #include "nn/slices.h"
 
 #include "base/numbers.h"
+#include "nn/cpu/team.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #define CACHED_VALUES 65536.0 // of one tensor; a few such fit in a core's second-level cache
@@ -69,12 +71,85 @@ static bool survey_graph(Survey *survey, const Graph *graph, const NodeId *outpu
     return ok && survey->total > 0;
 }
 
-int slices_choose(const Graph *graph, const NodeId *outputs, int output_count, int threads) {
+static int choose_size(const Graph *graph, PlanOptions options) {
     Survey survey = {0};
-    if (!survey_graph(&survey, graph, outputs, output_count))
+    if (!survey_graph(&survey, graph, options.outputs, options.output_count))
         return 0;
     double weights = (double)graph_count_values(graph, ROLE_WEIGHT);
-    double each = fmax(CACHED_VALUES / survey.largest, VALUES_PER_WEIGHT * weights / survey.total);
-    int count = (int)(survey.cases / (ceil(each) * threads));
-    return count > 1 ? threads * divide_up(survey.cases, count * threads) : 0;
+    double least = fmax(CACHED_VALUES / survey.largest, VALUES_PER_WEIGHT * weights / survey.total);
+    int count = (int)(survey.cases / (ceil(least) * options.threads)) * options.threads;
+    return count > 1 ? divide_up(survey.cases, count) : 0;
+}
+
+static bool allocate_output(Value *output, int slice_size, Error *error) {
+    Value room = *output;
+    room.shape.dims[0] = (int)round_up(room.shape.dims[0], slice_size);
+    bool ok = value_allocate(&room, error);
+    output->data = ok ? room.data : NULL;
+    return ok;
+}
+
+bool slices_create(Slices *slices, const Graph *graph, NodeId input, const Store *store,
+                   PlanOptions options, Error *error) {
+    *slices = (Slices){choose_size(graph, options), .input = input};
+    if (!slices->size)
+        return true;
+    slices->threads = options.threads;
+    slices->plans = NEW(Plan *, slices->threads);
+    slices->outputs = NEW(Value, options.output_count);
+    while (slices->output_count < options.output_count) {
+        Value *output = &slices->outputs[slices->output_count];
+        *output = graph_value(graph, options.outputs[slices->output_count++]);
+        if (!allocate_output(output, slices->size, error))
+            return false;
+    }
+    options.batch = slices->size;
+    options.threads = 1;
+    for (int thread = 0; thread < slices->threads; thread++)
+        if (!(slices->plans[thread] = plan_create(graph, store, options, error)))
+            return false;
+    return true;
+}
+
+static size_t case_bytes(Value value) {
+    return value_bytes(value) / value.shape.dims[0];
+}
+
+static void *case_of(Value value, int index) {
+    return (char *)value.data + index * case_bytes(value);
+}
+
+typedef struct {
+    const Slices *slices;
+    Value input;
+    atomic_int next; // slice
+} Batch;
+
+// A slice's outputs do not depend on who takes it. The rest of a short one is ignored.
+static void take_slices(void *argument, const Team *team) {
+    Batch *batch = argument;
+    const Slices *slices = batch->slices;
+    Plan *plan = slices->plans[team->thread];
+    int cases = batch->input.shape.dims[0], count = divide_up(cases, slices->size);
+    for (int slice; (slice = batch->next++) < count;) {
+        int first = slice * slices->size;
+        memcpy(plan_input(plan, slices->input), case_of(batch->input, first),
+               MIN(slices->size, cases - first) * case_bytes(batch->input));
+        plan_run_forward(plan);
+        for (int i = 0; i < slices->output_count; i++)
+            plan_get_output(plan, i, case_of(slices->outputs[i], first));
+    }
+}
+
+void slices_run(const Slices *slices, Value input) {
+    team_run(slices->threads, take_slices, &(Batch){slices, input});
+}
+
+void slices_free(Slices *slices) {
+    for (int thread = 0; thread < slices->threads; thread++)
+        plan_free(slices->plans[thread]);
+    for (int i = 0; i < slices->output_count; i++)
+        free(slices->outputs[i].data);
+    free(slices->plans);
+    free(slices->outputs);
 }

@@ -8,14 +8,14 @@
 
 // A plan, and all that it was made for.
 struct Variant {
-    Plan *plan;
+    Plan *plan; // NULL if there are slices
+    Slices slices;
     Mode mode;
     bool differentiate[ROLE_COUNT];
     bool *gradient_inputs;
     Value *inputs; // with data where it decided a shape
     NodeId *input_nodes;
-    int slice;      // the cases that the plan takes at a time, or 0 for all
-    Value *outputs; // their data counts only if there are slices
+    Value *outputs; // without data
     char **complaints;
     int check_count;
     RandomMask *masks;
@@ -134,27 +134,16 @@ static bool variant_record(Variant *variant, const Executor *executor,
 }
 
 // A backward pass needs all cases at once, and a GPU prefers them so.
-static bool variant_slice(Variant *variant, const Executor *executor,
-                          const Translation *translation, Error *error) {
-    if (!executor->backend->is_host || variant->mode != MODE_EVALUATE ||
-        executor->wiring.input_count != 1 || variant->gradient_inputs[0] || variant->check_count ||
-        memchr(variant->differentiate, true, ROLE_COUNT))
-        return true;
-    variant->slice = slices_choose(&translation->graph, translation->outputs,
-                                   translation->output_count, executor->threads);
-    for (int i = 0; variant->slice && i < executor->wiring.output_count; i++) {
-        if (!value_allocate(&variant->outputs[i], error))
-            return false;
-        pool_adopt(&variant->pool, variant->outputs[i].data);
-    }
-    return true;
+static bool may_slice(const Variant *variant, const Executor *executor) {
+    return executor->backend->is_host && variant->mode == MODE_EVALUATE &&
+           executor->wiring.input_count == 1 && !variant->gradient_inputs[0] &&
+           !variant->check_count && !memchr(variant->differentiate, true, ROLE_COUNT);
 }
 
 static bool variant_plan(Variant *variant, const Executor *executor, const Translation *translation,
                          Error *error) {
     NodeId *wanted = POOL_NEW(&variant->pool, NodeId, executor->wiring.input_count);
-    PlanOptions options = {.batch = variant->slice,
-                           .mode = variant->mode,
+    PlanOptions options = {.mode = variant->mode,
                            .threads = executor->threads,
                            .outputs = translation->outputs,
                            .output_count = translation->output_count,
@@ -164,14 +153,19 @@ static bool variant_plan(Variant *variant, const Executor *executor, const Trans
     for (int i = 0; i < executor->wiring.input_count; i++)
         if (variant->gradient_inputs[i] && is_needed(executor, i))
             wanted[options.gradient_input_count++] = variant->input_nodes[i];
-    variant->plan = plan_create(&translation->graph, &executor->store, options, error);
-    return variant->plan != NULL;
+    if (may_slice(variant, executor) &&
+        !slices_create(&variant->slices, &translation->graph, variant->input_nodes[0],
+                       &executor->store, options, error))
+        return false;
+    return variant->slices.size ||
+           (variant->plan = plan_create(&translation->graph, &executor->store, options, error));
 }
 
 static void variant_free(Variant *variant) {
     if (!variant)
         return;
     plan_free(variant->plan);
+    slices_free(&variant->slices);
     pool_free(&variant->pool);
     free(variant);
 }
@@ -186,7 +180,6 @@ static Variant *variant_create(Executor *executor, Mode mode, Error *error) {
               (!memchr(executor->differentiate, true, ROLE_COUNT) ||
                store_add_planes(&executor->store, error)) &&
               variant_record(variant, executor, &translation, error) &&
-              variant_slice(variant, executor, &translation, error) &&
               variant_plan(variant, executor, &translation, error);
     translation_free(&translation);
     executor->plans_made += ok;
@@ -240,22 +233,6 @@ static bool run_whole(Executor *executor, const Variant *variant, Error *error) 
     return true;
 }
 
-static void *case_of(Value value, int index) {
-    return (char *)value.data + value_bytes(value) / value.shape.dims[0] * index;
-}
-
-// The last slice may overlap the one before it.
-static void run_slices(const Executor *executor, const Variant *variant) {
-    Value input = executor->inputs[0];
-    for (int first = 0, end = 0; end < input.shape.dims[0]; end = first + variant->slice) {
-        first = MIN(end, input.shape.dims[0] - variant->slice);
-        plan_set_input(variant->plan, variant->input_nodes[0], case_of(input, first));
-        plan_run_forward(variant->plan);
-        for (int i = 0; i < executor->wiring.output_count; i++)
-            plan_get_output(variant->plan, i, case_of(variant->outputs[i], first));
-    }
-}
-
 bool executor_forward(Executor *executor, Mode mode, Error *error) {
     const Wiring *wiring = &executor->wiring;
     executor->ran = RAN_NOTHING;
@@ -265,8 +242,8 @@ bool executor_forward(Executor *executor, Mode mode, Error *error) {
     if (!choose_variant(executor, mode, error))
         return false;
     const Variant *variant = executor->variants[0];
-    if (variant->slice)
-        run_slices(executor, variant);
+    if (variant->slices.size)
+        slices_run(&variant->slices, executor->inputs[0]);
     else if (!run_whole(executor, variant, error))
         return false;
     for (int i = 0; i < variant->check_count; i++) {
@@ -292,12 +269,13 @@ static bool check_download(const Executor *executor, Value *value, Error *error)
 bool executor_output(const Executor *executor, int output, Value *value, Error *error) {
     if (executor->ran == RAN_NOTHING)
         return FAIL(error, "there are no outputs before a forward pass");
-    *value = executor->variants[0]->outputs[output];
-    if (executor->variants[0]->slice)
-        return value_copy(value, *value, error);
+    const Variant *variant = executor->variants[0];
+    if (variant->slices.size)
+        return value_copy(value, variant->slices.outputs[output], error);
+    *value = variant->outputs[output];
     if (!value_allocate(value, error))
         return false;
-    plan_get_output(executor->variants[0]->plan, output, value->data);
+    plan_get_output(variant->plan, output, value->data);
     return check_download(executor, value, error);
 }
 
