@@ -93,8 +93,10 @@ static bool parse_attributes(Program *program, Operation *operation, const char 
 bool program_add_described(Program *program, const char *domain, const char *type,
                            const char *const *inputs, const char *const *outputs,
                            const char *attributes, Error *error) {
-    if (!import_text(type, "operator", error) ||
-        !import_text(outputs ? outputs[0] : NULL, "operator's output", error))
+    const char *named = NULL; // an LSTM, say, may leave out its first output
+    for (int i = 0; outputs && outputs[i] && !named; i++)
+        named = outputs[i][0] ? outputs[i] : NULL;
+    if (!import_text(type, "operator", error) || !import_text(named, "operator's output", error))
         return false;
     Operation *operation =
         program_add_operation(program, type, inputs ? inputs : NAS_NAMES(NULL), outputs);

@@ -98,6 +98,12 @@ bool import_text(const char *text, const char *what, Error *error) {
     return (text && text[0]) || FAIL(error, "the %s is missing", what);
 }
 
+bool deliver_info(NasInfo *place, NasInfo info) {
+    if (place)
+        *place = info;
+    return true;
+}
+
 NasInfo export_info(const char *name, NasRole role, Value value) {
     NasInfo info = {name, role, (NasType)value.type, {value.shape.rank}};
     for (int axis = 0; axis < value.shape.rank; axis++)

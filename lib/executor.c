@@ -173,11 +173,9 @@ bool nas_executor_parameter(NasExecutor *executor, unsigned roles, int index, Na
         return false;
     const Store *store = &executor->executor.store;
     for (const Tensor *tensor = store->tensors; tensor < store->tensors + store->count; tensor++)
-        if ((roles & export_role(tensor->role)) && index-- == 0) {
-            *info = export_info(tensor->name, export_role(tensor->role),
-                                (Value){TYPE_FLOAT32, tensor->shape});
-            return true;
-        }
+        if ((roles & export_role(tensor->role)) && index-- == 0)
+            return deliver_info(info, export_info(tensor->name, export_role(tensor->role),
+                                                  (Value){TYPE_FLOAT32, tensor->shape}));
     return false;
 }
 

@@ -118,15 +118,13 @@ bool nas_graph_argument(const NasGraph *graph, int index, NasInfo *info) {
     Value value;
     if ((size_t)index < program->input_count) {
         declaration_read(program->inputs[index], &value, ERROR_OF(graph));
-        *info = export_info(program->inputs[index]->name, NAS_VARIABLE, value);
-        return true;
+        return deliver_info(info, export_info(program->inputs[index]->name, NAS_VARIABLE, value));
     }
     if (index - program->input_count >= program->tensor_count)
         return false;
     const Onnx__TensorProto *tensor = program->tensors[index - program->input_count];
     tensor_check(tensor, &value, ERROR_OF(graph));
-    *info = export_info(tensor->name, export_role(tensor_role(tensor)), value);
-    return true;
+    return deliver_info(info, export_info(tensor->name, export_role(tensor_role(tensor)), value));
 }
 
 const char *nas_graph_output_name(const NasGraph *graph, int index) {
@@ -177,8 +175,8 @@ bool nas_graph_infer(NasGraph *graph, const char *name, const char *const *varia
         NasRole role = symbol->tensor               ? export_role(symbol->role)
                        : symbol->input != NO_SOURCE ? NAS_VARIABLE
                                                     : 0;
-        *info = export_info(symbol->name, role,
-                            graph_value(&translation.graph, translation.outputs[0]));
+        Value value = graph_value(&translation.graph, translation.outputs[0]);
+        deliver_info(info, export_info(symbol->name, role, value));
     }
     free(inputs);
     translation_free(&translation);

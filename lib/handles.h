@@ -60,6 +60,9 @@ bool import_text(const char *text, const char *what, Error *error);
 NasRole export_role(int role);
 NasInfo export_info(const char *name, NasRole role, Value value);
 
+// Stores it unless `place` is NULL, and gives true.
+bool deliver_info(NasInfo *place, NasInfo info);
+
 // Takes over the value's data.
 NasArray *array_adopt(NasContext *context, Value value);
 

@@ -81,12 +81,13 @@ static NodeId rule_cross_entropy(Translator *t) {
 }
 
 const Operator layer_operators[] = {
-    {"Ensemble", 1, 1, 1, TYPE_BIT(TYPE_FLOAT32), 1, rule_ensemble, 0, "candidates size"},
+    {"Ensemble", 1, 1, 1, TYPE_BIT(TYPE_FLOAT32), 1, rule_ensemble, 0, "candidates size",
+     .brings_parameters = true},
     {"SumCell", 1, 2, 2, TYPE_BIT(TYPE_FLOAT32), 2, rule_join, FUNCTION_ADD, "size"},
     {"ProductCell", 1, 2, 2, TYPE_BIT(TYPE_FLOAT32), 2, rule_join, FUNCTION_MUL, "size"},
     {"CrossEntropy", 1, 2, 2, TYPE_BIT(TYPE_FLOAT32), 2, rule_cross_entropy},
     {RECURRENT_PARAMETERS, 1, 1, 1, TYPE_BIT(TYPE_FLOAT32), 1, rule_recurrent_parameters, 0,
-     "cell hidden_size residual_size", 3},
+     "cell hidden_size residual_size", 3, .brings_parameters = true},
     {"Dropout", 1, 1, 1, TYPE_BIT(TYPE_FLOAT32), 1, rule_dropout},
     {"RNN", .rule = rule_recurrent, .types = REALS, .variant = UNIT_TANH},
     {"GRU", .rule = rule_recurrent, .types = REALS, .variant = UNIT_GRU},

@@ -150,7 +150,8 @@ typedef enum {
     NAS_VARIABLE = 16  // an input, to which an array is bound
 } NasRole;
 
-// The name lasts as long as the graph or executor that gave it.
+// The name lasts as long as the graph or executor that gave it. A function that fills one in also
+// takes NULL for it.
 typedef struct {
     const char *name;
     NasRole role; // 0 for a computed value
@@ -172,8 +173,8 @@ bool nas_graph_variable(NasGraph *graph, const char *name, NasType type, NasShap
 // Copies the values.
 bool nas_graph_parameter(NasGraph *graph, const char *name, NasRole role, const NasArray *values);
 
-// An ONNX operator. An optional input that is left out is "". `attributes` is NULL, or as in
-// "strides=2,2 auto_pad=SAME_UPPER".
+// An ONNX operator. An optional input or output that is left out is "". `attributes` is NULL, or as
+// in "strides=2,2 auto_pad=SAME_UPPER".
 bool nas_graph_add(NasGraph *graph, const char *type, const char *const *inputs,
                    const char *const *outputs, const char *attributes);
 
@@ -286,7 +287,8 @@ bool nas_executor_backward(NasExecutor *executor, const char *const *outputs,
 // A new array.
 NasArray *nas_executor_gradient(NasExecutor *executor, const char *name);
 
-// The parameters in `roles`, sorted by name, from 0; false past the last.
+// The parameters in `roles`, sorted by name, from 0; false past the last. A layer's are known once
+// its variables are bound, or have no open axis but the first; until then it fails.
 bool nas_executor_parameter(NasExecutor *executor, unsigned roles, int index, NasInfo *info);
 
 // Moves the parameters of one role along their last gradient.

@@ -96,6 +96,11 @@ def test_random_uses_of_every_operator(nas, opset, thorough):
             )
 
 
+def sparse(values, indices, shape):
+    parts = map(numpy_helper.from_array, (values, np.int64(indices)))
+    return onnx.helper.make_sparse_tensor(*parts, shape)
+
+
 def test_values_at_the_edges(nas):
     big, inf, nan = 2**62 + 1, np.inf, np.nan
     signal = np.float32([[[1, -inf, 3, 2, inf, 0]]])
@@ -106,6 +111,8 @@ def test_values_at_the_edges(nas):
         (Case("Pow", [np.int64([3, 2, -1]), np.int64([39, -1, -3])]), np.int64([3**39, 0, -1])),
         (Case("Div", [np.int64([-7, -(2**63)]), np.int64([2, -1])]), np.int64([-3, -(2**63)])),
         (Case("Gemm", [np.int32([[2]])] * 3, {"alpha": 3.0}), np.int32([[14]])),
+        (Case("Gemm", [np.int32([[3]])] * 3, {"alpha": 0.5, "beta": 0.5}), np.int32([[6]])),
+        (Case("Gemm", [np.int64([[3]])] * 2, {"alpha": -0.5}), np.int64([[-4]])),
         (Case("Max", [np.float32([nan, 1]), np.float32([1, nan])]), np.float32([nan, nan])),
         (Case("Relu", [np.float32([nan, -inf, inf])]), np.float32([nan, 0, inf])),
         (Case("Softplus", [np.float64([1000, -1000])]), np.float64([1000, 0])),
@@ -125,10 +132,28 @@ def test_values_at_the_edges(nas):
         (Case("Constant", [], {"value_int": 4}), np.int64(4)),
         (Case("Constant", [], {"value_ints": [4, 5]}), np.int64([4, 5])),
         (Case("Constant", [], {"value_float": 0.5}), np.float32(0.5)),
+        (
+            Case("Constant", [], {"sparse_value": sparse(np.float32([7, 8]), [1, 3], [2, 3])}),
+            np.float32([[0, 7, 0], [8, 0, 0]]),
+        ),
+        (
+            Case("Constant", [], {"sparse_value": sparse(np.int64([big]), [[1, 2]], [2, 3])}),
+            np.int64([[0, 0, 0], [0, 0, big]]),
+        ),
     ]
     outputs = run(nas, model_of_cases([case for case, _ in table], 22))
     for actual, (case, expected) in zip(outputs, table, strict=True):
         np.testing.assert_array_equal(actual, expected, str(case), strict=True)
+
+
+def test_batch_norm_trains_in_opset_13(nas):
+    draw = Draw(0, 13)
+    x, *vectors = (draw.array(shape, np.float32, 0.5, 2) for shape in [(4, 3, 5), *[(3,)] * 4])
+    case = Case("BatchNormalization", [x, *vectors], {"momentum": 0.6}, 5)
+    # For the last, ONNX Runtime gives 1 / the deviation, where ONNX names the variance.
+    expected = [*in_onnx_runtime(case, 13)[:4], x.var((0, 2))]
+    for ours, theirs in zip(run(nas, model_of_cases([case], 13)), expected, strict=True):
+        np.testing.assert_allclose(ours, theirs, 1e-4, 1e-5, strict=True)
 
 
 class Block(nn.Module):
@@ -257,6 +282,10 @@ def chain(*links):
     return model_with([make_node("Neg", [a], [b]) for a, b in links], {"x": X}, ["y"])
 
 
+def sparse_constant(tensor):
+    return model_with([make_node("Constant", [], ["y"], sparse_value=tensor)], {"x": X}, ["y"])
+
+
 REFUSALS = [
     (single("Resize"), "Resize 'y': the operator Resize is not supported"),
     (single("Relu", domain="com.example"), "com.example.Relu is not supported"),
@@ -276,6 +305,12 @@ REFUSALS = [
     (single("Reshape", np.int64([1] * 6 + [6])), "7 axes"),
     (single("Split", np.int64([1, 2]), outputs=["y", "z"]), "do not add up"),
     (single("MaxPool", kernel_shape=[2]), "spatial axes"),
+    (single("BatchNormalization", *[X[0]] * 4, outputs="ym"), "but no training_mode"),
+    (single("BatchNormalization", *[X[0]] * 4, outputs="ymvs"), "cannot have 4 outputs"),
+    (sparse_constant(sparse(X[0], [0, 1, 6], [2, 3])), "the sparse index 6 is out of range"),
+    (sparse_constant(sparse(X[0, :1], [[0, 3]], [2, 3])), "the sparse index 3 is out of range"),
+    (sparse_constant(sparse(X[0], [0, 1], [2, 3])), "sparse indices of int64 [2] do not suit"),
+    (sparse_constant(onnx.SparseTensorProto(dims=[2])), "lacks values or indices"),
     (chain(("a", "b"), ("b", "a"), ("a", "y")), "there is a cycle"),
     (chain(("z", "y")), "its input 'z' is missing"),
     (chain(("x", "z")), "the output 'y' is missing"),

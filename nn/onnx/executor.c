@@ -1,6 +1,7 @@
 #include "nn/onnx/executor.h"
 
 #include "base/numbers.h"
+#include "nn/onnx/operators.h"
 #include "nn/plan.h"
 #include "nn/slices.h"
 
@@ -81,10 +82,21 @@ static bool open_store(Executor *executor, const Graph *graph, Error *error) {
            store_create_values(&executor->store, graph, executor->backend, executor->rng, error);
 }
 
+static bool parameters_follow_shapes(const Wiring *wiring) {
+    for (int i = 0; i < wiring->operation_count; i++)
+        if (operator_of(wiring->extensions, wiring->operations[i])->brings_parameters)
+            return true;
+    return false;
+}
+
 bool executor_open_store(Executor *executor, Error *error) {
-    Translation translation = {0};
-    bool ok = executor->store.backend || (executor_translate(executor, &translation, error) &&
-                                          open_store(executor, &translation.graph, error));
+    if (executor->store.backend)
+        return true;
+    Translation translation;
+    bool ok = (parameters_follow_shapes(&executor->wiring)
+                   ? executor_translate(executor, &translation, error)
+                   : translate_tensors(&translation, &executor->wiring, error)) &&
+              open_store(executor, &translation.graph, error);
     translation_free(&translation);
     return ok;
 }

@@ -47,13 +47,22 @@ static bool take_tensor(Onnx__TensorProto *tensor, const char *folder, Error *er
     return tensor_fetch(tensor, folder, error) && tensor_check(tensor, &value, error);
 }
 
+static bool take_attribute(const Attribute *attribute, const char *folder, Error *error) {
+    const Onnx__SparseTensorProto *sparse = attribute->sparse_tensor;
+    if (sparse && (!sparse->values || !sparse->indices))
+        return FAIL(error, "its sparse tensor lacks values or indices");
+    return (!attribute->t || take_tensor(attribute->t, folder, error)) &&
+           (!sparse || (take_tensor(sparse->values, folder, error) &&
+                        take_tensor(sparse->indices, folder, error)));
+}
+
 static bool take_operation(Program *program, Operation *operation, const char *folder,
                            Error *error) {
     APPEND(program->operations, program->operation_count, operation);
     if (!operator_check(program, operation, error))
         return false;
     for (size_t i = 0; i < operation->n_attribute; i++)
-        if (operation->attribute[i]->t && !take_tensor(operation->attribute[i]->t, folder, error))
+        if (!take_attribute(operation->attribute[i], folder, error))
             return FAIL_IN(error, "%s", operation_phrase(operation).text);
     return true;
 }

@@ -45,7 +45,7 @@ static const Operator operators[] = {
     {"MatMul", 1, 2, 2, NUMBERS, 2, rule_matmul},
     {"Gemm", 1, 2, 3, NUMBERS, 3, rule_gemm, 0, "alpha beta transA transB"},
 
-    {"Constant", 1, 0, 0, ANY_TYPE, 0, rule_constant, 0, "value value_float value_floats value_int value_ints"},
+    {"Constant", 1, 0, 0, ANY_TYPE, 0, rule_constant, 0, "sparse_value value value_float value_floats value_int value_ints"},
     {"ConstantOfShape", 9, 1, 1, ANY_TYPE, 1, rule_constant_of_shape, 0, "value"},
     {"Shape", 1, 1, 1, ANY_TYPE, 1, rule_shape, 0, "start end"},
     {"Identity", 1, 1, 1, ANY_TYPE, 1, rule_identity},
@@ -66,7 +66,7 @@ static const Operator operators[] = {
     {"MaxPool", 1, 1, 1, REALS, 1, rule_pool, REDUCE_MAX, WINDOW "ceil_mode storage_order", 1},
     {"GlobalAveragePool", 1, 1, 1, REALS, 1, rule_global_pool, REDUCE_MEAN},
     {"GlobalMaxPool", 1, 1, 1, REALS, 1, rule_global_pool, REDUCE_MAX},
-    {"BatchNormalization", 7, 5, 5, REALS, 1, rule_batch_norm, 0, "epsilon momentum training_mode", 2},
+    {"BatchNormalization", 7, 5, 5, REALS, 1, rule_batch_norm, 0, "epsilon momentum training_mode", 4},
     {"InstanceNormalization", 1, 3, 3, REALS, 3, rule_instance_norm, 0, "epsilon"},
 
     {"RNN", 7, 3, 6, REALS, 4, rule_recurrent, UNIT_TANH, RECURRENT, 1},
@@ -102,6 +102,7 @@ Onnx__AttributeProto__AttributeType operator_attribute_type(const char *name) {
         {ATTRIBUTE_TYPE(STRING), "approximate auto_pad candidates direction"},
         {ATTRIBUTE_TYPE(STRINGS), "activations"},
         {ATTRIBUTE_TYPE(TENSOR), "value"},
+        {ATTRIBUTE_TYPE(SPARSE_TENSOR), "sparse_value"},
     };
     for (int i = 0; i < COUNT_OF(groups); i++)
         if (lists(groups[i].names, name))
@@ -136,7 +137,8 @@ static bool check_attributes(const Operator *known, const Operation *operation, 
         if (known->list_moved && opset >= known->list_moved && type == ATTRIBUTE_TYPE(INTS))
             return FAIL(error, "from opset %d, '%s' is an input and not an attribute",
                         known->list_moved, name);
-        if (attribute->type != type || (type == ATTRIBUTE_TYPE(TENSOR) && !attribute->t))
+        if (attribute->type != type || (type == ATTRIBUTE_TYPE(TENSOR) && !attribute->t) ||
+            (type == ATTRIBUTE_TYPE(SPARSE_TENSOR) && !attribute->sparse_tensor))
             return FAIL(error, "the attribute '%s' must be of the type %s", name,
                         protobuf_c_enum_descriptor_get_value(
                             &onnx__attribute_proto__attribute_type__descriptor, type)

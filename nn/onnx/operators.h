@@ -30,6 +30,7 @@ struct Operator {
     const char *attributes; // those that it understands, between spaces
     int more_outputs;
     int list_moved; // the opset from which its list of axes or sizes is an input, not an attribute
+    bool brings_parameters; // of its own, whose shapes follow its input's
 };
 
 bool domain_is_onnx(const char *domain);

@@ -142,8 +142,8 @@ const Attribute *operation_attribute(const Operation *operation, const char *nam
 
 Phrase operation_phrase(const Operation *operation) {
     const char *name = or_empty(operation->name);
-    if (!name[0] && operation->n_output)
-        name = operation->output[0];
+    for (size_t i = 0; !name[0] && i < operation->n_output; i++)
+        name = operation->output[i];
     return phrase_format("%.60s '%.200s'", or_empty(operation->op_type), name);
 }
 

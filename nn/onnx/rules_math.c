@@ -109,13 +109,17 @@ NodeId rule_matmul(Translator *t) {
     return graph_reshape(graph, y, shape);
 }
 
-static NodeId scale(Translator *t, NodeId x, const char *name) {
-    float factor = attribute_real(t, name, 1);
-    if (!type_is_real(t->x.type) && factor != truncf(factor))
-        return REFUSE(t, "a fractional %s is not supported for integers", name);
-    return factor == 1
+// A function yields the type of its first operand.
+static NodeId convert(Graph *graph, NodeId x, DataType type) {
+    return graph_value(graph, x).type == type
                ? x
-               : graph_binary(t->graph, FUNCTION_MUL, x, graph_scalar(t->graph, t->x.type, factor));
+               : graph_binary(graph, FUNCTION_ADD, graph_scalar(graph, type, 0), x);
+}
+
+static NodeId scale(Graph *graph, NodeId x, float factor, DataType type) {
+    x = convert(graph, x, type);
+    return factor == 1 ? x
+                       : graph_binary(graph, FUNCTION_MUL, x, graph_scalar(graph, type, factor));
 }
 
 NodeId rule_gemm(Translator *t) {
@@ -126,17 +130,21 @@ NodeId rule_gemm(Translator *t) {
         return REFUSE(t, "needs two matrices, not the shapes %s and %s",
                       shape_phrase(t->x.shape).text, shape_phrase(right).text);
     bool of_a = attribute_integer(t, "transA", 0), of_b = attribute_integer(t, "transB", 0);
+    float alpha = attribute_real(t, "alpha", 1), beta = attribute_real(t, "beta", 1);
     if (graph_is_native(graph, a) && graph_is_native(graph, b) && !of_a && !of_b &&
         t->x.shape.dims[1] == right.dims[0] && shape_equal(bias, SHAPE(right.dims[1])) &&
-        attribute_real(t, "alpha", 1) == 1 && attribute_real(t, "beta", 1) == 1)
+        alpha == 1 && beta == 1)
         return GRAPH_ADD(graph, OP_GEMM, NULL, a, b, c);
+    // Integers with a fractional factor are rounded once, at the end.
+    bool are_whole = alpha == truncf(alpha) && beta == truncf(beta);
+    DataType type = type_is_real(t->x.type) || are_whole ? t->x.type : TYPE_FLOAT64;
     Attributes attributes = {.general.transposed = {of_a, of_b}};
-    NodeId product = scale(t, GRAPH_ADD(graph, OP_MATMUL, &attributes, a, b), "alpha");
-    if (c == NO_NODE || attribute_real(t, "beta", 1) == 0)
-        return product;
-    NodeId y = graph_binary(graph, FUNCTION_ADD, product, scale(t, c, "beta"));
+    NodeId product = scale(graph, GRAPH_ADD(graph, OP_MATMUL, &attributes, a, b), alpha, type);
+    NodeId y = c == NO_NODE || beta == 0
+                   ? product
+                   : graph_binary(graph, FUNCTION_ADD, product, scale(graph, c, beta, type));
     return shape_equal(graph_shape(graph, y), graph_shape(graph, product))
-               ? y
+               ? convert(graph, y, t->x.type)
                : REFUSE(t, "the shape %s does not broadcast to the product's",
                         shape_phrase(bias).text);
 }

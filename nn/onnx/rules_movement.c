@@ -6,10 +6,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static NodeId constant_of_tensor(Translator *t, const Onnx__TensorProto *tensor) {
+static NodeId constant_of_tensor(Translator *t, const Attribute *given) {
     Value value;
     Error error;
-    if (!tensor_read(tensor, &value, &error))
+    if (given->type == ATTRIBUTE_TYPE(TENSOR) ? !tensor_read(given->t, &value, &error)
+                                              : !sparse_read(given->sparse_tensor, &value, &error))
         return REFUSE(t, "%s", error.message);
     NodeId id = graph_constant(t->graph, value);
     free(value.data);
@@ -34,7 +35,7 @@ NodeId rule_constant(Translator *t) {
     case ATTRIBUTE_TYPE(INTS):
         return constant_list(t, TYPE_INT64, value->ints, value->n_ints);
     default:
-        return constant_of_tensor(t, value->t);
+        return constant_of_tensor(t, value);
     }
 }
 
@@ -47,8 +48,7 @@ static bool read_shape(Translator *t, Integers sizes, Shape *shape) {
 
 NodeId rule_constant_of_shape(Translator *t) {
     const Attribute *given = operation_attribute(t->operation, "value");
-    NodeId value =
-        given ? constant_of_tensor(t, given->t) : graph_scalar(t->graph, TYPE_FLOAT32, 0);
+    NodeId value = given ? constant_of_tensor(t, given) : graph_scalar(t->graph, TYPE_FLOAT32, 0);
     View view = {0};
     if (shape_count(graph_shape(t->graph, value)) != 1)
         return REFUSE(t, "its value must be a single one");

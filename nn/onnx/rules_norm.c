@@ -72,20 +72,31 @@ static bool is_fixed(const Translator *t, int input) {
     return node->op == OP_CONSTANT || (node->op == OP_PARAMETER && node->role == ROLE_STATISTIC);
 }
 
+// The further outputs are the running mean and variance, and then the batch's own.
+static NodeId train_batch_norm(Translator *t) {
+    NodeId statistics[2];
+    NodeId y = standardize(t, (bool[MAX_RANK]){true, false, true, true, true, true}, statistics);
+    for (int i = 0; i < t->output_count - 1; i++)
+        t->outputs[1 + i] = i < COUNT_OF(statistics)
+                                ? update(t, t->inputs[MEAN + i], statistics[i])
+                                : graph_reshape(t->graph, statistics[i - COUNT_OF(statistics)],
+                                                graph_shape(t->graph, t->inputs[MEAN]));
+    return y;
+}
+
+// Before opset 14 there is no training_mode: further outputs ask for it, and there may be four.
 NodeId rule_batch_norm(Translator *t) {
+    bool is_old = t->wiring->opset < 14, yields_more = false;
+    for (int i = 1; i < t->output_count; i++)
+        yields_more |= t->operation->output[i][0] != 0;
+    if (!is_old && t->output_count > 3)
+        return REFUSE(t, "from opset 14 it cannot have %d outputs", t->output_count);
     if (!check_channels(t))
         return NO_NODE;
-    if (attribute_integer(t, "training_mode", 0)) {
-        NodeId statistics[2];
-        NodeId y =
-            standardize(t, (bool[MAX_RANK]){true, false, true, true, true, true}, statistics);
-        for (int i = 0; i < COUNT_OF(statistics) && 1 + i < t->output_count; i++)
-            t->outputs[1 + i] = update(t, t->inputs[SHIFT + 1 + i], statistics[i]);
-        return y;
-    }
-    for (int i = 1; i < t->output_count; i++)
-        if (t->operation->output[i][0])
-            return REFUSE(t, "has further outputs, but no training_mode");
+    if (attribute_integer(t, "training_mode", is_old && yields_more))
+        return train_batch_norm(t);
+    if (yields_more)
+        return REFUSE(t, "has further outputs, but no training_mode");
     // The search's op follows the plan's mode, and has no gradient for its statistics.
     if (is_native(t) && t->mode == MODE_EVALUATE && is_fixed(t, MEAN) && is_fixed(t, VARIANCE))
         return graph_add(t->graph, OP_BATCH_NORM, NULL, t->inputs, t->input_count);

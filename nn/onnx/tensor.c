@@ -81,6 +81,45 @@ bool tensor_read(const Onnx__TensorProto *tensor, Value *value, Error *error) {
     return true;
 }
 
+// An index is a row of coordinates, or a single number that counts through the whole tensor.
+static bool scatter(Value dense, Value values, Value indices, Error *error) {
+    Shape space = indices.shape.rank == 2 ? dense.shape : SHAPE((int)shape_count(dense.shape));
+    int count = (int)shape_count(values.shape);
+    if (values.shape.rank != 1 || indices.type != TYPE_INT64 ||
+        !shape_equal(indices.shape,
+                     indices.shape.rank == 2 ? SHAPE(count, space.rank) : SHAPE(count)))
+        return FAIL(error, "sparse indices of %s do not suit values of %s in the shape %s",
+                    value_phrase(indices).text, value_phrase(values).text,
+                    shape_phrase(dense.shape).text);
+    const int64_t *index = indices.data;
+    size_t size = type_size(dense.type);
+    for (int i = 0; i < count; i++) {
+        size_t at = 0;
+        for (int axis = 0; axis < space.rank; axis++, index++) {
+            if (*index < 0 || *index >= space.dims[axis])
+                return FAIL(error, "the sparse index %" PRId64 " is out of range for the shape %s",
+                            *index, shape_phrase(dense.shape).text);
+            at = at * space.dims[axis] + *index;
+        }
+        memcpy((char *)dense.data + at * size, (char *)values.data + i * size, size);
+    }
+    return true;
+}
+
+bool sparse_read(const Onnx__SparseTensorProto *sparse, Value *dense, Error *error) {
+    Value values = {0}, indices = {0};
+    bool ok = tensor_read(sparse->values, &values, error) &&
+              tensor_read(sparse->indices, &indices, error);
+    *dense = (Value){values.type};
+    ok = ok && shape_from_sizes(&dense->shape, sparse->dims, sparse->n_dims, error) &&
+         value_allocate(dense, error) && scatter(*dense, values, indices, error);
+    if (!ok)
+        free(dense->data);
+    free(values.data);
+    free(indices.data);
+    return ok;
+}
+
 int tensor_role(const Onnx__TensorProto *tensor) {
     Value value;
     Error error;

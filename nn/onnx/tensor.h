@@ -17,6 +17,9 @@ bool tensor_check(const Onnx__TensorProto *tensor, Value *value, Error *error);
 // The same, with a copy of the data.
 bool tensor_read(const Onnx__TensorProto *tensor, Value *value, Error *error);
 
+// The dense form of a tensor that has both its values and its indices.
+bool sparse_read(const Onnx__SparseTensorProto *sparse, Value *dense, Error *error);
+
 // A Role or ROLE_CONSTANT. Unless it says otherwise, a float32 tensor that has axes is a weight.
 int tensor_role(const Onnx__TensorProto *tensor);
 

@@ -106,6 +106,17 @@ bool translate(Translation *translation, const Wiring *wiring, const Value *inpu
     return graph_check(graph, error);
 }
 
+bool translate_tensors(Translation *translation, const Wiring *wiring, Error *error) {
+    *translation = (Translation){.nodes = NEW(NodeId, wiring->symbol_count)};
+    Translator translator = {&translation->graph, wiring, .translation = translation};
+    for (int i = 0; i < wiring->symbol_count; i++) {
+        translation->nodes[i] = NO_NODE;
+        if (wiring->symbols[i].needed)
+            node_of(&translator, &wiring->symbols[i]);
+    }
+    return graph_check(&translation->graph, error);
+}
+
 void translation_free(Translation *translation) {
     graph_free(&translation->graph);
     free(translation->nodes);

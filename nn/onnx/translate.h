@@ -32,4 +32,7 @@ typedef struct {
 bool translate(Translation *translation, const Wiring *wiring, const Value *inputs, Mode mode,
                Error *error);
 
+// The same for the needed tensors alone, which takes no shapes.
+bool translate_tensors(Translation *translation, const Wiring *wiring, Error *error);
+
 void translation_free(Translation *translation);

@@ -37,6 +37,46 @@ static void arguments_and_shapes_are_listed(void **state) {
     REFUSED(nas_graph_save(graph, "unsound.onnx"), "Add 'sum'");
 }
 
+static void an_answer_need_not_be_kept(void **state) {
+    NasGraph *graph = layer(state);
+    OK(nas_graph_argument(graph, 0, NULL) && nas_graph_argument(graph, 1, NULL));
+    OK(nas_graph_infer(graph, "y", NAS_NAMES("x"), &NAS_SHAPE(7, 2), NULL));
+    OK(nas_executor_parameter(nas_executor_create(graph, NULL, 0), NAS_WEIGHT, 0, NULL));
+}
+
+static void parameters_are_there_before_the_shapes(void **state) {
+    NasGraph *graph = nas_graph_create(*state);
+    NasShape taps = NAS_SHAPE(1, 1, 2);
+    nas_graph_variable(graph, "x", NAS_FLOAT32, NAS_SHAPE(NAS_ANY, 1, NAS_ANY));
+    nas_graph_parameter(graph, "w", NAS_WEIGHT, FLOATS(taps, 1, 2));
+    ADD("Conv", "features", NULL, "x", "w");
+    nas_graph_dropout(graph, "y", "features", 0.5);
+    NasExecutor *executor = nas_executor_create(graph, NAS_NAMES("y"), 0);
+    NasInfo info;
+    OK(nas_executor_parameter(executor, NAS_WEIGHT, 0, &info) && strcmp(info.name, "w") == 0);
+    EXPECT(nas_executor_get(executor, "w"), taps, 1, 2);
+    OK(nas_executor_bind(executor, "w", FLOATS(taps, 10, 1)));
+    OK(nas_executor_save(executor, "unbound.onnx", NULL));
+    OK(nas_executor_bind(executor, "x", FLOATS(NAS_SHAPE(1, 1, 3), 1, 2, 3)));
+    OK(nas_executor_forward(executor, NAS_EVALUATE));
+    EXPECT(nas_executor_get(executor, "y"), taps, 12, 23);
+}
+
+// h = relu(2·x + 2·h), over two steps.
+static void a_first_output_may_be_left_out(void **state) {
+    NasGraph *graph = nas_graph_create(*state);
+    nas_graph_parameter(graph, "x", NAS_CONSTANT, FLOATS(NAS_SHAPE(2, 1, 1), 1, 3));
+    nas_graph_parameter(graph, "w", NAS_WEIGHT, FLOATS(NAS_SHAPE(1, 1, 1), 2));
+    OK(nas_graph_add(graph, "RNN", NAS_NAMES("x", "w", "w"), NAS_NAMES("", "h"),
+                     "activations=Relu"));
+    NasExecutor *executor = nas_executor_create(graph, NAS_NAMES("h"), 0);
+    OK(nas_executor_forward(executor, NAS_EVALUATE));
+    EXPECT(nas_executor_get(executor, "h"), NAS_SHAPE(1, 1, 1), 10);
+    REFUSED(nas_graph_add(graph, "RNN", NAS_NAMES("x"), NAS_NAMES("", "g"), NULL), "RNN 'g'");
+    graph = layer(state);
+    REFUSED(ADD("Neg", "", NULL, "x"), "the operator's output is missing");
+}
+
 static void the_first_mistake_is_reported(void **state) {
     static const char *const mistakes[][3] = {
         {"Resize", NULL, "the operator Resize is not supported"},
@@ -171,6 +211,9 @@ static void steps_follow_their_formulas(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(arguments_and_shapes_are_listed),
+        TEST(an_answer_need_not_be_kept),
+        TEST(parameters_are_there_before_the_shapes),
+        TEST(a_first_output_may_be_left_out),
         TEST(the_first_mistake_is_reported),
         TEST(a_plan_is_made_once_for_each_shape),
         TEST(values_that_decide_a_shape_get_their_own_plan),
