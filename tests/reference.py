@@ -42,6 +42,9 @@ def convolve(x, family, taps, dilation, own):
     if family == "sep":
         x = of_rank("conv", x)(x, own("depthwise").movedim(*in_out), groups=x.shape[1], **same)
         same = {}
+    if family == "diff":
+        padded = F.pad(x, (1, 1))
+        x = (padded[..., 2:] - padded[..., :-2]) / 2
     return of_rank("conv", x)(x, own("weight").movedim(*out_in), own("bias"), **same)
 
 
@@ -70,7 +73,7 @@ class Supernet:
         self.arch, self.tensors, self.training = arch, tensors, True
 
     def candidate(self, x, name, own, cell):
-        if match := re.fullmatch(r"(conv|tconv|sep)(\d+)(?:d(\d+))?", name):
+        if match := re.fullmatch(r"(conv|tconv|sep|diff)(\d+)(?:d(\d+))?", name):
             return convolve(x, match[1], int(match[2]), int(match[3] or 1), own)
         if name.removeprefix("bi") in GATE_ORDERS:
             return recur(x, name.removeprefix("bi"), own, cell["channels"])

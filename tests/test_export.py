@@ -104,6 +104,15 @@ def test_heads(nas, head):
     check_exports(nas, search_cells(nas, (2, 5, 6), cells, head))
 
 
+def test_slopes(nas):
+    cells = [
+        cell("a", 4, [24], ["in", "diff5", "batch", "relu"], ["in", "conv1"]),
+        cell("b", 3, [24], ["a", "diff3d2"], ["in", "diff1"]),
+    ]
+    compiled, _ = check_exports(nas, search_cells(nas, (2, 24), cells, "bins3"))
+    check_cost(nas, compiled, result_of(nas.folder / "run")["best"])
+
+
 @pytest.mark.parametrize("channels", [4, 3])  # of an odd number, two directions yield one too many
 def test_recurrent_candidates(nas, channels):
     cells = [cell("c0", channels, [9], ["in", "conv1"], ["in", "conv3"])]

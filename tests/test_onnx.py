@@ -16,9 +16,8 @@ CANDIDATES = (
     + [("pool", "max"), ("pool", "mean"), ("norm", "batch"), ("norm", "instance")]
     + [("head", name) for name in ("mean", "max", "bins2", "bins8")]
 )
-ONLY_1D = [("conv", name) for name in ("rnn", "gru", "lstm", "bigru", "bilstm")] + [
-    ("head", "last")
-]
+SEQUENTIAL = ["diff5", "diff3d2", "rnn", "gru", "lstm", "bigru", "bilstm"]
+ONLY_1D = [("conv", name) for name in SEQUENTIAL] + [("head", "last")]
 
 
 def checked_session(path):

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from helpers import cell
 from reference import ACTIVATIONS, Supernet
 
-STATISTICS = ("input.mean", "input.factor", ".batch.mean", ".batch.variance")
+STATISTICS = ("input.mean", "input.factor", ".batch.mean", ".batch.variance", ".difference")
 
 
 def everything(size):
@@ -30,6 +30,10 @@ def everything(size):
 SUPERNETS = {
     "signal": ([3, 17], everything([17])),
     "image": ([2, 9, 7], everything([9, 7])),
+    "slopes": (
+        [3, 17],
+        {"cells": [cell("a", 5, [17], ["in", ["diff3", "conv5"]], ["in", "diff5d2"])]},
+    ),
     "blocks signal": ([1, 40], {}),
     "blocks image": ([3, 12, 12], {"depth": 3}),
     "recurrent": (

@@ -24,6 +24,11 @@ def lines_of(run, phase):
     return [line for line in lines if line["phase"] == phase]
 
 
+def state_of(run, phase, graph):
+    with np.load(run / f"checkpoints/{phase}-{graph}.npz") as checkpoint:
+        return json.loads(checkpoint["state.json"])
+
+
 def predict(path, x):
     return onnxruntime.InferenceSession(path).run(None, {"input": x})[0]
 
@@ -190,15 +195,28 @@ def test_an_augmentation_that_spoils_the_labels_is_left_out(nas):
     assert "flip" not in result_of(run)["best"]["augment"]
 
 
-def test_the_final_fit_sees_the_validation_cases(nas):
-    run = nas.search(retrain={"graphs": 1, "epochs": 2, "ensemble": 1, "batch_size": 6})
+def test_an_augmentation_in_doubt_goes_to_every_second_finalist(nas):
+    """With hardly any learning, no trial's loss differs from another's."""
+    x, y = waves(60)
+    retrain = LEAN | {"graphs": 2, "ensemble": 2, "final_fit": True, "weights": {"lr": 1e-6}}
+    search = QUICK["search"] | {"graphs": 3, "plain": False}
+    run = nas.search(data=save(nas, x[:, None], y, augment="auto"), search=search, retrain=retrain)
+    best = result_of(run)["best"]
+    assert best["augment"] == ["shift", "scale", "warp"]
+    retrained, final = (
+        [state_of(run, phase, graph)["augment"] for graph in best["ensemble"]]
+        for phase in ("retrain", "final")
+    )
+    assert sorted(retrained) == [0, 0b111]
+    assert final == retrained
+
+
+@pytest.mark.parametrize(("given", "final_epochs"), [({}, 2), ({"final_epochs": 3}, 3)])
+def test_the_final_fit_sees_the_validation_cases(nas, given, final_epochs):
+    run = nas.search(retrain={"graphs": 1, "epochs": 2, "ensemble": 1, "batch_size": 6} | given)
     graph = result_of(run)["best"]["graph"]
-
-    def steps(phase):
-        with np.load(run / f"checkpoints/{phase}-{graph}.npz") as checkpoint:
-            return json.loads(checkpoint["state.json"])["steps"]
-
-    assert (steps("retrain"), steps("final")) == (2 * 54 // 6, 2 * 72 // 6)
+    steps = [state_of(run, phase, graph)["steps"] for phase in ("retrain", "final")]
+    assert steps == [2 * 54 // 6, final_epochs * 72 // 6]
     assert all("valid_loss" not in line for line in lines_of(run, "final"))
 
 

@@ -152,7 +152,7 @@ def test_the_sequence_preset_and_its_costs(nas):
     model = onnx.load(run / "best.onnx")
     counts = {tensor.name: np.prod(tensor.dims) for tensor in model.graph.initializer}
     sizes = {c["id"]: c["size"][0] for c in network["cells"]} | {"head": 1}
-    weights = [name for name in counts if name.endswith("weight")]
+    weights = [name for name in counts if name.endswith(("weight", "difference"))]
     assert any(name.endswith("h2h_weight") for name in weights)
     best = result_of(run)["best"]
     assert best["macs"] == sum(counts[name] * sizes[name.split(".")[0]] for name in weights)

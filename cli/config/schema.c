@@ -187,7 +187,7 @@ const Key schema[] = {
                    OWN("adamw"), OWN("0.03"), OWN("0.9"), OWN("0"), OWN("constant"), OWN("0")),
 
     {"retrain.graphs", &type_effort, AT(finalists), "auto",
-     "How many of the searched graphs are trained afresh, best first. auto is usually 3.",
+     "How many of the searched graphs are trained afresh, best first. auto is usually 4.",
      RANGE(1, 10000)},
     {"retrain.ensemble", &type_effort, AT(ensemble), "auto",
      "How many of the best networks the model averages. auto is up to 4 within 100k parameters, "
@@ -195,8 +195,11 @@ const Key schema[] = {
     {"retrain.final_fit", &type_flag, AT(final_fit), "true",
      "Train the chosen networks once more, on the training and validation cases together."},
     {"retrain.epochs", &type_epochs, AT(recipes[PHASE_RETRAIN].epochs), "auto",
-     "For each graph. auto is usually 40, or what gives 1,500 to 15,000 steps, up to 750.",
-     RANGE(0.001, 1000000)},
+     "For each graph. auto is usually 30, or what gives 1,200 to 6,000 steps, up to 600; without "
+     "a final fit, it is as long as that would be.", RANGE(0.001, 1000000)},
+    {"retrain.final_epochs", &type_epochs, AT(final_epochs), "auto",
+     "For the final fit. auto is retrain.epochs if that is a number, and else usually 80, or what "
+     "gives 2,500 to 45,000 steps, up to 1,000.", RANGE(0.001, 1000000)},
     {"retrain.batch_size", &type_integer, AT(recipes[PHASE_RETRAIN].batch_size), NULL,
      "The cases in a step.", "search.batch_size", RANGE(1, 65536)},
     {"retrain.label_smoothing", &type_number, AT(recipes[PHASE_RETRAIN].label_smoothing), NULL,

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "cli/output/terminal.h"
+#include "search/run/schedule.h"
 
 #include <errno.h>
 #include <math.h>
@@ -100,7 +101,7 @@ void conclusion_print(const Run *run) {
                   terminal_duration(run->seconds).text);
     print_network(&best->derived);
     print_ensemble(run);
-    terminal_line(stdout, "%-12s%s", "Augment:", augment_phrase(run->augment).text);
+    terminal_line(stdout, "%-12s%s", "Augment:", augment_phrase(schedule_model_augment(run)).text);
     print_damping(run);
     print_score("Validation:", best->valid, " (optimistic: it chose the network)");
     if (run->test.count)

@@ -15,7 +15,8 @@ from measure import NAS, ROOT, print_header, print_row
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 # Half of the UCR sets, small and large, with few classes and many.
 COMPARED = ["Adiac", "ArrowHead", "CricketX", "ECG200", "MedicalImages", "SwedishLeaf"]
-# The generator, the recipe and the effort are the same for all; only the search differs.
+# The generator, the recipe and the compute are the same for all; only the search differs.
+EQUAL_COMPUTE = ["search.time_limit=60s", "threads=1"]
 CONTESTANTS = {
     "darts": ["search.method=darts", "search.plain=false"],
     "darts2": ["search.method=darts2", "search.plain=false"],
@@ -24,6 +25,12 @@ CONTESTANTS = {
     "random": ["search.method=random", "search.plain=false"],
     "largest": ["search.method=largest", "search.plain=false"],
     "plain": ["space.preset=plain"],
+}
+COLUMNS = ["Test accuracy in %, or RMSE", "Parameters", "Time", "Processor time"]
+# The two rows that have limits in place of the defaults.
+LIMITS = {
+    "Fashion-MNIST": ["budget.params=100k", "search.time_limit=30m"],
+    "SwedishLeaf": ["budget.params=3000", "search.time_limit=20s"],
 }
 SPACES = {
     "default": [],
@@ -96,39 +103,36 @@ def print_outcome(name: str, outcome: Outcome) -> None:
     print_row(name, *figures, f"{outcome.core_seconds:.0f} s")
 
 
-def print_defaults(lab: Lab, names: list[str]) -> list[Outcome]:
-    print_header("Data", "Test accuracy in %, or RMSE", "Parameters", "Time", "Processor time")
-    outcomes = []
-    for name in names:
-        outcomes.append(lab.run(name))
-        print_outcome(name, outcomes[-1])
-    return outcomes
-
-
 def ucr(lab: Lab, names: list[str]) -> None:
     every = sorted(file.name.split("_")[0] for file in lab.data.glob("ucr/*_TRAIN.tsv"))
-    print_outcome("Mean", mean_of(print_defaults(lab, names or every)))
+    print_header("Data", *COLUMNS)
+    outcomes = []
+    for name in names or every:
+        outcomes.append(lab.run(name))
+        print_outcome(name, outcomes[-1])
+    print_outcome("Mean", mean_of(outcomes))
 
 
 def others(lab: Lab, names: list[str]) -> None:
-    every = ["MNIST-1D", "JapaneseVowels", "Covid3Month", "CardanoSentiment", "Fashion-MNIST"]
-    print_defaults(lab, names or every)
-    if not names:
-        limits = "budget.params=3000", "search.time_limit=20s"
-        print_outcome("SwedishLeaf, limited", lab.run("SwedishLeaf", "limited", *limits))
+    every = ["MNIST-1D", "JapaneseVowels", "Covid3Month", "CardanoSentiment", *LIMITS]
+    print_header("Data", *COLUMNS)
+    for name in names or every:
+        label = "limited" if name in LIMITS else "default"
+        print_outcome(name, lab.run(name, label, *LIMITS.get(name, [])))
 
 
 def methods(lab: Lab, names: list[str]) -> None:
     print_header("Method", *COMPARED, "Mean", "Parameters", "Processor time")
     for method in names or CONTESTANTS:
-        outcomes = [lab.run(name, method, *CONTESTANTS[method]) for name in COMPARED]
+        settings = CONTESTANTS[method] + EQUAL_COMPUTE
+        outcomes = [lab.run(name, method, *settings) for name in COMPARED]
         mean = mean_of(outcomes)
         scores = (f"{outcome.score:.1f}" for outcome in [*outcomes, mean])
         print_row(f"`{method}`", *scores, f"{mean.params:,.0f}", f"{mean.core_seconds:.0f} s")
 
 
 def recurrent(lab: Lab, names: list[str]) -> None:
-    print_header("Data and space", "Test accuracy in %", "Parameters", "Time", "Processor time")
+    print_header("Data and space", *COLUMNS)
     for name in names or ["JapaneseVowels", "MNIST-1D"]:
         for label, settings in SPACES.items():
             print_outcome(f"{name}, {label}", lab.run(name, label, *settings))

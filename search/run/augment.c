@@ -39,9 +39,12 @@ static void draw_erasure(Distortion *d, Shape shape, Rng *rng) {
     }
 }
 
-// Moves are by whole places, which blur nothing.
+// Moves are by whole places, which blur nothing. Half of the cases keep their place and size, so
+// that a network can still learn what those tell.
 Distortion augment_draw(AugmentSet set, Shape shape, Rng *rng) {
     Distortion d = {0};
+    if (rng_between(rng, 0, 1))
+        set &= 1 << AUGMENT_FLIP | 1 << AUGMENT_ERASE;
     int width = size_at(shape, 0), shift = 0;
     if (set & 1 << AUGMENT_SHIFT)
         shift += draw_offset(rng, width, MOST_SHIFT);

@@ -7,7 +7,7 @@
 #include <limits.h>
 #include <math.h>
 
-enum { DEFAULT_GRAPHS = 8, MOST_GRAPHS = 512, DEFAULT_FINALISTS = 3, MOST_AVERAGED = 4 };
+enum { DEFAULT_GRAPHS = 8, MOST_GRAPHS = 512, DEFAULT_FINALISTS = 4, MOST_AVERAGED = 4 };
 enum { MOST_TRIAL_STEPS = 2500 };
 
 // Effort is set in steps, so that small data sets get enough and large ones finish.
@@ -15,7 +15,8 @@ static const struct {
     double epochs, least_steps, most_steps, most_epochs;
 } usual[PHASE_COUNT] = {
     [PHASE_SEARCH] = {5, 600, 1500, 300},
-    [PHASE_RETRAIN] = {40, 1500, 15000, 750},
+    [PHASE_RETRAIN] = {30, 1200, 6000, 600},
+    [PHASE_FINAL] = {80, 2500, 45000, 1000},
 };
 
 #define FIRST_ROUND (1.0 / 3) // of a search's steps
@@ -36,6 +37,12 @@ static int retrained(const Study *study) {
     return MIN(study->settings.finalists, study->settings.graphs) + study->has_plain;
 }
 
+bool effort_searches(const Study *study, const Arch *arch) {
+    const Settings *settings = &study->settings;
+    return (settings_learns_logits(settings) && arch_has_choices(arch)) ||
+           settings->graphs > settings->finalists;
+}
+
 // The second round lies halfway between the first and retraining, on a log scale.
 int effort_jobs(const Study *study, Phase phase) {
     const Settings *s = &study->settings;
@@ -44,7 +51,7 @@ int effort_jobs(const Study *study, Phase phase) {
         return s->augment == AUTO ? 1 + __builtin_popcount(augment_options(study->dataset.shape))
                                   : 0;
     case PHASE_SEARCH:
-        return s->space.networks.count ? 0 : s->graphs;
+        return effort_searches(study, &study->typical.whole) ? s->graphs : 0;
     case PHASE_REFINE:
         return has_two_rounds(s)
                    ? MAX((int)sqrt((double)s->graphs * s->finalists), s->finalists + 1)
@@ -87,8 +94,9 @@ int effort_steps(const Study *study, Phase phase) {
                    : phase == PHASE_REFINE                             ? 1 - FIRST_ROUND
                    : phase == PHASE_SEARCH && has_two_rounds(settings) ? FIRST_ROUND
                                                                        : 1;
-    double steps =
-        share * settings_recipe(settings, phase)->epochs * effort_steps_per_epoch(study, phase);
+    double epochs =
+        phase == PHASE_FINAL ? settings->final_epochs : settings_recipe(settings, phase)->epochs;
+    double steps = share * epochs * effort_steps_per_epoch(study, phase);
     return (int)fmin(fmax(round(steps), 1), INT_MAX);
 }
 
@@ -128,25 +136,45 @@ static double usual_epochs(const Study *study, Phase phase, double scale) {
     return epochs >= 3 ? round(epochs) : ceil(100 * epochs) / 100;
 }
 
+static int usual_finalists(double scale) {
+    return scale < 0.15  ? 1
+           : scale < 0.5 ? 2
+           : scale < 4   ? DEFAULT_FINALISTS
+                         : 2 * DEFAULT_FINALISTS;
+}
+
+// Copies of one network need no ranking.
+static int usual_graphs(const Settings *settings, double scale) {
+    if (settings->space.cells)
+        return 1;
+    if (settings->space.preset == PRESET_PLAIN)
+        return settings->finalists;
+    return 2 * clamp((int)lround(DEFAULT_GRAPHS * scale / 2), 1, MOST_GRAPHS / 2);
+}
+
+// Retraining only has to rank the graphs. The long training is the one whose weights are kept.
+static void set_retraining(Study *study, const Settings *given, double length) {
+    Settings *settings = &study->settings;
+    double asked = given->recipes[PHASE_RETRAIN].epochs;
+    if (asked == AUTO)
+        settings->recipes[PHASE_RETRAIN].epochs =
+            usual_epochs(study, settings->final_fit ? PHASE_RETRAIN : PHASE_FINAL, length);
+    if (given->final_epochs == AUTO)
+        settings->final_epochs = asked == AUTO ? usual_epochs(study, PHASE_FINAL, length) : asked;
+}
+
 // `scale` is 1 for the usual effort. Less costs graphs first, and more goes mostly into graphs. A
 // method without logits gets as much work as one with them.
 static void set_effort(Study *study, const Settings *given, double scale) {
     Settings *settings = &study->settings;
     double length = scale < 1 ? sqrt(scale) : fmin(pow(scale, 0.25), 3);
-    if (given->graphs == AUTO)
-        settings->graphs =
-            settings->space.cells
-                ? 1
-                : 2 * clamp((int)lround(DEFAULT_GRAPHS * scale / 2), 1, MOST_GRAPHS / 2);
     if (given->finalists == AUTO)
-        settings->finalists = MAX(scale < 0.3 ? 1
-                                  : scale < 4 ? DEFAULT_FINALISTS
-                                              : 2 * DEFAULT_FINALISTS + 1,
-                                  given->ensemble);
+        settings->finalists = MAX(usual_finalists(scale), given->ensemble);
+    if (given->graphs == AUTO)
+        settings->graphs = usual_graphs(settings, scale);
     if (given->augment == AUTO && given->recipes[PHASE_RETRAIN].epochs == AUTO)
         settings->augment = scale < 0.1 ? 0 : AUTO;
-    if (given->recipes[PHASE_RETRAIN].epochs == AUTO)
-        settings->recipes[PHASE_RETRAIN].epochs = usual_epochs(study, PHASE_RETRAIN, length);
+    set_retraining(study, given, length);
     if (!settings_learns_logits(settings))
         length *= effort_step_work(study, &study->typical.whole, PHASE_SEARCH) /
                   effort_step_work(study, &study->typical.derived, PHASE_SEARCH);
@@ -155,6 +183,9 @@ static void set_effort(Study *study, const Settings *given, double scale) {
 }
 
 bool effort_resolve(Study *study, Error *error) {
+    static const char *const epoch_keys[PHASE_COUNT] = {"retrain.epochs", "search.epochs",
+                                                        "search.epochs", "retrain.epochs",
+                                                        "retrain.final_epochs"};
     const Settings given = study->settings;
     double speed = given.device.kind == DEVICE_CUDA ? GPU_SPEED : CPU_SPEED * study->threads;
     double allowed = given.time_limit ? given.time_limit * speed * cluster_get()->size : USUAL_WORK;
@@ -163,10 +194,6 @@ bool effort_resolve(Study *study, Error *error) {
         set_effort(study, &given, scale /= M_SQRT2);
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
         if (effort_steps(study, phase) == INT_MAX)
-            return FAIL(error, "%s.epochs comes to more than 2^31 steps",
-                        settings_recipe(&study->settings, phase) ==
-                                &study->settings.recipes[PHASE_SEARCH]
-                            ? "search"
-                            : "retrain");
+            return FAIL(error, "%s comes to more than 2^31 steps", epoch_keys[phase]);
     return true;
 }

@@ -7,6 +7,9 @@
 // Replaces what is AUTO in the settings' effort.
 bool effort_resolve(Study *study, Error *error);
 
+// A search chooses a graph's candidates, and ranks it among the others. Some graphs need neither.
+bool effort_searches(const Study *study, const Arch *arch);
+
 // The jobs of a phase; of a final fit whose ensemble is AUTO, at most.
 int effort_jobs(const Study *study, Phase phase);
 

@@ -114,8 +114,7 @@ static bool belongs_to(const Job *job, const Study *study, const cJSON *state) {
         text_equal(json_text(json_get(state, "phase")), phase_names[job->phase]) &&
         json_to_int(json_get(state, "graph"), job->graph, job->graph, &number) &&
         json_to_int(json_get(state, "steps"), study->settings.time_limit ? 1 : job->planned_steps,
-                    job->planned_steps, &number) &&
-        (!json_get(state, "augment") || json_get(state, "augment")->valueint == job->augment);
+                    job->planned_steps, &number);
     cJSON_Delete(arch);
     return same;
 }
@@ -142,6 +141,7 @@ bool job_take_state(Job *job, const Study *study, cJSON *state, Error *error) {
     job->steps = steps;
     job->step = step;
     job->valid = valid;
+    json_to_int(json_get(state, "augment"), 0, (1 << AUGMENT_COUNT) - 1, &job->augment);
     job->loss_sum = (float)json_number(state, "loss_sum");
     job->seconds = fmax(0, json_number(state, "seconds"));
     job->machine = machine_of(json_text(json_get(state, "machine")));
@@ -155,14 +155,12 @@ bool job_take_state(Job *job, const Study *study, cJSON *state, Error *error) {
 
 bool job_from_json(Job *job, Arch *arch, const Study *study, const Folder *folder, cJSON *state,
                    Error *error) {
-    int phase = text_find(phase_names, json_text(json_get(state, "phase"))), graph, augment;
-    if (phase < 0 || !json_to_int(json_get(state, "graph"), 0, INT_MAX, &graph) ||
-        !json_to_int(json_get(state, "augment"), 0, INT_MAX, &augment))
+    int phase = text_find(phase_names, json_text(json_get(state, "phase"))), graph;
+    if (phase < 0 || !json_to_int(json_get(state, "graph"), 0, INT_MAX, &graph))
         return FAIL(error, "a job's state is incomplete");
     if (!arch_from_json(arch, json_get(state, "arch"), error))
         return false;
     *job = job_create(study, phase, graph, arch, folder);
-    job->augment = augment;
     job->damping = (float)json_number(state, "damping");
     return job_take_state(job, study, state, error);
 }

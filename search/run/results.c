@@ -112,7 +112,7 @@ static cJSON *best_to_json(const Run *run) {
     cJSON *members = cJSON_AddArrayToObject(json, "ensemble");
     for (int i = 0; i < run->member_count; i++)
         cJSON_AddItemToArray(members, cJSON_CreateNumber(run->members[i]->graph));
-    cJSON_AddItemToObject(json, "augment", augment_to_json(run->augment));
+    cJSON_AddItemToObject(json, "augment", augment_to_json(schedule_model_augment(run)));
     add_cost(json, run->cost);
     cJSON_AddItemToObject(json, "valid",
                           results_score_json(run, PART_VALID, run->members[0]->valid));

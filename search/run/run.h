@@ -20,11 +20,13 @@ struct Run {
     const Study *study;
     const Folder *folder;
     Observer observer;
-    RunStatus status;                 // still RUN_RUNNING after a stop
-    int slots;                        // for jobs, in each phase
-    Job *jobs[PHASE_COUNT];           // by graph id
-    Arch *archs[PHASE_COUNT];         // what they train
-    AugmentSet augment;               // once the search has begun
+    RunStatus status;         // still RUN_RUNNING after a stop
+    int slots;                // for jobs, in each phase
+    Job *jobs[PHASE_COUNT];   // by graph id
+    Arch *archs[PHASE_COUNT]; // what they train
+    struct {
+        AugmentSet harmless, helpful; // the second lies within the first
+    } augment;                        // once the search has begun
     const Job *members[MAX_ENSEMBLE]; // the retrained jobs that the model averages, best first
     int member_count;
     Cost cost;                  // of the model

@@ -1,5 +1,6 @@
 #include "search/run/schedule.h"
 
+#include "base/numbers.h"
 #include "search/run/effort.h"
 #include "search/space/derive.h"
 
@@ -8,7 +9,7 @@
 
 // An ensemble that is AUTO stays within these.
 #define MOST_AVERAGED_PARAMS 100000
-#define MOST_AVERAGED_LOSS 1.5 // times the best member's
+#define MOST_AVERAGED_LOSS 1.5 // times the best member's, beyond doubt
 
 #define MOST_DAMPING 0.9f // so that cases can still be ranked
 
@@ -38,14 +39,31 @@ static bool add_trials(Run *run, Error *error) {
     return true;
 }
 
+// The ratio by which chance alone may set two validation losses apart.
+static double doubt(const Run *run) {
+    return 1 + 2 / sqrt(run->study->dataset.splits[PART_VALID].count);
+}
+
 // By the loss, which varies less than a count of few cases does.
-static AugmentSet choose_augment(const Run *run) {
+static void judge_trials(Run *run) {
     const Job *trials = run->jobs[PHASE_AUGMENT];
-    AugmentSet chosen = run->study->settings.augment == AUTO ? 0 : run->study->settings.augment;
-    for (int slot = 1; trials[0].status == JOB_FINISHED && slot <= AUGMENT_COUNT; slot++)
-        if (trials[slot].status == JOB_FINISHED && trials[slot].valid.loss < trials[0].valid.loss)
-            chosen |= trials[slot].augment;
-    return chosen;
+    AugmentSet given = run->study->settings.augment;
+    run->augment.harmless = run->augment.helpful = given == AUTO ? 0 : given;
+    for (int slot = 1; trials[0].status == JOB_FINISHED && slot <= AUGMENT_COUNT; slot++) {
+        if (trials[slot].status != JOB_FINISHED)
+            continue;
+        double with = trials[slot].valid.loss, without = trials[0].valid.loss;
+        if (with < without * doubt(run))
+            run->augment.harmless |= trials[slot].augment;
+        if (with * doubt(run) < without)
+            run->augment.helpful |= trials[slot].augment;
+    }
+}
+
+// What the trials leave in doubt goes to every second finalist. Networks that are trained
+// differently make different mistakes, which averaging removes.
+static AugmentSet augment_for(const Run *run, int place) {
+    return run->phase == PHASE_RETRAIN && place % 2 ? run->augment.helpful : run->augment.harmless;
 }
 
 // A method without logits chooses the candidates before any training.
@@ -63,12 +81,8 @@ static Arch starting_arch(const Study *study, int graph) {
     return derived;
 }
 
-// A search chooses candidates and ranks the graphs. Some graphs need neither.
 static bool needs_search(const Study *study, int graph) {
-    const Settings *settings = &study->settings;
-    return graph != PLAIN_GRAPH &&
-           ((settings_learns_logits(settings) && arch_has_choices(&study->graphs[graph])) ||
-            settings->graphs > settings->finalists);
+    return graph != PLAIN_GRAPH && effort_searches(study, &study->graphs[graph]);
 }
 
 // Those that need a search, or those that do not.
@@ -76,7 +90,8 @@ static bool add_fresh(Run *run, bool searched, Error *error) {
     const Study *study = run->study;
     for (int graph = 0; graph < study->graph_count; graph++)
         if (study->graphs[graph].cell_count && needs_search(study, graph) == searched &&
-            !add_job(run, graph, starting_arch(study, graph), run->augment, error))
+            !add_job(run, graph, starting_arch(study, graph), augment_for(run, MAX(graph - 1, 0)),
+                     error))
             return false;
     return true;
 }
@@ -107,7 +122,7 @@ static bool promote(Run *run, int count, Error *error) {
                         ? arch_copy(&job->derived)
                         : derive_narrowed(job->arch, job_probabilities(job), settings->drop,
                                           settings_network_budget(settings));
-        ok = add_job(run, job->graph, arch, run->augment, error);
+        ok = add_job(run, job->graph, arch, augment_for(run, i), error);
     }
     free(taken);
     return ok;
@@ -120,7 +135,7 @@ static bool suits_ensemble(const Run *run, const Job *job, Cost cost) {
     return budget_excess(settings->budget, cost) < 0 &&
            (settings->ensemble != AUTO ||
             (cost.params <= MOST_AVERAGED_PARAMS &&
-             job->valid.loss <= MOST_AVERAGED_LOSS * run->members[0]->valid.loss));
+             job->valid.loss <= MOST_AVERAGED_LOSS * doubt(run) * run->members[0]->valid.loss));
 }
 
 static bool choose_members(Run *run, Error *error) {
@@ -150,7 +165,7 @@ static bool add_final_fits(Run *run, Error *error) {
     bool ok = choose_members(run, error);
     for (int i = 0; ok && run->study->settings.final_fit && i < run->member_count; i++) {
         const Job *member = run->members[i];
-        ok = add_job(run, member->graph, arch_copy(&member->derived), run->augment, error);
+        ok = add_job(run, member->graph, arch_copy(&member->derived), member->augment, error);
         run->jobs[PHASE_FINAL][member->graph].damping = damping_for(member->valid);
     }
     return ok;
@@ -161,7 +176,7 @@ bool schedule_add_jobs(Run *run, Error *error) {
     case PHASE_AUGMENT:
         return add_trials(run, error);
     case PHASE_SEARCH:
-        run->augment = choose_augment(run);
+        judge_trials(run);
         return add_fresh(run, true, error);
     case PHASE_REFINE:
         return promote(run, effort_jobs(run->study, PHASE_REFINE), error);
@@ -170,6 +185,13 @@ bool schedule_add_jobs(Run *run, Error *error) {
     default:
         return add_final_fits(run, error);
     }
+}
+
+AugmentSet schedule_model_augment(const Run *run) {
+    AugmentSet set = 0;
+    for (int i = 0; i < run->member_count; i++)
+        set |= run->members[i]->augment;
+    return set;
 }
 
 bool schedule_is_on_front(const Run *run, int graph) {

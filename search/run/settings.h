@@ -71,6 +71,7 @@ typedef struct {
     int finalists; // searched graphs that are retrained, or AUTO
     int ensemble;  // retrained networks that are averaged, or AUTO, which the run settles
     bool final_fit;
+    double final_epochs;         // or AUTO
     Recipe recipes[PHASE_COUNT]; // only search and retraining have their own; see settings_recipe
     double checkpoint_seconds;   // 0: after every epoch
 } Settings;

@@ -4,6 +4,7 @@
 #include "search/space/space.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { WIDTH_STEP = 8, MAX_WIDTH = 64, LEAST_DEPTH = 5 };
 
@@ -65,6 +66,33 @@ static Chain make_chain(const Arch *arch, int from, Shape target, const Ensemble
     return chain;
 }
 
+// The `diff` candidates, or the others.
+static Ensemble convs_of_slope(const Ensemble *all, bool wanted) {
+    Ensemble kept = {.kind = KIND_CONV};
+    for (int i = 0; i < all->count; i++)
+        if ((all->candidates[i].family == FAMILY_DIFF) == wanted)
+            kept.candidates[kept.count++] = all->candidates[i];
+    return kept;
+}
+
+// A slope is worth taking of the signal itself, and beside it: in the first cell's right chain.
+static void draw_chains(const Space *space, const Arch *arch, Rng *rng, Cell *cell) {
+    Ensemble kinds[KIND_COUNT];
+    memcpy(kinds, space->ensembles, sizeof kinds);
+    Ensemble slopes = convs_of_slope(&kinds[KIND_CONV], true);
+    if (slopes.count < kinds[KIND_CONV].count)
+        kinds[KIND_CONV] = convs_of_slope(&kinds[KIND_CONV], false);
+    int last = arch->cell_count - 1;
+    int other = rng_between(rng, 0, 1) ? last : rng_between(rng, FROM_INPUT, last);
+    bool two_blocks = rng_between(rng, 0, 3) == 0;
+    cell->chains[0] = make_chain(arch, last, cell->shape, kinds, true);
+    if (last == FROM_INPUT && slopes.count && rng_between(rng, 0, 2)) {
+        kinds[KIND_CONV] = slopes;
+        two_blocks = true;
+    }
+    cell->chains[1] = make_chain(arch, other, cell->shape, kinds, two_blocks && !space->is_shallow);
+}
+
 static int width_near(double width) {
     return clamp(WIDTH_STEP * (int)lround(width / WIDTH_STEP), WIDTH_STEP, MAX_WIDTH);
 }
@@ -74,7 +102,9 @@ bool blocks_draw(const Space *space, Rng rng, Arch *arch, Error *error) {
     int halvings = rng_between(&rng, most > 1 ? most - 1 : most, most);
     // Many channels or classes need wider cells to carry them.
     int extra = arch->input.dims[0] > 8 || arch->classes > 20 ? WIDTH_STEP : 0;
-    double width = 16 + extra, last_width = 16 * rng_between(&rng, 2, 4);
+    // On signals, several small networks do better than a large one.
+    int size = rng_between(&rng, 2, 4);
+    double width = 16 + extra, last_width = arch->input.rank == 2 ? 8 + 8 * size : 16 * size;
     double growth = pow(fmax(1, last_width / width), 1.0 / (halvings + 1));
 
     Shape shape = arch->input;
@@ -90,11 +120,8 @@ bool blocks_draw(const Space *space, Rng rng, Arch *arch, Error *error) {
         shape.dims[0] = space_narrowed(space, width_near(width), shape);
 
         Cell cell = space_next_cell(space, arch, &rng);
-        int other = rng_between(&rng, 0, 1) ? i - 1 : rng_between(&rng, FROM_INPUT, i - 1);
-        bool two_blocks = rng_between(&rng, 0, 3) == 0 && !space->is_shallow;
         cell.shape = shape;
-        cell.chains[0] = make_chain(arch, i - 1, shape, space->ensembles, true);
-        cell.chains[1] = make_chain(arch, other, shape, space->ensembles, two_blocks);
+        draw_chains(space, arch, &rng, &cell);
         if (!arch_add_cell(arch, cell, error))
             return false;
     }

@@ -135,6 +135,25 @@ static bool expect_sequence(const Site *site, Candidate candidate) {
     return !site->graph->failed;
 }
 
+// A filter of the signal's slope, (x[t + 1] − x[t − 1]) / 2. Random filters of a smooth signal all
+// give much the same, and are slow to learn that their taps should cancel.
+static NodeId build_diff(const Site *site, Candidate candidate) {
+    if (!expect_sequence(site, candidate))
+        return NO_NODE;
+    int channels = input_shape(site).dims[1];
+    float *taps = NEW(float, 3 * (size_t)channels);
+    for (int c = 0; c < channels; c++) {
+        taps[c] = -0.5f;
+        taps[2 * channels + c] = 0.5f;
+    }
+    NodeId difference = parameter(site, candidate, "difference", SHAPE(3, channels, 1),
+                                  ROLE_STATISTIC, (Initial){.values = taps});
+    free(taps);
+    Site slope = *site;
+    slope.x = convolve(site, site->x, (Filter){.size = 3, .dilation = 1}, difference, NO_NODE);
+    return build_conv(&slope, candidate);
+}
+
 static NodeId crop(const Site *site, NodeId x, int channels, int steps) {
     Attributes attributes = {.crop = {channels, steps}};
     return GRAPH_ADD(site->graph, OP_CROP, &attributes, x);
@@ -213,6 +232,7 @@ static const struct {
     [FAMILY_CONV] = {KIND_CONV, "conv", SUFFIX_FILTER, build_conv},
     [FAMILY_TCONV] = {KIND_CONV, "tconv", SUFFIX_FILTER, build_conv},
     [FAMILY_SEP] = {KIND_CONV, "sep", SUFFIX_FILTER, build_sep},
+    [FAMILY_DIFF] = {KIND_CONV, "diff", SUFFIX_FILTER, build_diff},
     [FAMILY_SKIP] = {KIND_CONV, "skip", SUFFIX_NONE, build_skip},
     [FAMILY_ACTIVATION] = {KIND_ACTIVATION, "", SUFFIX_ACTIVATION, build_activation},
     [FAMILY_MAX_POOL] = {KIND_POOL, "max", SUFFIX_NONE, build_pool},

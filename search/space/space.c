@@ -19,7 +19,7 @@ static const char *default_candidates(const Space *space, Kind kind, bool is_sig
     };
     static const char *const signals[KIND_COUNT] = {
         [KIND_CONV] = ("conv3 conv5 conv9 conv3d2 conv5d2 conv9d2 "
-                       "conv3d4 conv5d4 conv9d4 conv3d8 conv5d8 conv9d8"),
+                       "conv3d4 conv5d4 conv9d4 conv3d8 conv5d8 conv9d8 diff9"),
         [KIND_ACTIVATION] = "gelu relu mish",
         [KIND_POOL] = "max mean",
         [KIND_NORM] = "batch instance",

@@ -45,7 +45,7 @@ static void distortions_have_known_results(void **state) {
     }
 }
 
-static void every_augmentation_changes_cases_of_any_shape(void **state) {
+static void every_augmentation_changes_half_the_cases_of_any_shape(void **state) {
     const Shape shapes[] = {SHAPE(1, 24), SHAPE(1, 2, 12), SHAPE(1, 2, 1, 12)};
     float values[24], result[24];
     for (int i = 0; i < 24; i++)
@@ -54,11 +54,11 @@ static void every_augmentation_changes_cases_of_any_shape(void **state) {
         for (Augment augment = 0; augment < AUGMENT_COUNT; augment++) {
             Rng rng = rng_seed(5);
             int changed = 0;
-            for (int draw = 0; draw < 40; draw++) {
+            for (int draw = 0; draw < 400; draw++) {
                 distort(shapes[i], values, augment_draw(1 << augment, shapes[i], &rng), result);
                 changed += !values_agree(result, values, 24, 0, 0);
             }
-            assert_true(changed >= 10);
+            assert_in_range(changed, 100, 230); // half, less those that move by nothing
         }
 }
 
@@ -88,7 +88,7 @@ static void targets_are_smoothed_and_balanced_over_both_splits(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(distortions_have_known_results),
-        cmocka_unit_test(every_augmentation_changes_cases_of_any_shape),
+        cmocka_unit_test(every_augmentation_changes_half_the_cases_of_any_shape),
         cmocka_unit_test(targets_are_smoothed_and_balanced_over_both_splits)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
