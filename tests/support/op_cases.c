@@ -46,6 +46,8 @@ const OpCase op_cases[] = {
     {"max_pool 3-D", OP_MAX_POOL, {S(2, 3, 4, 3, 5)}, {.window = {2, 1, 3}, .stride = {2, 1, 2}}},
     {"average_pool", OP_AVERAGE_POOL, {S(3, 17, 6, 4)}, {.window = {2, 2}, .stride = {2, 2}}},
     {"average_pool with gaps", OP_AVERAGE_POOL, {S(3, 5, 9)}, {.window = {2}, .stride = {3}}},
+    {"average_pool much overlapping", OP_AVERAGE_POOL, {S(3, 5, 9, 8)}, {.window = {5, 4}, .stride = {1, 1}}},
+    {"mix_pools much overlapping", OP_MIX_POOLS, {S(3, 17, 19), S(2)}, {2, .shares = {1, 0}, .window = {9}, .stride = {1}}},
     {"mix_pools", OP_MIX_POOLS, {S(3, 18, 9), S(2)}, {2, .shares = {1, 0}, .window = {3}, .stride = {2}}},
     {"batch_norm", OP_BATCH_NORM, {S(5, 19, 7), NORM(19)}, .mode = MODE_TRAIN_UNTRACKED},
     {"batch_norm of one position", OP_BATCH_NORM, {S(7, 3, 1), NORM(3)}, .mode = MODE_TRAIN_UNTRACKED},
