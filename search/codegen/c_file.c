@@ -92,7 +92,7 @@ static NodeId find_parameter(const Graph *graph, const char *name) {
 static void find_answer(Writer *writer, Evaluator *evaluator) {
     const Node *nodes = writer->graph->nodes;
     const float *mean = nodes[find_parameter(writer->graph, LOWER_INPUT_MEAN)].initial.values;
-    const float *factor = nodes[find_parameter(writer->graph, "input.factor")].initial.values;
+    const float *factor = nodes[find_parameter(writer->graph, LOWER_INPUT_FACTOR)].initial.values;
     size_t count = shape_count(nodes[0].shape), positions = shape_positions(nodes[0].shape);
     float *input = POOL_NEW(&writer->pool, float, count);
     uint32_t state = 1;
@@ -228,8 +228,8 @@ static void write_self_test(FILE *file, const Writer *writer) {
             "    return wrong;\n"
             "}\n\n",
             writer->members[find_parameter(graph, LOWER_INPUT_MEAN)],
-            writer->members[find_parameter(graph, "input.factor")], graph_shape(graph, 0).dims[1],
-            shape_positions(graph_shape(graph, 0)), tolerance.text);
+            writer->members[find_parameter(graph, LOWER_INPUT_FACTOR)],
+            graph_shape(graph, 0).dims[1], shape_positions(graph_shape(graph, 0)), tolerance.text);
 }
 
 static bool write_functions(const Writer *writer, Error *error) {

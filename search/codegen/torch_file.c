@@ -199,9 +199,9 @@ static bool write_model(Writer *writer, const Store *stores, int count, Error *e
     bool regresses = writer->arch->regresses, ok = true;
     begin_class(writer, "Model");
     write_buffer(writer, LOWER_INPUT_MEAN, "zeros", stores, 1);
-    write_buffer(writer, "input.factor", "ones", stores, 1);
+    write_buffer(writer, LOWER_INPUT_FACTOR, "ones", stores, 1);
     if (regresses) {
-        write_buffer(writer, "output.mean", "zeros", stores, 1);
+        write_buffer(writer, LOWER_OUTPUT_MEAN, "zeros", stores, 1);
         write_buffer(writer, LOWER_OUTPUT_DEVIATION, "ones", stores, count);
     }
     if (count == 1)

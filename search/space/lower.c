@@ -115,23 +115,24 @@ static NodeId lower_cell(Lowerer *lowerer, Site site, const Cell *cell, const No
     return graph_add(site.graph, cell->join == JOIN_SUM ? OP_ADD : OP_MUL, NULL, ends, 2);
 }
 
+static NodeId scaling_values(Graph *graph, const char *name, Shape shape, const float *values) {
+    return graph_parameter(graph, name, shape, ROLE_STATISTIC, (Initial){.values = values});
+}
+
 static NodeId scale_input(Graph *graph, NodeId input, Shape shape, const Scaling *scaling) {
     for (int axis = 1; axis < shape.rank; axis++)
         shape.dims[axis] = 1;
-    NodeId mean = graph_parameter(graph, LOWER_INPUT_MEAN, shape, ROLE_STATISTIC,
-                                  (Initial){.values = scaling->mean});
-    NodeId factor =
-        fixed_values(graph, "input", "factor", shape, (Initial){.values = scaling->factor});
+    NodeId mean = scaling_values(graph, LOWER_INPUT_MEAN, shape, scaling->mean);
+    NodeId factor = scaling_values(graph, LOWER_INPUT_FACTOR, shape, scaling->factor);
     NodeId centred = GRAPH_ADD(graph, OP_SUB, NULL, input, mean);
     return GRAPH_ADD(graph, OP_MUL, NULL, centred, factor);
 }
 
 // From standard scores to the targets' own units.
 static NodeId scale_output(Graph *graph, NodeId scores, int count, const Scaling *scaling) {
-    NodeId deviation = fixed_values(graph, "output", "deviation", SHAPE(count),
-                                    (Initial){.values = scaling->target_deviation});
-    NodeId mean = fixed_values(graph, "output", "mean", SHAPE(count),
-                               (Initial){.values = scaling->target_mean});
+    NodeId deviation =
+        scaling_values(graph, LOWER_OUTPUT_DEVIATION, SHAPE(count), scaling->target_deviation);
+    NodeId mean = scaling_values(graph, LOWER_OUTPUT_MEAN, SHAPE(count), scaling->target_mean);
     NodeId spread = GRAPH_ADD(graph, OP_MUL, NULL, scores, deviation);
     return GRAPH_ADD(graph, OP_ADD, NULL, spread, mean);
 }

@@ -35,6 +35,8 @@ bool lower_relaxed(Network *network, const Arch *arch, const Scaling *scaling,
                    Relaxation relaxation, Error *error);
 
 #define LOWER_INPUT_MEAN "input.mean"
+#define LOWER_INPUT_FACTOR "input.factor"
+#define LOWER_OUTPUT_MEAN "output.mean"
 #define LOWER_OUTPUT_DEVIATION "output.deviation"
 #define LOWER_CHANCE "chance" // PERTURB's second input
 
