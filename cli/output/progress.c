@@ -25,10 +25,10 @@ void progress_introduce(const Progress *progress, const Study *study, const Fold
     if (study->no_gpu.text[0])
         terminal_line(stderr, "GPU:   not used: %s", study->no_gpu.text);
     int ranks = cluster_get()->size;
-    terminal_line(stderr, "Run:   %s; %d graph%s on %s (%s), %d thread%s%s", folder->root,
+    terminal_line(stderr, "Run:   %s; %d graph%s%s on %s (%s), %d thread%s%s", folder->root,
                   settings->graphs, settings->graphs == 1 ? "" : "s",
-                  study_name_devices(study).text, study->backend->variant, study->threads,
-                  study->threads == 1 ? "" : "s",
+                  study->has_plain ? " and the plain one" : "", study_name_devices(study).text,
+                  study->backend->variant, study->threads, study->threads == 1 ? "" : "s",
                   ranks > 1 ? phrase_format(" on each of %d ranks", ranks).text : "");
 }
 
