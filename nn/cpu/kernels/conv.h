@@ -4,9 +4,21 @@
 #include "nn/cpu/conv_cost.h"
 #include "nn/cpu/kernels/kernels.h"
 
+// The floats in a row of packed weights, which are [taps][rows][padded(columns)]. A depthwise
+// filter has one row.
+static inline size_t padded(int columns) {
+    return round_up(columns, LANES);
+}
+
+// Copies `count` rows of `columns` floats to padded ones.
+static inline void pad_rows(float *to, const float *from, size_t count, int columns) {
+    for (size_t row = 0; row < count; row++, from += columns)
+        for (int column = 0; column < columns; column += LANES, to += LANES)
+            vec_store(to, vec_get(from + column, vec_width(columns - column)));
+}
+
 // output = the convolution of input + bias, or + output. Backward, the input is ∂y and the output
-// ∂x, and the weights' rows and columns are exchanged. Packed weights are
-// [taps][rows][padded(columns)]; a depthwise filter has one row.
+// ∂x, and the weights' rows and columns are exchanged.
 typedef struct {
     int cases;
     const float *input, *weights, *bias;

@@ -34,18 +34,6 @@ INLINE void scale_into(float *y, const float *x, float scale, size_t count, bool
         vec_emit(y + i, scale * vec_get(x + i, (int)(count - i)), (int)(count - i), accumulate);
 }
 
-// The floats in a row of whole vectors.
-static inline size_t padded(int columns) {
-    return round_up(columns, LANES);
-}
-
-// Copies `count` rows of `columns` floats to padded ones.
-static inline void pad_rows(float *to, const float *from, size_t count, int columns) {
-    for (size_t row = 0; row < count; row++, from += columns)
-        for (int column = 0; column < columns; column += LANES, to += LANES)
-            vec_store(to, vec_get(from + column, vec_width(columns - column)));
-}
-
 // `sums` plus the products of a and b, spread over the lanes.
 INLINE Vec add_products(Vec sums, const float *a, const float *b, size_t count) {
     size_t i = 0;

@@ -3,13 +3,11 @@
 #include "nn/cpu/kernels/kernels.h"
 
 enum { PART_MAX, PART_MEAN };
-enum { READS_WORTH_PADDING = 4 }; // of each input, by overlapping windows
 
 typedef struct {
-    int channels, positions, windows, window_size;
+    int channels, windows, window_size;
     size_t case_in, case_out; // floats
     bool tiles;               // every input lies in exactly one window
-    bool pads;                // works on a copy of each case, whose vectors straddle no cache lines
     int *corners;             // of each window, within a case
     int *members;             // of a window, from its corner
 } Pooling;
@@ -24,22 +22,15 @@ static bool prepare(Call *call, Pool *pool, Error *error) {
         tiles = tiles && window.dims[axis] * out.dims[axis] == in.dims[axis] &&
                 (out.dims[axis] == 1 || window.dims[axis] == attributes->stride[axis]);
     }
-    int channels = x.dims[1];
-    bool pads = channels % LANES &&
-                shape_count(out) * shape_count(window) >= READS_WORTH_PADDING * shape_count(in);
-    int pitch = pads ? (int)padded(channels) : channels;
-    call->scratch_count = pads ? 2 * round_up(shape_count(in) * pitch, LINE) : 0; // x and dx
     Pooling *pooling = call->state = POOL_NEW(pool, Pooling, 1);
-    *pooling = (Pooling){.channels = channels,
-                         .positions = (int)shape_count(in),
+    *pooling = (Pooling){.channels = x.dims[1],
                          .windows = (int)shape_count(out),
                          .window_size = (int)shape_count(window),
                          .case_in = shape_count_from(x, 1),
                          .case_out = shape_count_from(y, 1),
                          .tiles = tiles,
-                         .pads = pads,
-                         .corners = grid_offsets(pool, out, attributes->stride, in, pitch),
-                         .members = grid_offsets(pool, window, NULL, in, pitch)};
+                         .corners = grid_offsets(pool, out, attributes->stride, in, x.dims[1]),
+                         .members = grid_offsets(pool, window, NULL, in, x.dims[1])};
     return true;
 }
 
@@ -61,14 +52,13 @@ typedef struct {
     Vec with_max, with_sum; // ⟨∂y, max⟩ and ⟨∂y, sum⟩
 } Visit;
 
-INLINE void visit_window(Visit *v, int in, int out, int width, int size, bool pads, bool backward) {
+INLINE void visit_window(Visit *v, int in, int out, int width, int size, bool backward) {
     const int *members = v->pooling.members;
-    int in_width = pads ? LANES : width;
     Vec max = {0}, sum = {0};
     if (v->x) {
-        max = sum = vec_get(v->x + in, in_width);
+        max = sum = vec_get(v->x + in, width);
         for (int member = 1; member < size; member++) {
-            Vec x = vec_get(v->x + in + members[member], in_width);
+            Vec x = vec_get(v->x + in + members[member], width);
             max = vec_max(x, max);
             sum += x;
         }
@@ -84,53 +74,47 @@ INLINE void visit_window(Visit *v, int in, int out, int width, int size, bool pa
     v->with_sum += dy * sum;
     for (int member = 0; v->dx && member < size; member++) {
         int at = in + members[member];
-        Mask wins = v->x ? vec_get(v->x + at, in_width) == max : (Mask){0};
-        vec_emit(v->dx + at, to_all + (Vec)(unclaimed & wins), in_width, v->accumulate);
+        Mask wins = v->x ? vec_get(v->x + at, width) == max : (Mask){0};
+        vec_emit(v->dx + at, to_all + (Vec)(unclaimed & wins), width, v->accumulate);
         unclaimed &= ~wins;
     }
 }
 
-INLINE void visit_windows(Visit *v, int size, bool pads, bool backward) {
+INLINE void visit_windows(Visit *v, int size, bool backward) {
     int channels = v->pooling.channels;
     for (int window = 0; window < v->pooling.windows; window++) {
         int in = v->pooling.corners[window], out = window * channels, c = 0;
         for (; c + LANES <= channels; c += LANES)
-            visit_window(v, in + c, out + c, LANES, size, pads, backward);
+            visit_window(v, in + c, out + c, LANES, size, backward);
         if (c < channels)
-            visit_window(v, in + c, out + c, channels - c, size, pads, backward);
+            visit_window(v, in + c, out + c, channels - c, size, backward);
     }
 }
 
 // The windows that halve an axis get unrolled loops.
 INLINE void visit_case(Visit *v, bool backward) {
     int size = v->pooling.window_size;
-    if (v->pooling.pads)
-        visit_windows(v, size, true, backward);
-    else if (size == 2)
-        visit_windows(v, 2, false, backward);
+    if (size == 2)
+        visit_windows(v, 2, backward);
     else if (size == 3)
-        visit_windows(v, 3, false, backward);
+        visit_windows(v, 3, backward);
     else if (size == 4)
-        visit_windows(v, 4, false, backward);
+        visit_windows(v, 4, backward);
     else
-        visit_windows(v, size, false, backward);
+        visit_windows(v, size, backward);
 }
 
-INLINE Visit visit_of(const Call *call, const Team *team, size_t n, bool reads_x) {
+INLINE Visit visit_of(const Call *call, size_t n) {
     const Pooling *pooling = call->state;
-    const float *x = reads_x ? call->inputs[0].data + n * pooling->case_in : NULL;
-    if (x && pooling->pads) {
-        pad_rows(team_scratch(call, team->thread), x, pooling->positions, pooling->channels);
-        x = team_scratch(call, team->thread);
-    }
     return (Visit){*pooling, weight_of(call, PART_MAX),
-                   weight_of(call, PART_MEAN) / (float)pooling->window_size, x};
+                   weight_of(call, PART_MEAN) / (float)pooling->window_size,
+                   call->inputs[0].data + n * pooling->case_in};
 }
 
 static void forward(const Call *call, const Team *team) {
     Range cases = team_share(team, call->output.shape.dims[0], 1);
     for (size_t n = cases.begin; n < cases.end; n++) {
-        Visit visit = visit_of(call, team, n, true);
+        Visit visit = visit_of(call, n);
         visit.y = call->output.data + n * visit.pooling.case_out;
         visit_case(&visit, false);
     }
@@ -139,23 +123,17 @@ static void forward(const Call *call, const Team *team) {
 static void backward(const Call *call, const Team *team) {
     const Pooling *pooling = call->state;
     const Operand *x = &call->inputs[0];
-    int channels = pooling->channels;
-    size_t half = call->scratch_count / 2;
     double products[2] = {0};
     Range cases = team_share(team, x->shape.dims[0], 1);
     for (size_t n = cases.begin; n < cases.end; n++) {
-        Visit visit = visit_of(call, team, n, call->op != OP_AVERAGE_POOL);
+        Visit visit = visit_of(call, n);
+        visit.x = call->op == OP_AVERAGE_POOL ? NULL : visit.x;
         visit.dy = call->output.gradient + n * pooling->case_out;
-        float *dx = visit.dx = x->gradient ? x->gradient + n * pooling->case_in : NULL;
+        visit.dx = x->gradient ? x->gradient + n * pooling->case_in : NULL;
         visit.accumulate = x->accumulate || !pooling->tiles;
-        if (dx && pooling->pads)
-            visit.dx = memset(team_scratch(call, team->thread) + half, 0, half * sizeof(float));
-        else if (dx && !x->accumulate && !pooling->tiles)
-            memset(dx, 0, pooling->case_in * sizeof(float));
+        if (visit.dx && !x->accumulate && !pooling->tiles)
+            memset(visit.dx, 0, pooling->case_in * sizeof(float));
         visit_case(&visit, true);
-        for (size_t row = 0; dx != visit.dx && row < (size_t)pooling->positions; row++)
-            scale_into(dx + row * channels, visit.dx + row * padded(channels), 1, channels,
-                       x->accumulate);
         products[PART_MAX] += vec_sum(visit.with_max);
         products[PART_MEAN] += vec_sum(visit.with_sum) / (float)pooling->window_size;
     }
