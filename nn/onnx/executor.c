@@ -1,9 +1,9 @@
 #include "nn/onnx/executor.h"
 
 #include "base/numbers.h"
+#include "nn/cpu/slices.h"
 #include "nn/onnx/operators.h"
 #include "nn/plan.h"
-#include "nn/slices.h"
 
 #include <stdlib.h>
 

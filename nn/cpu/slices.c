@@ -1,4 +1,4 @@
-#include "nn/slices.h"
+#include "nn/cpu/slices.h"
 
 #include "base/numbers.h"
 #include "nn/cpu/team.h"
