@@ -80,9 +80,9 @@ bool import_shape(NasShape given, Shape *shape, Error *error) {
 }
 
 NasRole export_role(int role) {
-    static const NasRole roles[] = {[ROLE_WEIGHT] = NAS_WEIGHT,
-                                    [ROLE_LOGIT] = NAS_LOGIT,
-                                    [ROLE_STATISTIC] = NAS_STATISTIC,
+    static const NasRole roles[] = {[GROUP_WEIGHTS] = NAS_WEIGHT,
+                                    [GROUP_LOGITS] = NAS_LOGIT,
+                                    [GROUP_STATISTICS] = NAS_STATISTIC,
                                     [ROLE_CONSTANT] = NAS_CONSTANT};
     return roles[role];
 }

@@ -122,8 +122,8 @@ bool nas_executor_differentiate(NasExecutor *executor, unsigned roles,
         if (input == NO_SOURCE || engine->wiring.inputs[input].declared.type != TYPE_FLOAT32)
             return FAIL(ERROR_OF(executor), "there is no float32 variable '%.200s'", variables[i]);
     }
-    for (Role role = 0; role < ROLE_COUNT; role++)
-        engine->differentiate[role] = roles & export_role(role);
+    engine->differentiate = (roles & NAS_WEIGHT ? GROUP_BIT(GROUP_WEIGHTS) : 0) |
+                            (roles & NAS_LOGIT ? GROUP_BIT(GROUP_LOGITS) : 0);
     memset(engine->gradient_inputs, 0, engine->wiring.input_count * sizeof(bool));
     for (int i = 0; variables && variables[i]; i++)
         engine->gradient_inputs[find_variable(executor, variables[i])] = true;
@@ -161,7 +161,7 @@ NasArray *nas_executor_gradient(NasExecutor *executor, const char *name) {
                    ? array_adopt(CONTEXT_OF(executor), value)
                    : NULL;
     const Tensor *tensor = expect_parameter(executor, name, "variable");
-    if (tensor && executor->executor.has_gradients[tensor->role])
+    if (tensor && executor->executor.has_gradients & GROUP_BIT(tensor->group))
         return read_plane(executor, tensor, PLANE_GRADIENT);
     if (tensor)
         error_set(ERROR_OF(executor), "no backward pass has given the gradient of '%.200s'", name);
@@ -173,8 +173,8 @@ bool nas_executor_parameter(NasExecutor *executor, unsigned roles, int index, Na
         return false;
     const Store *store = &executor->executor.store;
     for (const Tensor *tensor = store->tensors; tensor < store->tensors + store->count; tensor++)
-        if ((roles & export_role(tensor->role)) && index-- == 0)
-            return deliver_info(info, export_info(tensor->name, export_role(tensor->role),
+        if ((roles & export_role(tensor->group)) && index-- == 0)
+            return deliver_info(info, export_info(tensor->name, export_role(tensor->group),
                                                   (Value){TYPE_FLOAT32, tensor->shape}));
     return false;
 }
@@ -192,7 +192,7 @@ bool nas_executor_step(NasExecutor *executor, NasRole role, NasOptimizer optimiz
         return FAIL(error, "an optimizer needs a method, a momentum from 0 to below 1, and a rate, "
                            "weight decay and clip that are finite and not negative");
     return executor_step(
-        &executor->executor, role == NAS_WEIGHT ? ROLE_WEIGHT : ROLE_LOGIT,
+        &executor->executor, role == NAS_WEIGHT ? GROUP_WEIGHTS : GROUP_LOGITS,
         (Optimizer){.kind = optimizer.method == NAS_SGD ? OPTIMIZER_SGD : OPTIMIZER_ADAMW,
                     .rate = optimizer.rate,
                     .momentum = optimizer.momentum,

@@ -56,7 +56,7 @@ bool import_shape(NasShape given, Shape *shape, Error *error);
 bool import_role(NasRole given, int *role, Error *error);
 bool import_text(const char *text, const char *what, Error *error);
 
-// `role` is a Role or ROLE_CONSTANT.
+// `role` is a ParameterGroup or ROLE_CONSTANT.
 NasRole export_role(int role);
 NasInfo export_info(const char *name, NasRole role, Value value);
 

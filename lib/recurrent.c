@@ -31,8 +31,8 @@ NodeId rule_recurrent_parameters(Translator *t) {
     const Initial initials[PARAMETER_COUNT] = {weight, weight, {.values = bias}, {0}};
     const Shape shapes[] = {SHAPE(rows, in), SHAPE(rows, width), SHAPE(rows), SHAPE(rows)};
     for (int i = 0; i < PARAMETER_COUNT; i++)
-        t->outputs[i] =
-            graph_parameter(t->graph, t->operation->output[i], shapes[i], ROLE_WEIGHT, initials[i]);
+        t->outputs[i] = graph_parameter(t->graph, t->operation->output[i], shapes[i], GROUP_WEIGHTS,
+                                        initials[i]);
     return t->outputs[0];
 }
 

@@ -52,7 +52,7 @@ static bool expand_layer(Saver *saver, Operation *layer) {
 static bool add_trained(Saver *saver, const Tensor *tensor) {
     Value value;
     bool ok = executor_parameter(saver->executor, tensor, PLANE_VALUE, &value, saver->error) &&
-              program_add_tensor(&saver->program, tensor->name, value, tensor->role, saver->error);
+              program_add_tensor(&saver->program, tensor->name, value, tensor->group, saver->error);
     free(value.data);
     return ok;
 }

@@ -1,6 +1,6 @@
 // All the calls to MPI. They are in a module of their own, so that a plain nas does not load it.
 #include "base/numbers.h"
-#include "search/run/cluster.h"
+#include "search/experiment/cluster.h"
 
 #include <mpi.h>
 #include <sched.h>

@@ -59,10 +59,12 @@ NodeId graph_constant(Graph *graph, Value value) {
     return append(graph, (Node){OP_CONSTANT, value.shape, value.type, .data = value.data});
 }
 
-NodeId graph_parameter(Graph *graph, const char *name, Shape shape, Role role, Initial initial) {
+NodeId graph_parameter(Graph *graph, const char *name, Shape shape, ParameterGroup group,
+                       Initial initial) {
     return append_filled(
         graph,
-        (Node){.op = OP_PARAMETER, .shape = shape, .name = name, .role = role, .initial = initial});
+        (Node){
+            .op = OP_PARAMETER, .shape = shape, .name = name, .group = group, .initial = initial});
 }
 
 static Signature signature_of(const Graph *graph, const Node *node) {
@@ -163,10 +165,10 @@ int *graph_count_uses_of(const Graph *graph, const NodeId *outputs, int count) {
     return uses;
 }
 
-size_t graph_count_values(const Graph *graph, Role role) {
+size_t graph_count_values(const Graph *graph, ParameterGroup group) {
     size_t count = 0;
     for (NodeId id = 0; id < graph->count; id++)
-        if (graph->nodes[id].op == OP_PARAMETER && graph->nodes[id].role == role)
+        if (graph->nodes[id].op == OP_PARAMETER && graph->nodes[id].group == group)
             count += shape_count(graph->nodes[id].shape);
     return count;
 }

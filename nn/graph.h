@@ -7,12 +7,18 @@
 typedef int NodeId;
 enum { NO_NODE = -1 };
 
+// Parameters are stored and trained in groups, each with its own optimiser. The library and ONNX
+// files know the first three by name. A graph may number further groups from STANDARD_GROUPS.
 typedef enum {
-    ROLE_WEIGHT,    // learns on training batches
-    ROLE_LOGIT,     // learns on validation batches
-    ROLE_STATISTIC, // measured or fixed, never learned
-    ROLE_COUNT
-} Role;
+    GROUP_WEIGHTS,
+    GROUP_LOGITS,     // of the ensembles
+    GROUP_STATISTICS, // measured or fixed; the only group that never learns
+    STANDARD_GROUPS,
+    MAX_PARAMETER_GROUPS = 8
+} ParameterGroup;
+
+typedef unsigned GroupSet;
+#define GROUP_BIT(group) (1U << (group))
 
 // A parameter's first values: `values` if given, else uniform within `spread` of `centre`.
 typedef struct {
@@ -27,10 +33,10 @@ typedef struct {
     int input_count;
     NodeId inputs[MAX_INPUTS];
     Attributes attributes;
-    const char *name; // inputs and parameters; else a label for messages, or NULL
-    const void *data; // constants
-    Role role;        // parameters
-    Initial initial;  // parameters
+    const char *name;     // inputs and parameters; else a label for messages, or NULL
+    const void *data;     // constants
+    ParameterGroup group; // parameters
+    Initial initial;      // parameters
 } Node;
 
 // A zeroed Graph is empty. Errors are sticky: after the first, adding a node gives NO_NODE, so a
@@ -54,7 +60,8 @@ NodeId graph_typed_input(Graph *graph, const char *name, DataType type, Shape sh
 NodeId graph_constant(Graph *graph, Value value);
 
 // Copies the name and any initial values.
-NodeId graph_parameter(Graph *graph, const char *name, Shape shape, Role role, Initial initial);
+NodeId graph_parameter(Graph *graph, const char *name, Shape shape, ParameterGroup group,
+                       Initial initial);
 
 // `attributes` may be NULL.
 NodeId graph_add(Graph *graph, Op op, const Attributes *attributes, const NodeId *inputs,
@@ -87,8 +94,8 @@ Value graph_value(const Graph *graph, NodeId id);
 int *graph_count_uses(const Graph *graph, NodeId output);
 int *graph_count_uses_of(const Graph *graph, const NodeId *outputs, int count);
 
-// The number of values in the parameters of one role.
-size_t graph_count_values(const Graph *graph, Role role);
+// The number of values in the parameters of one group.
+size_t graph_count_values(const Graph *graph, ParameterGroup group);
 
 // Multiply-accumulates in convolutions, linear and recurrent layers, for one forward pass.
 double graph_count_macs(const Graph *graph);

@@ -64,7 +64,7 @@ static NodeId add_computed(Assigner *assigner, const Graph *source, const Node *
 
 static NodeId add_leaf(Graph *graph, const Node *node, int batch) {
     if (node->op == OP_PARAMETER)
-        return graph_parameter(graph, node->name, node->shape, node->role, (Initial){0});
+        return graph_parameter(graph, node->name, node->shape, node->group, (Initial){0});
     if (node->op == OP_CONSTANT || !batch)
         return graph_copy_node(graph, node, NULL);
     Shape shape = node->shape;

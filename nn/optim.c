@@ -29,16 +29,9 @@ Rates optimizer_rates(const Optimizer *optimizer, int step, int steps) {
                    .second_correction = (float)(1 / (1 - pow(SECOND_DECAY, step + 1)))};
 }
 
-Update optimizer_update(const Optimizer *optimizer, const Store *store, Role role,
-                        const Rates *rates) {
+Update optimizer_update(const Optimizer *optimizer) {
     return (Update){
         .kind = optimizer->kind,
-        .count = store->lengths[role],
-        .values = store->planes[role][PLANE_VALUE],
-        .first_moment = store->planes[role][PLANE_FIRST_MOMENT],
-        .second_moment = store->planes[role][PLANE_SECOND_MOMENT],
-        .gradient = store->planes[role][PLANE_GRADIENT],
-        .rates = rates,
         .weight_decay = (float)optimizer->weight_decay,
         .clip = (float)optimizer->clip,
         .first_decay = (float)optimizer->momentum,

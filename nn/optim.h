@@ -5,7 +5,7 @@
 //          w ← w − rate·(m̂ / (√v̂ + 1e-8) + decay·w), where m̂ and v̂ are corrected for bias
 #pragma once
 
-#include "nn/store.h"
+#include "nn/backend.h"
 
 typedef enum {
     SCHEDULE_CONSTANT,
@@ -27,6 +27,5 @@ typedef struct {
 // At `step`, from 0, of `steps`.
 Rates optimizer_rates(const Optimizer *optimizer, int step, int steps);
 
-// What moves one role's parameters along their gradient. `rates` is the device's memory.
-Update optimizer_update(const Optimizer *optimizer, const Store *store, Role role,
-                        const Rates *rates);
+// An Update that lacks its buffers.
+Update optimizer_update(const Optimizer *optimizer);

@@ -65,7 +65,8 @@ static void trace_gradients(Plan *plan) {
         const Node *node = &graph->nodes[id];
         Slot *slot = &plan->slots[id];
         slot->gradient_owner = id;
-        slot->differentiated |= node->op == OP_PARAMETER && plan->options.differentiate[node->role];
+        slot->differentiated |=
+            node->op == OP_PARAMETER && plan->options.differentiate & GROUP_BIT(node->group);
         for (int i = 0; i < node->input_count; i++)
             slot->differentiated |= plan->slots[node->inputs[i]].differentiated;
         slot->differentiated &= node->type == TYPE_FLOAT32;

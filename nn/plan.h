@@ -8,7 +8,7 @@ typedef struct {
     NodeId output;
     int batch; // 0 leaves the inputs' shapes as they are
     Mode mode;
-    bool differentiate[ROLE_COUNT]; // the parameters whose gradients the backward pass yields
+    GroupSet differentiate; // the parameters whose gradients the backward pass yields
     int threads;
     bool isolate; // allocate each tensor apart, so that a sanitizer sees overruns
     // These lists are read only while the plan is made.

@@ -16,9 +16,9 @@ static bool list_tensors(Store *store, const Graph *graph, Error *error) {
         const Node *node = &graph->nodes[id];
         if (node->op != OP_PARAMETER)
             continue;
-        size_t *length = &store->lengths[node->role];
+        size_t *length = &store->groups[node->group].length;
         store->tensors[store->count++] =
-            (Tensor){text_format("%s", node->name), node->shape, node->role, *length};
+            (Tensor){text_format("%s", node->name), node->shape, node->group, *length};
         *length += round_up(shape_count(node->shape), ALIGNMENT);
     }
     qsort(store->tensors, store->count, sizeof(Tensor), compare_names);
@@ -28,17 +28,24 @@ static bool list_tensors(Store *store, const Graph *graph, Error *error) {
     return true;
 }
 
-static bool allocate_planes(Store *store, Plane count, Error *error) {
-    for (Role role = 0; role < ROLE_COUNT; role++) {
-        size_t bytes = store->lengths[role] * sizeof(float);
-        for (Plane plane = 0; plane < count; plane++) {
-            if (!store->planes[role][plane])
-                store->planes[role][plane] = store->backend->allocate(store->backend, bytes);
-            if (!store->planes[role][plane])
-                return FAIL(error, "not enough memory on %s for %zu MiB of parameters",
-                            store->backend->device, bytes * count >> 20);
-        }
+// Only a group that has all its planes can be updated, so only that needs rates.
+static bool allocate_group(StoredGroup *group, const Backend *backend, Plane count) {
+    for (Plane plane = 0; plane < count; plane++) {
+        if (!group->planes[plane])
+            group->planes[plane] = backend->allocate(backend, group->length * sizeof(float));
+        if (!group->planes[plane])
+            return false;
     }
+    if (count == PLANE_COUNT && !group->rates)
+        group->rates = backend->allocate(backend, sizeof(Rates));
+    return count < PLANE_COUNT || group->rates;
+}
+
+static bool allocate_planes(Store *store, Plane count, Error *error) {
+    for (StoredGroup *group = store->groups; group < store->groups + MAX_PARAMETER_GROUPS; group++)
+        if (group->length && !allocate_group(group, store->backend, count))
+            return FAIL(error, "not enough memory on %s for %zu MiB of parameters",
+                        store->backend->device, group->length * sizeof(float) * count >> 20);
     return true;
 }
 
@@ -94,7 +101,7 @@ const Tensor *store_expect(const Store *store, const Node *parameter, Error *err
 }
 
 float *store_address(const Store *store, const Tensor *tensor, Plane plane) {
-    return store->planes[tensor->role][plane] + tensor->offset;
+    return store->groups[tensor->group].planes[plane] + tensor->offset;
 }
 
 float *store_read(const Store *store, const Tensor *tensor, Plane plane) {
@@ -105,10 +112,12 @@ float *store_read(const Store *store, const Tensor *tensor, Plane plane) {
     return values;
 }
 
-float *store_read_plane(const Store *store, Role role, Plane plane) {
-    float *values = NEW(float, store->lengths[role]);
-    store->backend->download(store->backend, values, store->planes[role][plane],
-                             store->lengths[role] * sizeof(float));
+float *store_read_plane(const Store *store, ParameterGroup group, Plane plane) {
+    const StoredGroup *stored = &store->groups[group];
+    float *values = NEW(float, stored->length);
+    if (stored->length)
+        store->backend->download(store->backend, values, stored->planes[plane],
+                                 stored->length * sizeof(float));
     return values;
 }
 
@@ -117,13 +126,49 @@ void store_write(Store *store, const Tensor *tensor, Plane plane, const float *v
                            shape_count(tensor->shape) * sizeof(float));
 }
 
+void store_send_rates(const Store *store, GroupSet groups, int step, int steps) {
+    for (ParameterGroup id = 0; id < MAX_PARAMETER_GROUPS; id++) {
+        const StoredGroup *group = &store->groups[id];
+        if (!(groups & GROUP_BIT(id)) || !group->length)
+            continue;
+        Rates rates = optimizer_rates(&group->optimizer, step, steps);
+        store->backend->upload(store->backend, group->rates, &rates, sizeof rates);
+    }
+}
+
+void store_update(const Store *store, GroupSet groups, float *tally, const float *loss,
+                  int threads) {
+    for (ParameterGroup id = 0; id < MAX_PARAMETER_GROUPS; id++) {
+        const StoredGroup *group = &store->groups[id];
+        if (!(groups & GROUP_BIT(id)) || !group->length)
+            continue;
+        Update update = optimizer_update(&group->optimizer);
+        update.count = group->length;
+        update.values = group->planes[PLANE_VALUE];
+        update.first_moment = group->planes[PLANE_FIRST_MOMENT];
+        update.second_moment = group->planes[PLANE_SECOND_MOMENT];
+        update.gradient = group->planes[PLANE_GRADIENT];
+        update.rates = group->rates;
+        update.tally = tally;
+        update.loss = loss;
+        store->backend->update(store->backend, &update, threads);
+        loss = NULL;
+    }
+}
+
+static void free_group(StoredGroup *group, const Backend *backend) {
+    for (Plane plane = 0; plane < PLANE_COUNT; plane++)
+        if (group->planes[plane])
+            backend->release(backend, group->planes[plane]);
+    if (group->rates)
+        backend->release(backend, group->rates);
+}
+
 void store_free(Store *store) {
     for (int i = 0; i < store->count; i++)
         free(store->tensors[i].name);
     free(store->tensors);
-    for (Role role = 0; role < ROLE_COUNT; role++)
-        for (Plane plane = 0; plane < PLANE_COUNT; plane++)
-            if (store->planes[role][plane])
-                store->backend->release(store->backend, store->planes[role][plane]);
+    for (ParameterGroup group = 0; group < MAX_PARAMETER_GROUPS; group++)
+        free_group(&store->groups[group], store->backend);
     *store = (Store){0};
 }

@@ -1,11 +1,11 @@
-// A graph's parameters on a device, by name. Each role's tensors share one flat buffer, so that an
-// optimiser step is one loop.
+// A graph's parameters on a device, by name. The tensors of a group share flat buffers and an
+// optimiser, so that a group's step is one loop.
 #pragma once
 
-#include "nn/backend.h"
+#include "nn/optim.h"
 #include "nn/rng.h"
 
-// The buffers of a role, all laid out alike.
+// The buffers of a group, all laid out alike.
 typedef enum {
     PLANE_VALUE,
     PLANE_FIRST_MOMENT,
@@ -17,16 +17,22 @@ typedef enum {
 typedef struct {
     char *name;
     Shape shape;
-    Role role;
-    size_t offset; // in its role's planes
+    ParameterGroup group;
+    size_t offset; // in its group's planes
 } Tensor;
+
+typedef struct {
+    size_t length;              // of each plane, with padding
+    float *planes[PLANE_COUNT]; // NULL in a group without tensors
+    Optimizer optimizer;        // the group's rate, decay and so on, for the store's owner to set
+    Rates *rates;               // of the next update, on the device
+} StoredGroup;
 
 typedef struct {
     const Backend *backend;
     Tensor *tensors; // sorted by name
     int count;
-    size_t lengths[ROLE_COUNT]; // of each role's planes, with padding
-    float *planes[ROLE_COUNT][PLANE_COUNT];
+    StoredGroup groups[MAX_PARAMETER_GROUPS];
 } Store;
 
 // Gives every parameter of the graph its initial values. Random ones depend on `rng` and the
@@ -50,9 +56,17 @@ float *store_address(const Store *store, const Tensor *tensor, Plane plane);
 // A copy on the host; release with free().
 float *store_read(const Store *store, const Tensor *tensor, Plane plane);
 
-// The same for all of a role's tensors, each at its offset. On a device, this waits only once.
-float *store_read_plane(const Store *store, Role role, Plane plane);
+// The same for all of a group's tensors, each at its offset. On a device, this waits only once.
+float *store_read_plane(const Store *store, ParameterGroup group, Plane plane);
 
 void store_write(Store *store, const Tensor *tensor, Plane plane, const float *values);
+
+// Tells the device the groups' rates at `step`, from 0, of a training of `steps`.
+void store_send_rates(const Store *store, GroupSet groups, int step, int steps);
+
+// Moves each of the groups along its gradient. A back end may record this. `tally` and `loss` are
+// as in Update, and the loss is added once.
+void store_update(const Store *store, GroupSet groups, float *tally, const float *loss,
+                  int threads);
 
 void store_free(Store *store);

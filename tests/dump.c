@@ -7,8 +7,8 @@
 //
 // Usage: dump CONFIG OUTPUT. Data that is refused gives 2.
 #include "cli/config/config.h"
-#include "search/data/groups.h"
-#include "search/data/npz.h"
+#include "search/data/io/npz.h"
+#include "search/data/reader/groups.h"
 
 #include <stdio.h>
 #include <stdlib.h>

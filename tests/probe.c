@@ -9,9 +9,9 @@
 // Usage: probe CONFIG FOLDER STEPS VARIANT. Exits with 3 if the host lacks that CPU variant.
 #include "cli/config/config.h"
 #include "nn/cpu/cpu.h"
-#include "search/data/npz.h"
-#include "search/run/model.h"
-#include "search/run/trainer.h"
+#include "search/data/io/npz.h"
+#include "search/model/model.h"
+#include "search/train/trainer.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,13 +31,13 @@ static void add_plane(NpzWriter *writer, const char *prefix, const Store *store,
                        store_address(store, tensor, plane));
 }
 
-static void add_update(NpzWriter *writer, Trainer *trainer, const Dataset *dataset, Role role,
-                       int step) {
-    const Plan *plan = trainer->learners[role].plan;
-    int batch = trainer->learners[role].feeder.feed.count;
-    Phrase at = phrase_format("%d/%s", step, role == ROLE_WEIGHT ? "weights" : "logits");
+static void add_update(NpzWriter *writer, Trainer *trainer, const Dataset *dataset,
+                       ParameterGroup group, int step) {
+    const Plan *plan = trainer->learners[group].plan;
+    int batch = trainer->learners[group].feeder.feed.count;
+    Phrase at = phrase_format("%d/%s", step, group == GROUP_WEIGHTS ? "weights" : "logits");
     add_plane(writer, phrase_format("%s/value", at.text).text, &trainer->store, PLANE_VALUE);
-    float loss = trainer_update(trainer, role, step);
+    float loss = trainer_update(trainer, group, step);
     add_plane(writer, phrase_format("%s/gradient", at.text).text, &trainer->store, PLANE_GRADIENT);
     npz_add_floats(writer, phrase_format("%s/loss", at.text).text, (Shape){0}, &loss);
     npz_add_floats(writer, phrase_format("%s/x", at.text).text,
@@ -58,16 +58,16 @@ static void add_evaluation(NpzWriter *writer, const char *name, Evaluator *evalu
                    SHAPE(evaluator->batch, dataset->class_count), plan_output(evaluator->plan));
 }
 
-static void add_export(NpzWriter *writer, const Study *study, const Trainer *trainer,
+static void add_export(NpzWriter *writer, const Experiment *experiment, const Trainer *trainer,
                        const char *path) {
     Bytes onnx;
     Model model;
-    require(model_encode(&(const Arch *){&study->graphs[1]}, &trainer->store, 1, &study->dataset,
-                         &onnx, &error));
+    require(model_encode(&(const Arch *){&experiment->graphs[1]}, &trainer->store, 1,
+                         &experiment->dataset, &onnx, &error));
     require(file_replace(path, onnx.data, onnx.size, &error));
     require(model_decode(&model, onnx, &error));
-    require(model_bind(&model, study->backend, 3, study->threads, &error));
-    add_evaluation(writer, "loaded", &model.evaluator, &study->dataset);
+    require(model_bind(&model, experiment->backend, 3, experiment->threads, &error));
+    add_evaluation(writer, "loaded", &model.evaluator, &experiment->dataset);
     model_free(&model);
     free(onnx.data);
 }
@@ -80,27 +80,28 @@ int main(int argc, char **argv) {
     if (!backend)
         return 3;
     Config config;
-    Study study;
+    Experiment experiment;
     Trainer trainer;
     require(config_load(&config, argv[1], NULL, 0, false, &error));
-    require(study_open(&study, &config.settings, &error));
-    require(study_draw_graphs(&study, &(Fault){&error}));
-    study.backend = backend;
-    study.settings.warmup = 0;
-    const Arch *arch = &study.graphs[1];
-    require(trainer_create(&trainer, &study, arch, 1, PHASE_SEARCH, study.threads, &error));
+    require(experiment_open(&experiment, &config.settings, &error));
+    require(experiment_draw_graphs(&experiment, &(Fault){&error}));
+    experiment.backend = backend;
+    experiment.settings.warmup = 0;
+    const Arch *arch = &experiment.graphs[1];
+    require(
+        trainer_create(&trainer, &experiment, arch, 1, PHASE_SEARCH, experiment.threads, &error));
 
     NpzWriter writer = npz_begin();
     trainer.steps = (int)strtol(argv[3], NULL, 10);
     for (int step = 0; step < trainer.steps; step++) {
         if (arch_has_choices(arch))
-            add_update(&writer, &trainer, &study.dataset, ROLE_LOGIT, step);
-        add_update(&writer, &trainer, &study.dataset, ROLE_WEIGHT, step);
+            add_update(&writer, &trainer, &experiment.dataset, GROUP_LOGITS, step);
+        add_update(&writer, &trainer, &experiment.dataset, GROUP_WEIGHTS, step);
     }
     add_plane(&writer, "final/value", &trainer.store, PLANE_VALUE);
-    add_evaluation(&writer, "final", &trainer.evaluator, &study.dataset);
+    add_evaluation(&writer, "final", &trainer.evaluator, &experiment.dataset);
     if (!arch_has_choices(arch))
-        add_export(&writer, &study, &trainer, phrase_format("%s/model.onnx", folder).text);
+        add_export(&writer, &experiment, &trainer, phrase_format("%s/model.onnx", folder).text);
     require(npz_finish(&writer, phrase_format("%s/probe.npz", folder).text, &error));
 
     cJSON *json = cJSON_CreateObject();
@@ -108,7 +109,7 @@ int main(int argc, char **argv) {
     require(json_save(phrase_format("%s/arch.json", folder).text, json, &error));
     cJSON_Delete(json);
     trainer_free(&trainer);
-    study_free(&study);
+    experiment_free(&experiment);
     config_free(&config);
     return 0;
 }

@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "cli/commands/command.h"
-#include "search/run/trainer.h"
+#include "search/train/trainer.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -49,22 +49,22 @@ static void print_result(const Trainer *trainer, double seconds) {
     cJSON_AddStringToObject(json, "device", trainer->store.backend->device);
     cJSON_AddStringToObject(json, "kernels", trainer->store.backend->variant);
     cJSON_AddNumberToObject(json, "threads", trainer->threads);
-    cJSON_AddNumberToObject(json, "weights", (double)graph_count_values(graph, ROLE_WEIGHT));
-    cJSON_AddNumberToObject(json, "logits", (double)graph_count_values(graph, ROLE_LOGIT));
+    cJSON_AddNumberToObject(json, "weights", (double)graph_count_values(graph, GROUP_WEIGHTS));
+    cJSON_AddNumberToObject(json, "logits", (double)graph_count_values(graph, GROUP_LOGITS));
     char *line = cJSON_PrintUnformatted(json);
     puts(line);
     free(line);
     cJSON_Delete(json);
 }
 
-static int measure(Study *study, int steps) {
+static int measure(Experiment *experiment, int steps) {
     const int graph = PLAIN_GRAPH + 1;
-    study->settings.warmup = 0; // every step has both halves
+    experiment->settings.warmup = 0; // every step has both halves
     Error error;
     Trainer trainer;
     double seconds;
-    bool ok = trainer_create(&trainer, study, &study->graphs[graph], graph, PHASE_SEARCH,
-                             study->threads, &error) &&
+    bool ok = trainer_create(&trainer, experiment, &experiment->graphs[graph], graph, PHASE_SEARCH,
+                             experiment->threads, &error) &&
               time_steps(&trainer, steps, &seconds, &error);
     if (ok)
         print_result(&trainer, seconds);
@@ -85,9 +85,9 @@ static int bench(const Arguments *arguments) {
     Workspace workspace;
     bool ok = workspace_open(&workspace, arguments->operand, arguments, &error) &&
               workspace_draw_graphs(&workspace, &error) &&
-              study_take_device(&workspace.study, &error);
+              experiment_take_device(&workspace.experiment, &error);
     int status =
-        ok ? measure(&workspace.study, (int)steps) : command_fail(STATUS_BAD_INPUT, &error);
+        ok ? measure(&workspace.experiment, (int)steps) : command_fail(STATUS_BAD_INPUT, &error);
     workspace_free(&workspace);
     return status;
 }

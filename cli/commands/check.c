@@ -4,9 +4,9 @@
 #include "cli/commands/command.h"
 #include "cli/output/summary.h"
 #include "cli/output/terminal.h"
-#include "search/data/groups.h"
-#include "search/run/device.h"
-#include "search/run/footprint.h"
+#include "search/data/reader/groups.h"
+#include "search/experiment/device.h"
+#include "search/experiment/footprint.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -68,45 +68,46 @@ static void print_groups(const Dataset *dataset, Part part) {
     free(is_there);
 }
 
-static void print_graphs(const Study *study) {
+static void print_graphs(const Experiment *experiment) {
     printf("\n%5s %5s %13s %17s %11s\n", "graph", "cells", "weights", "multiply-adds", "memory");
-    for (int graph = 0; graph < MIN(study->graph_count, MOST_ROWS); graph++) {
-        GraphSize size = footprint_of_graph(study, graph);
-        if (study->graphs[graph].cell_count)
-            terminal_line(stdout, "%5d %5d %13s %17s %11s", graph, study->graphs[graph].cell_count,
-                          terminal_count(size.weights).text, terminal_count(size.macs).text,
-                          system_phrase_bytes(size.bytes).text);
+    for (int graph = 0; graph < MIN(experiment->graph_count, MOST_ROWS); graph++) {
+        GraphSize size = footprint_of_graph(experiment, graph);
+        if (experiment->graphs[graph].cell_count)
+            terminal_line(stdout, "%5d %5d %13s %17s %11s", graph,
+                          experiment->graphs[graph].cell_count, terminal_count(size.weights).text,
+                          terminal_count(size.macs).text, system_phrase_bytes(size.bytes).text);
     }
-    Footprint footprint = footprint_of_study(study);
+    Footprint footprint = footprint_of_experiment(experiment);
     puts("Sizes count all candidates; the final network is smaller.\n");
-    int threads = footprint_threads(study);
+    int threads = footprint_threads(experiment);
     terminal_line(stdout, "Memory: about %s (%s of data, %s to train with %d thread%s), of %s%s%s",
                   system_phrase_bytes(footprint.data + footprint.training).text,
                   system_phrase_bytes(footprint.data).text,
                   system_phrase_bytes(footprint.training).text, threads, threads == 1 ? "" : "s",
-                  system_phrase_bytes(footprint.available).text, study->cards ? " on " : "",
-                  study->cards ? study->backend->device : "");
+                  system_phrase_bytes(footprint.available).text, experiment->cards ? " on " : "",
+                  experiment->cards ? experiment->backend->device : "");
 }
 
 // A config that names a card can be checked on a machine without one.
-static bool choose_for_auto(Study *study, Error *error) {
-    return study->settings.device.kind != DEVICE_AUTO || study_choose_devices(study, error);
+static bool choose_for_auto(Experiment *experiment, Error *error) {
+    return experiment->settings.device.kind != DEVICE_AUTO ||
+           experiment_choose_devices(experiment, error);
 }
 
 static int check(const Arguments *arguments) {
     Error error;
     Workspace workspace;
-    Study *study = &workspace.study;
+    Experiment *experiment = &workspace.experiment;
     bool ok = workspace_load(&workspace, arguments->operand, arguments, &error) &&
-              choose_for_auto(study, &error) && study_plan(study, &error) &&
+              choose_for_auto(experiment, &error) && experiment_plan(experiment, &error) &&
               workspace_draw_graphs(&workspace, &error);
     if (ok) {
-        summary_warn(study);
-        summary_print_data(stdout, &study->dataset);
+        summary_warn(experiment);
+        summary_print_data(stdout, &experiment->dataset);
         for (Part part = PART_TRAIN; part < PART_COUNT; part++)
-            print_groups(&study->dataset, part);
-        (study->dataset.target_count ? print_targets : print_classes)(&study->dataset);
-        print_graphs(study);
+            print_groups(&experiment->dataset, part);
+        (experiment->dataset.target_count ? print_targets : print_classes)(&experiment->dataset);
+        print_graphs(experiment);
     }
     workspace_free(&workspace);
     return ok ? STATUS_DONE : command_fail(STATUS_BAD_INPUT, &error);

@@ -48,7 +48,7 @@ static bool validate(Chosen *chosen, Run *run, Error *error) {
 }
 
 // A run that is still going can replace a checkpoint between the reading of its parts.
-static bool choose_interim(Chosen *chosen, const Study *study, Need need, Error *error) {
+static bool choose_interim(Chosen *chosen, const Experiment *experiment, Need need, Error *error) {
     const char *graph = chosen->arguments->values[OPTION_GRAPH];
     bool ok = false;
     for (int attempt = 0; !ok && attempt < 3; attempt++) {
@@ -56,7 +56,7 @@ static bool choose_interim(Chosen *chosen, const Study *study, Need need, Error 
         Phrase description;
         Bytes *onnx = need == NEED_MODEL ? &chosen->onnx : NULL;
         chosen_clear(chosen);
-        ok = run_open(&run, study, chosen->folder,
+        ok = run_open(&run, experiment, chosen->folder,
                       (Observer){.warn = attempt ? keep_quiet : drive_warn}, error) &&
              (graph ? choose_graph(&run, graph, onnx, error)
                     : interim_choose(&run, onnx, chosen->weights, &description, error)) &&
@@ -76,9 +76,9 @@ static bool read_interim(Chosen *chosen, Need need, Error *error) {
     Workspace workspace = {0};
     cJSON *record = record_load(folder, error);
     bool ok = record_open_config(&workspace, record, folder, chosen->arguments, error) &&
-              record_open_study(&workspace, record, folder, error) &&
-              (need != NEED_MODEL || study_take_device(&workspace.study, error)) &&
-              choose_interim(chosen, &workspace.study, need, error);
+              record_open_experiment(&workspace, record, folder, error) &&
+              (need != NEED_MODEL || experiment_take_device(&workspace.experiment, error)) &&
+              choose_interim(chosen, &workspace.experiment, need, error);
     cJSON_Delete(record);
     workspace_free(&workspace);
     return ok;

@@ -1,7 +1,7 @@
 #include "cli/commands/command.h"
 
 #include "cli/output/terminal.h"
-#include "search/run/footprint.h"
+#include "search/experiment/footprint.h"
 
 const Command *const commands[] = {&command_init,
                                    &command_check,
@@ -49,23 +49,23 @@ bool workspace_load(Workspace *workspace, const char *path, const Arguments *arg
     bool ok = path && config_is_config(path)
                   ? config_load(config, path, overrides, count, false, error)
                   : config_load_for_data(config, path, overrides, count, error);
-    return ok && study_load(&workspace->study, &workspace->config.settings, error);
+    return ok && experiment_load(&workspace->experiment, &workspace->config.settings, error);
 }
 
 bool workspace_open(Workspace *workspace, const char *path, const Arguments *arguments,
                     Error *error) {
     return workspace_load(workspace, path, arguments, error) &&
-           study_plan(&workspace->study, error);
+           experiment_plan(&workspace->experiment, error);
 }
 
 bool workspace_draw_graphs(Workspace *workspace, Error *error) {
     Fault fault = {error, NULL};
-    return (study_draw_graphs(&workspace->study, &fault) ||
+    return (experiment_draw_graphs(&workspace->experiment, &fault) ||
             config_locate(&workspace->config, &fault)) &&
-           footprint_check(&workspace->study, error);
+           footprint_check(&workspace->experiment, error);
 }
 
 void workspace_free(Workspace *workspace) {
-    study_free(&workspace->study);
+    experiment_free(&workspace->experiment);
     config_free(&workspace->config);
 }

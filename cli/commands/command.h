@@ -2,9 +2,9 @@
 #pragma once
 
 #include "cli/config/config.h"
-#include "search/run/device.h"
-#include "search/run/folder.h"
-#include "search/run/study.h"
+#include "search/experiment/device.h"
+#include "search/experiment/experiment.h"
+#include "search/folder/folder.h"
 
 typedef enum {
     STATUS_DONE = 0,
@@ -71,7 +71,7 @@ int command_fail(Status status, const Error *error);
 // A config with its data. A zeroed one can be released.
 typedef struct {
     Config config;
-    Study study;
+    Experiment experiment;
 } Workspace;
 
 // Reads a config and its data, or data with the default config; NULL stands for the built-in

@@ -3,7 +3,7 @@
 #include "cli/config/schema.h"
 #include "cli/output/spreadsheet.h"
 #include "cli/output/terminal.h"
-#include "search/data/files.h"
+#include "search/data/reader/files.h"
 
 #include <limits.h>
 #include <math.h>

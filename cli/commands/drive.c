@@ -6,7 +6,7 @@
 #include "cli/output/progress.h"
 #include "cli/output/terminal.h"
 #include "cli/report/page.h"
-#include "search/run/ranks.h"
+#include "search/workers/ranks.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -25,9 +25,9 @@ static void serve(const Arguments *arguments) {
     bool ok = folder_share(&folder, &error) &&
               workspace_open(&workspace, folder.config, arguments, &error);
     if (ok)
-        study_identify(&workspace.study, hash_of_file(folder.config));
-    ok = ok && study_take_devices(&workspace.study, &error);
-    ranks_serve(&workspace.study, &folder, ok ? NULL : &error, &stop_signal);
+        experiment_identify(&workspace.experiment, hash_of_file(folder.config));
+    ok = ok && experiment_take_devices(&workspace.experiment, &error);
+    ranks_serve(&workspace.experiment, &folder, ok ? NULL : &error, &stop_signal);
     stop_lift_deadline();
     workspace_free(&workspace);
     folder_free(&folder);
@@ -89,7 +89,7 @@ int drive_save_report(const Folder *folder) {
 
 static int execute(Run *run, Progress *progress) {
     Error error;
-    progress_introduce(progress, run->study, run->folder);
+    progress_introduce(progress, run->experiment, run->folder);
     bool ok = run_execute(run, &error);
     stop_lift_deadline();
     terminal_status("");
@@ -109,16 +109,17 @@ static int execute(Run *run, Progress *progress) {
 }
 
 // The checkpoints are checked before anything is written.
-int drive_run(const Study *study, Folder *folder, const Arguments *arguments, bool has_record) {
+int drive_run(const Experiment *experiment, Folder *folder, const Arguments *arguments,
+              bool has_record) {
     Progress progress = progress_create(arguments->values[OPTION_QUIET] != NULL);
     Observer observer = {progress_show, &progress, &stop_signal, drive_warn};
     Run run;
     Error error;
     int status;
-    if (!run_open(&run, study, folder, observer, &error))
+    if (!run_open(&run, experiment, folder, observer, &error))
         status = command_fail(STATUS_BAD_INPUT, &error);
-    else if ((!has_record && !record_save(study, folder, &error)) ||
-             !folder_share(folder, &error) || !ranks_gather(study, folder, &error))
+    else if ((!has_record && !record_save(experiment, folder, &error)) ||
+             !folder_share(folder, &error) || !ranks_gather(experiment, folder, &error))
         status = command_fail(STATUS_FAILED, &error);
     else
         status = execute(&run, &progress);

@@ -9,8 +9,10 @@ int drive_launch(const Arguments *arguments, int (*lead)(const Arguments *argume
 // From here on, a signal stops the process with the command that continues the run.
 void drive_catch_signals(const Folder *folder, const Arguments *arguments, bool resuming);
 
-// Runs an identified study in a locked folder that has its config.yaml, and gives the exit status.
-int drive_run(const Study *study, Folder *folder, const Arguments *arguments, bool has_record);
+// Runs an identified experiment in a locked folder that has its config.yaml, and gives the exit
+// status.
+int drive_run(const Experiment *experiment, Folder *folder, const Arguments *arguments,
+              bool has_record);
 
 // Brings a finished run's report.html up to date, and gives the exit status.
 int drive_save_report(const Folder *folder);

@@ -1,7 +1,7 @@
 // nas eval
 #include "cli/commands/scoring.h"
 #include "cli/output/terminal.h"
-#include "search/run/group_scores.h"
+#include "search/model/group_scores.h"
 
 #include <math.h>
 #include <stdlib.h>

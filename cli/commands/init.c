@@ -95,9 +95,9 @@ static int init(const Arguments *arguments) {
               workspace_open(&workspace, data, arguments, &error) &&
               workspace_draw_graphs(&workspace, &error);
     if (ok)
-        summary_warn(&workspace.study);
+        summary_warn(&workspace.experiment);
     if (ok && !arguments->values[OPTION_QUIET])
-        summary_print_data(stderr, &workspace.study.dataset);
+        summary_print_data(stderr, &workspace.experiment.dataset);
     ok = ok && write_config(&workspace.config, &error);
     workspace_free(&workspace);
     return ok ? STATUS_DONE : command_fail(STATUS_BAD_INPUT, &error);

@@ -3,14 +3,14 @@
 #include <limits.h>
 #include <stdlib.h>
 
-bool record_save(const Study *study, const Folder *folder, Error *error) {
+bool record_save(const Experiment *experiment, const Folder *folder, Error *error) {
     Bytes config;
     if (!file_read(folder->config, INT_MAX, &config, error))
         return false;
-    cJSON *json = study_to_json(study);
+    cJSON *json = experiment_to_json(experiment);
     cJSON_AddStringToObject(json, "config", config.data);
-    cJSON_AddItemToObject(json, "settings", config_fixed_values(&study->settings));
-    bool ok = folder_create(folder->checkpoints, error) && sealed_save(folder->study, json, error);
+    cJSON_AddItemToObject(json, "settings", config_fixed_values(&experiment->settings));
+    bool ok = folder_create(folder->checkpoints, error) && sealed_save(folder->record, json, error);
     cJSON_Delete(json);
     free(config.data);
     return ok;
@@ -18,7 +18,7 @@ bool record_save(const Study *study, const Folder *folder, Error *error) {
 
 cJSON *record_load(const Folder *folder, Error *damage) {
     *damage = (Error){""};
-    return file_exists(folder->study) ? sealed_load(folder->study, damage) : NULL;
+    return file_exists(folder->record) ? sealed_load(folder->record, damage) : NULL;
 }
 
 bool record_restore_config(const cJSON *record, const Folder *folder, Error *error) {
@@ -43,19 +43,20 @@ bool record_open_config(Workspace *workspace, const cJSON *record, const Folder 
                 loaded ? ". For other threads, or data that has moved, use --set" : "");
 }
 
-bool record_open_study(Workspace *workspace, const cJSON *record, const Folder *folder,
-                       Error *error) {
-    Study *study = &workspace->study;
-    if (!study_open(study, &workspace->config.settings, error)) {
+bool record_open_experiment(Workspace *workspace, const cJSON *record, const Folder *folder,
+                            Error *error) {
+    Experiment *experiment = &workspace->experiment;
+    if (!experiment_open(experiment, &workspace->config.settings, error)) {
         Error cause = *error;
         Names train = workspace->config.settings.data.sources[PART_TRAIN].paths;
-        return train.count && !workspace->study.dataset.files[PART_TRAIN].count &&
+        return train.count && !workspace->experiment.dataset.files[PART_TRAIN].count &&
                        !file_exists(train.items[0])
                    ? FAIL(error, "%s; if it has moved, add --set data.train=PATH", cause.message)
                    : false;
     }
-    study_identify(study, hash_of_file(folder->config));
+    experiment_identify(experiment, hash_of_file(folder->config));
     if (!record)
         return workspace_draw_graphs(workspace, error);
-    return study_restore_graphs(study, record, error) || FAIL_IN(error, "%s", folder->root);
+    return experiment_restore_graphs(experiment, record, error) ||
+           FAIL_IN(error, "%s", folder->root);
 }

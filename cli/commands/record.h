@@ -3,8 +3,8 @@
 
 #include "cli/commands/command.h"
 
-// Of a study that is identified, and whose config.yaml is written.
-bool record_save(const Study *study, const Folder *folder, Error *error);
+// Of an experiment that is identified, and whose config.yaml is written.
+bool record_save(const Experiment *experiment, const Folder *folder, Error *error);
 
 // NULL if it is missing, and then `damage` is empty, or if it is damaged. The rest of this header
 // does without it.
@@ -18,5 +18,5 @@ bool record_open_config(Workspace *workspace, const cJSON *record, const Folder 
                         const Arguments *arguments, Error *error);
 
 // Then the data, unless it has changed, and the graphs.
-bool record_open_study(Workspace *workspace, const cJSON *record, const Folder *folder,
-                       Error *error);
+bool record_open_experiment(Workspace *workspace, const cJSON *record, const Folder *folder,
+                            Error *error);

@@ -24,10 +24,10 @@ static int take_up(Workspace *workspace, Folder *folder, const cJSON *record, co
     if (damage->message[0])
         terminal_line(stderr, "nas: %s; drawing the graphs again", damage->message);
     drive_catch_signals(folder, arguments, true);
-    if (!record_open_study(workspace, record, folder, &error) ||
-        !study_take_devices(&workspace->study, &error))
+    if (!record_open_experiment(workspace, record, folder, &error) ||
+        !experiment_take_devices(&workspace->experiment, &error))
         return command_fail(STATUS_BAD_INPUT, &error);
-    return drive_run(&workspace->study, folder, arguments, record != NULL);
+    return drive_run(&workspace->experiment, folder, arguments, record != NULL);
 }
 
 static int lead(const Arguments *arguments) {

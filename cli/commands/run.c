@@ -4,7 +4,7 @@
 #include "nn/cpu/cpu.h"
 #include "nn/cuda/device.h"
 #include "nn/onnx/executor.h"
-#include "search/data/tensor_file.h"
+#include "search/data/io/tensor_file.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/commands/command.h"
-#include "search/run/predict.h"
+#include "search/model/predict.h"
 
 #define SCORING_OPTIONS (TAKES(OPTION_SET) | TAKES(OPTION_THREADS) | TAKES(OPTION_QUIET))
 

@@ -45,18 +45,18 @@ static int claim(Folder *folder, Bytes config, const Arguments *arguments, Error
 static int start(Workspace *workspace, Folder *folder, const Arguments *arguments) {
     Error error;
     Bytes config = {0};
-    Study *study = &workspace->study;
+    Experiment *experiment = &workspace->experiment;
     bool ok = folder_check_free(folder, &error) &&
               workspace_load(workspace, arguments->operand, arguments, &error) &&
-              study_choose_devices(study, &error) && study_plan(study, &error) &&
-              workspace_draw_graphs(workspace, &error) &&
-              config_format_resolved(&workspace->config, &study->settings, &config, &error);
+              experiment_choose_devices(experiment, &error) &&
+              experiment_plan(experiment, &error) && workspace_draw_graphs(workspace, &error) &&
+              config_format_resolved(&workspace->config, &experiment->settings, &config, &error);
     if (ok)
-        study_identify(study, hash_of_bytes(config));
-    ok = ok && study_move_to_devices(study, &error);
+        experiment_identify(experiment, hash_of_bytes(config));
+    ok = ok && experiment_move_to_devices(experiment, &error);
     int status = ok ? claim(folder, config, arguments, &error) : STATUS_BAD_INPUT;
     free(config.data);
-    return status == STATUS_DONE ? drive_run(study, folder, arguments, false)
+    return status == STATUS_DONE ? drive_run(experiment, folder, arguments, false)
                                  : command_fail(status, &error);
 }
 

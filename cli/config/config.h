@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "search/run/settings.h"
+#include "search/experiment/settings.h"
 
 typedef struct {
     Settings settings;

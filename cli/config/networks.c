@@ -1,7 +1,7 @@
 // The value of space.networks: a best.json, its run folder, or the networks themselves, as a run's
 // config.yaml has them so that it needs no other file.
 #include "cli/config/values.h"
-#include "search/run/hashes.h"
+#include "search/folder/hashes.h"
 
 static bool read_network(Arch *arch, const cJSON *json, const Reading *reading) {
     Error *error = reading->fault->error;

@@ -2,7 +2,7 @@
 // in the run folder.
 #pragma once
 
-#include "search/run/settings.h"
+#include "search/experiment/settings.h"
 
 typedef struct Key Key;
 

@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 #include "cli/output/terminal.h"
-#include "search/run/schedule.h"
+#include "search/schedule/schedule.h"
 
 #include <errno.h>
 #include <math.h>
@@ -37,8 +37,8 @@ static void print_group_scores(const cJSON *groups) {
 
 static void print_diverged(const Run *run) {
     int diverged = 0, graphs = 0;
-    for (int graph = 0; graph < run->study->graph_count; graph++) {
-        graphs += run->study->graphs[graph].cell_count > 0;
+    for (int graph = 0; graph < run->experiment->graph_count; graph++) {
+        graphs += run->experiment->graphs[graph].cell_count > 0;
         diverged += run->jobs[PHASE_SEARCH][graph].status == JOB_FAILED ||
                     run->jobs[PHASE_REFINE][graph].status == JOB_FAILED ||
                     run->jobs[PHASE_RETRAIN][graph].status == JOB_FAILED;
@@ -72,11 +72,11 @@ static void print_ensemble(const Run *run) {
         phrase_list(&ids, text_of_number(run->members[i]->graph).text);
     if (run->member_count > 1)
         terminal_line(stdout, "%-12sthe model averages the graphs %s", "Ensemble:", ids.text);
-    if (run->member_count < run->study->settings.ensemble)
+    if (run->member_count < run->experiment->settings.ensemble)
         terminal_line(
             stderr,
             "nas: only %d of the %d networks of retrain.ensemble were retrained and fit the budget",
-            run->member_count, run->study->settings.ensemble);
+            run->member_count, run->experiment->settings.ensemble);
 }
 
 static void print_damping(const Run *run) {
@@ -112,7 +112,7 @@ void conclusion_print(const Run *run) {
         "Size:", terminal_count(run->cost.params).text, terminal_count(run->cost.macs).text,
         terminal_count(run->cost.flash).text, terminal_count(run->cost.ram).text);
     print_diverged(run);
-    if (run->study->settings.time_limit)
+    if (run->experiment->settings.time_limit)
         terminal_line(stdout, "%-12sthe clock shaped this run, so another will differ",
                       "Time limit:");
     terminal_line(stdout, "%-12s%s", "Model:", run->folder->best_onnx);

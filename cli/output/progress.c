@@ -4,9 +4,9 @@
 #include "base/numbers.h"
 #include "cli/output/summary.h"
 #include "cli/output/terminal.h"
-#include "search/run/cluster.h"
-#include "search/run/device.h"
-#include "search/run/schedule.h"
+#include "search/experiment/cluster.h"
+#include "search/experiment/device.h"
+#include "search/schedule/schedule.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -16,19 +16,21 @@ Progress progress_create(bool quiet) {
     return (Progress){.quiet = quiet, .started_at = now, .shown_at = now};
 }
 
-void progress_introduce(const Progress *progress, const Study *study, const Folder *folder) {
-    summary_warn(study);
+void progress_introduce(const Progress *progress, const Experiment *experiment,
+                        const Folder *folder) {
+    summary_warn(experiment);
     if (progress->quiet)
         return;
-    const Settings *settings = &study->settings;
-    summary_print_data(stderr, &study->dataset);
-    if (study->no_gpu.text[0])
-        terminal_line(stderr, "GPU:   not used: %s", study->no_gpu.text);
+    const Settings *settings = &experiment->settings;
+    summary_print_data(stderr, &experiment->dataset);
+    if (experiment->no_gpu.text[0])
+        terminal_line(stderr, "GPU:   not used: %s", experiment->no_gpu.text);
     int ranks = cluster_get()->size;
     terminal_line(stderr, "Run:   %s; %d graph%s%s on %s (%s), %d thread%s%s", folder->root,
                   settings->graphs, settings->graphs == 1 ? "" : "s",
-                  study->has_plain ? " and the plain one" : "", study_name_devices(study).text,
-                  study->backend->variant, study->threads, study->threads == 1 ? "" : "s",
+                  experiment->has_plain ? " and the plain one" : "",
+                  experiment_name_devices(experiment).text, experiment->backend->variant,
+                  experiment->threads, experiment->threads == 1 ? "" : "s",
                   ranks > 1 ? phrase_format(" on each of %d ranks", ranks).text : "");
 }
 
@@ -48,7 +50,7 @@ static Score best_score(const Run *run, JobStatus status) {
     for (Phase phase = MIN(run->phase, PHASE_SEARCH); phase <= run->phase; phase++)
         for (const Job *job = run->jobs[phase]; job < run->jobs[phase] + run->slots; job++)
             if (job->status == status && job->valid.count &&
-                (!best.count || score_beats(job->valid, best, run->study->settings.metric)))
+                (!best.count || score_beats(job->valid, best, run->experiment->settings.metric)))
                 best = job->valid;
     return best;
 }
@@ -62,7 +64,7 @@ static double work_of_all_steps(const Run *run) {
 }
 
 static Status assess(Progress *progress, const Run *run, const Job *job, double now) {
-    double left = run_work_left(run), limit = run->study->settings.time_limit;
+    double left = run_work_left(run), limit = run->experiment->settings.time_limit;
     double seconds = left * (now - progress->started_at) / fmax(run_work_done(run), job->work);
     double used = run->seconds + now - run->timed_at, done = work_of_all_steps(run);
     progress->share = fmax(progress->share, done / (done + left));

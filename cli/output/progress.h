@@ -13,7 +13,8 @@ typedef struct {
 Progress progress_create(bool quiet);
 
 // How the data was read, and what is to be done.
-void progress_introduce(const Progress *progress, const Study *study, const Folder *folder);
+void progress_introduce(const Progress *progress, const Experiment *experiment,
+                        const Folder *folder);
 
 // An Observer's `show`, whose state is a Progress. A terminal gets a bar, and anything else a line
 // now and then. Both get a line for each phase that ends.

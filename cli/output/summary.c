@@ -76,10 +76,10 @@ static void warn_of_targets(const Dataset *dataset) {
     }
 }
 
-void summary_warn(const Study *study) {
-    const Dataset *dataset = &study->dataset;
-    if (study->card_fault.message[0])
-        terminal_line(stderr, "nas: a GPU is left out: %s", study->card_fault.message);
+void summary_warn(const Experiment *experiment) {
+    const Dataset *dataset = &experiment->dataset;
+    if (experiment->card_fault.message[0])
+        terminal_line(stderr, "nas: a GPU is left out: %s", experiment->card_fault.message);
     if (dataset->target_count) {
         warn_of_targets(dataset);
     } else {
@@ -97,8 +97,8 @@ void summary_warn(const Study *study) {
                           labels_first_unknown(&dataset->files[part].reader.labels,
                                                &dataset->preprocessing.classes));
     }
-    int written = cJSON_GetArraySize(study->settings.space.cells);
-    int live = study->graphs[PLAIN_GRAPH + 1].cell_count;
+    int written = cJSON_GetArraySize(experiment->settings.space.cells);
+    int live = experiment->graphs[PLAIN_GRAPH + 1].cell_count;
     if (written > live)
         terminal_line(stderr,
                       "nas: %d of space.cells do not lead to the last cell, and are left out",

@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 #include "cli/report/drawing.h"
 #include "cli/report/markup.h"
-#include "search/run/best.h"
+#include "search/model/best.h"
 
 #include <stdio.h>
 #include <stdlib.h>

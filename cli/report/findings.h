@@ -1,9 +1,9 @@
 // What a run folder says, gathered for the report. It needs none of the run's data.
 #pragma once
 
-#include "search/run/best.h"
-#include "search/run/folder.h"
-#include "search/run/settings.h"
+#include "search/experiment/settings.h"
+#include "search/folder/folder.h"
+#include "search/model/best.h"
 
 // One job's lines of metrics.jsonl.
 typedef struct {

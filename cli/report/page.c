@@ -4,7 +4,7 @@
 #include "cli/output/terminal.h"
 #include "cli/report/chart.h"
 #include "cli/report/sections.h"
-#include "search/run/hashes.h"
+#include "search/folder/hashes.h"
 
 #include <fcntl.h>
 #include <math.h>

@@ -75,7 +75,7 @@ static int choose_size(const Graph *graph, PlanOptions options) {
     Survey survey = {0};
     if (!survey_graph(&survey, graph, options.outputs, options.output_count))
         return 0;
-    double weights = (double)graph_count_values(graph, ROLE_WEIGHT);
+    double weights = (double)graph_count_values(graph, GROUP_WEIGHTS);
     double least = fmax(CACHED_VALUES / survey.largest, VALUES_PER_WEIGHT * weights / survey.total);
     int count = (int)(survey.cases / (ceil(least) * options.threads)) * options.threads;
     return count > 1 ? divide_up(survey.cases, count) : 0;

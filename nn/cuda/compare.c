@@ -1,8 +1,8 @@
 // The comparison with the CPU on a card's first use.
 #include "base/numbers.h"
 #include "nn/cuda/cuda.h"
-#include "nn/optim.h"
 #include "nn/plan.h"
+#include "nn/store.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -22,15 +22,14 @@ typedef struct {
     Plan *plan;
     DevicePool memory;
     Feed feed;
-    Update update;
 } Trial;
 
 static NodeId weight(Graph *graph, const char *name, Shape shape, float centre) {
-    return graph_parameter(graph, name, shape, ROLE_WEIGHT, (Initial){centre, 0.3f});
+    return graph_parameter(graph, name, shape, GROUP_WEIGHTS, (Initial){centre, 0.3f});
 }
 
 static NodeId statistic(Graph *graph, const char *name) {
-    return graph_parameter(graph, name, SHAPE(CHANNELS), ROLE_STATISTIC, (Initial){1});
+    return graph_parameter(graph, name, SHAPE(CHANNELS), GROUP_STATISTICS, (Initial){1});
 }
 
 // One of each ensemble. Nothing after the convolution has a kink, where rounding would matter.
@@ -74,7 +73,7 @@ static const Pick *send_cases(DevicePool *memory, Error *error) {
 }
 
 static bool prepare_trial(Trial *trial, const Sample *sample, Error *error) {
-    PlanOptions options = {sample->loss, CASES, MODE_TRAIN, {[ROLE_WEIGHT] = true}, .threads = 1};
+    PlanOptions options = {sample->loss, CASES, MODE_TRAIN, GROUP_BIT(GROUP_WEIGHTS), .threads = 1};
     if (!store_create(&trial->store, &sample->graph, trial->memory.backend, rng_seed(0), error))
         return false;
     trial->plan = plan_create(&sample->graph, &trial->store, options, error);
@@ -90,10 +89,10 @@ static bool prepare_trial(Trial *trial, const Sample *sample, Error *error) {
                .given_targets = device_pool_copy(&trial->memory, targets, sizeof targets, error),
                .inputs = plan_input(trial->plan, sample->input),
                .targets = plan_input(trial->plan, sample->targets)};
-    const Rates *rates = device_pool_copy(&trial->memory, &(Rates){0.02f}, sizeof(Rates), error);
-    Optimizer optimizer = {OPTIMIZER_SGD, .momentum = 0.9};
-    trial->update = optimizer_update(&optimizer, &trial->store, ROLE_WEIGHT, rates);
-    return trial->feed.picks && trial->feed.given_targets && rates;
+    trial->store.groups[GROUP_WEIGHTS].optimizer =
+        (Optimizer){.kind = OPTIMIZER_SGD, .rate = 0.02, .momentum = 0.9};
+    store_send_rates(&trial->store, GROUP_BIT(GROUP_WEIGHTS), 0, 1);
+    return trial->feed.picks && trial->feed.given_targets;
 }
 
 static void take_step(void *argument) {
@@ -102,7 +101,7 @@ static void take_step(void *argument) {
     backend->feed(backend, &trial->feed);
     plan_forward(trial->plan, NULL);
     plan_backward(trial->plan, NULL);
-    backend->update(backend, &trial->update, 1);
+    store_update(&trial->store, GROUP_BIT(GROUP_WEIGHTS), NULL, NULL, 1);
 }
 
 // The optimiser's momentum, to which every step's gradient has added; NULL on failure.
@@ -113,9 +112,8 @@ static float *run_trial(const Sample *sample, const Backend *backend, size_t *co
         Recording *recording = NULL;
         for (int step = 0; step < STEPS; step++)
             backend->repeat(backend, &recording, take_step, &trial);
-        momentum = NEW(float, *count = trial.update.count);
-        backend->download(backend, momentum, trial.update.first_moment, *count * sizeof(float));
-        backend->forget(backend, recording);
+        *count = trial.store.groups[GROUP_WEIGHTS].length;
+        momentum = store_read_plane(&trial.store, GROUP_WEIGHTS, PLANE_FIRST_MOMENT);
     }
     plan_free(trial.plan);
     store_free(&trial.store);

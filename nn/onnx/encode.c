@@ -181,7 +181,7 @@ static const char *encode_node(Encoder *encoder, const Node *node) {
     if (node->op == OP_PARAMETER && node->initial.values)
         return add_tensor(encoder, node->name,
                           (Value){TYPE_FLOAT32, node->shape, (void *)node->initial.values},
-                          node->role);
+                          node->group < STANDARD_GROUPS ? node->group : GROUP_WEIGHTS);
     if (node->op == OP_ACTIVATION)
         return add_activation(encoder, node->attributes.activations[0], inputs[0]);
     if (node->op == OP_MIX)

@@ -12,7 +12,7 @@ struct Variant {
     Plan *plan; // NULL if there are slices
     Slices slices;
     Mode mode;
-    bool differentiate[ROLE_COUNT];
+    GroupSet differentiate;
     bool *gradient_inputs;
     Value *inputs; // with data where it decided a shape
     NodeId *input_nodes;
@@ -26,10 +26,8 @@ struct Variant {
 
 bool executor_create(Executor *executor, const Program *program, const char *const *outputs,
                      const Backend *backend, int threads, uint64_t seed, Error *error) {
-    *executor = (Executor){.backend = backend,
-                           .threads = backend->is_host ? threads : 1,
-                           .rng = rng_seed(seed),
-                           .memory = {backend}};
+    *executor = (Executor){
+        .backend = backend, .threads = backend->is_host ? threads : 1, .rng = rng_seed(seed)};
     bool ok = wiring_create(&executor->wiring, program, outputs, error);
     executor->inputs = NEW(Value, executor->wiring.input_count);
     executor->gradient_inputs = NEW(bool, executor->wiring.input_count);
@@ -102,8 +100,7 @@ bool executor_open_store(Executor *executor, Error *error) {
 }
 
 static bool variant_suits(const Variant *variant, const Executor *executor, Mode mode) {
-    if (variant->mode != mode ||
-        memcmp(variant->differentiate, executor->differentiate, sizeof variant->differentiate) != 0)
+    if (variant->mode != mode || variant->differentiate != executor->differentiate)
         return false;
     for (int i = 0; i < executor->wiring.input_count; i++) {
         Value made = variant->inputs[i], given = executor->inputs[i];
@@ -119,7 +116,7 @@ static bool variant_record(Variant *variant, const Executor *executor,
                            const Translation *translation, Error *error) {
     const Wiring *wiring = &executor->wiring;
     Pool *pool = &variant->pool;
-    memcpy(variant->differentiate, executor->differentiate, sizeof variant->differentiate);
+    variant->differentiate = executor->differentiate;
     variant->gradient_inputs = POOL_NEW(pool, bool, wiring->input_count);
     variant->inputs = POOL_NEW(pool, Value, wiring->input_count);
     variant->input_nodes = POOL_NEW(pool, NodeId, wiring->input_count);
@@ -149,7 +146,7 @@ static bool variant_record(Variant *variant, const Executor *executor,
 static bool may_slice(const Variant *variant, const Executor *executor) {
     return executor->backend->is_host && variant->mode == MODE_EVALUATE &&
            executor->wiring.input_count == 1 && !variant->gradient_inputs[0] &&
-           !variant->check_count && !memchr(variant->differentiate, true, ROLE_COUNT);
+           !variant->check_count && !variant->differentiate;
 }
 
 static bool variant_plan(Variant *variant, const Executor *executor, const Translation *translation,
@@ -161,7 +158,7 @@ static bool variant_plan(Variant *variant, const Executor *executor, const Trans
                            .output_count = translation->output_count,
                            .gradient_inputs = wanted,
                            .keep_values = true};
-    memcpy(options.differentiate, variant->differentiate, sizeof options.differentiate);
+    options.differentiate = variant->differentiate;
     for (int i = 0; i < executor->wiring.input_count; i++)
         if (variant->gradient_inputs[i] && is_needed(executor, i))
             wanted[options.gradient_input_count++] = variant->input_nodes[i];
@@ -189,8 +186,7 @@ static Variant *variant_create(Executor *executor, Mode mode, Error *error) {
     Translation translation;
     bool ok = translate(&translation, &executor->wiring, executor->inputs, mode, error) &&
               open_store(executor, &translation.graph, error) &&
-              (!memchr(executor->differentiate, true, ROLE_COUNT) ||
-               store_add_planes(&executor->store, error)) &&
+              (!executor->differentiate || store_add_planes(&executor->store, error)) &&
               variant_record(variant, executor, &translation, error) &&
               variant_plan(variant, executor, &translation, error);
     translation_free(&translation);
@@ -318,7 +314,7 @@ bool executor_backward(Executor *executor, const Value *const *seeds, Error *err
     if (executor->ran == RAN_NOTHING || executor->parameters_changed)
         return FAIL(error, "a backward pass needs a forward pass with the present parameters");
     const Variant *variant = executor->variants[0];
-    if (!memchr(variant->differentiate, true, ROLE_COUNT) &&
+    if (!variant->differentiate &&
         !memchr(variant->gradient_inputs, true, executor->wiring.input_count))
         return FAIL(error, "no gradients were chosen before the forward pass");
     for (int i = 0; i < executor->wiring.output_count; i++)
@@ -326,7 +322,7 @@ bool executor_backward(Executor *executor, const Value *const *seeds, Error *err
             return false;
     plan_run_backward(variant->plan);
     executor->ran = RAN_BACKWARD;
-    memcpy(executor->has_gradients, variant->differentiate, sizeof executor->has_gradients);
+    executor->has_gradients = variant->differentiate;
     return executor->backend->check(executor->backend, error);
 }
 
@@ -357,20 +353,14 @@ bool executor_parameter(const Executor *executor, const Tensor *tensor, Plane pl
     return check_download(executor, value, error);
 }
 
-bool executor_step(Executor *executor, Role role, Optimizer optimizer, Error *error) {
+bool executor_step(Executor *executor, ParameterGroup group, Optimizer optimizer, Error *error) {
     const Backend *backend = executor->backend;
-    if (!executor->has_gradients[role])
+    if (!(executor->has_gradients & GROUP_BIT(group)))
         return FAIL(error, "the last backward pass did not give the gradients to step along");
-    if (!executor->rates)
-        executor->rates = device_pool_allocate(&executor->memory, sizeof(Rates), error);
-    if (!executor->rates)
-        return false;
     optimizer.schedule = SCHEDULE_CONSTANT;
-    Rates rates = optimizer_rates(&optimizer, executor->steps[role]++, 1);
-    backend->upload(backend, executor->rates, &rates, sizeof rates);
-    Update update = optimizer_update(&optimizer, &executor->store, role, executor->rates);
-    if (update.count)
-        backend->update(backend, &update, executor->threads);
+    executor->store.groups[group].optimizer = optimizer;
+    store_send_rates(&executor->store, GROUP_BIT(group), executor->steps[group]++, 1);
+    store_update(&executor->store, GROUP_BIT(group), NULL, NULL, executor->threads);
     executor->parameters_changed = true;
     return backend->check(backend, error);
 }
@@ -382,7 +372,6 @@ void executor_free(Executor *executor) {
         free(executor->inputs[i].data);
     free(executor->inputs);
     free(executor->gradient_inputs);
-    device_pool_free(&executor->memory);
     store_free(&executor->store);
     wiring_free(&executor->wiring);
     *executor = (Executor){0};

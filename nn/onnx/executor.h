@@ -3,7 +3,7 @@
 #pragma once
 
 #include "nn/onnx/translate.h"
-#include "nn/optim.h"
+#include "nn/store.h"
 
 enum { MOST_PLANS = 64 }; // beyond it, the one that was used longest ago goes
 
@@ -19,7 +19,7 @@ typedef struct {
     Value *inputs;
 
     // The caller chooses these before a forward pass.
-    bool differentiate[ROLE_COUNT];
+    GroupSet differentiate;
     bool *gradient_inputs;
 
     Variant *variants[MOST_PLANS]; // the latest first
@@ -27,10 +27,8 @@ typedef struct {
     uint64_t masked_passes;                              // the forward passes that have drawn masks
     enum { RAN_NOTHING, RAN_FORWARD, RAN_BACKWARD } ran; // with the latest variant
     bool parameters_changed;                             // since the forward pass
-    bool has_gradients[ROLE_COUNT];                      // from the last backward pass
-    int steps[ROLE_COUNT];
-    DevicePool memory;
-    Rates *rates; // in that memory
+    GroupSet has_gradients;                              // from the last backward pass
+    int steps[STANDARD_GROUPS];
 } Executor;
 
 // The program and the back end must outlive it. `outputs` is as for wiring_create. Release the
@@ -63,7 +61,7 @@ bool executor_input_gradient(const Executor *executor, int input, Value *value, 
 bool executor_parameter(const Executor *executor, const Tensor *tensor, Plane plane, Value *value,
                         Error *error);
 
-// Moves one role's parameters along their last gradient, at a constant rate.
-bool executor_step(Executor *executor, Role role, Optimizer optimizer, Error *error);
+// Moves one group's parameters along their last gradient, at a constant rate.
+bool executor_step(Executor *executor, ParameterGroup group, Optimizer optimizer, Error *error);
 
 void executor_free(Executor *executor);

@@ -98,7 +98,7 @@ static void take_inputs(Program *program) {
             Onnx__TensorProto *tensor = find_tensor(graph, operation->input[k]);
             if (tensor && text_find(role_names, or_empty(tensor->doc_string)) < 0) {
                 free(tensor->doc_string);
-                tensor->doc_string = text_format("%s", role_names[ROLE_STATISTIC]);
+                tensor->doc_string = text_format("%s", role_names[GROUP_STATISTICS]);
             }
         }
     }

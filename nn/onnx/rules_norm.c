@@ -69,7 +69,7 @@ static NodeId update(Translator *t, NodeId running, NodeId measured) {
 
 static bool is_fixed(const Translator *t, int input) {
     const Node *node = &t->graph->nodes[t->inputs[input]];
-    return node->op == OP_CONSTANT || (node->op == OP_PARAMETER && node->role == ROLE_STATISTIC);
+    return node->op == OP_CONSTANT || (node->op == OP_PARAMETER && node->group == GROUP_STATISTICS);
 }
 
 // The further outputs are the running mean and variance, and then the batch's own.

@@ -127,7 +127,7 @@ int tensor_role(const Onnx__TensorProto *tensor) {
     if (!tensor_check(tensor, &value, &error) || value.type != TYPE_FLOAT32 ||
         !shape_count(value.shape))
         return ROLE_CONSTANT;
-    return stated >= 0 ? stated : value.shape.rank ? ROLE_WEIGHT : ROLE_CONSTANT;
+    return stated >= 0 ? stated : value.shape.rank ? GROUP_WEIGHTS : ROLE_CONSTANT;
 }
 
 static const char *external_field(const Onnx__TensorProto *tensor, const char *key) {

@@ -4,9 +4,10 @@
 #include "nn/graph.h"
 #include "nn/onnx/program.h"
 
-// An initializer's doc string keeps its Role, by these names, or marks it as a constant.
-enum { ROLE_CONSTANT = ROLE_COUNT };
-extern const char *const role_names[ROLE_COUNT + 2]; // ends in NULL
+// An initializer's role is one of the standard parameter groups, or that of a constant. Its doc
+// string keeps the role by name.
+enum { ROLE_CONSTANT = STANDARD_GROUPS };
+extern const char *const role_names[STANDARD_GROUPS + 2]; // ends in NULL
 
 int tensor_type_code(DataType type);
 bool tensor_type_of(int code, DataType *type, Error *error);
@@ -20,7 +21,8 @@ bool tensor_read(const Onnx__TensorProto *tensor, Value *value, Error *error);
 // The dense form of a tensor that has both its values and its indices.
 bool sparse_read(const Onnx__SparseTensorProto *sparse, Value *dense, Error *error);
 
-// A Role or ROLE_CONSTANT. Unless it says otherwise, a float32 tensor that has axes is a weight.
+// A ParameterGroup or ROLE_CONSTANT. Unless it says otherwise, a float32 tensor that has axes is a
+// weight.
 int tensor_role(const Onnx__TensorProto *tensor);
 
 // Brings an unpacked tensor's external data, if it has any, into it. `folder` may be NULL.
@@ -32,5 +34,5 @@ bool tensor_load(const char *path, Value *value, Error *error);
 // Copies the value. NULL on failure.
 Onnx__TensorProto *tensor_new(Pool *pool, Value value, Error *error);
 
-// `role` is a Role or ROLE_CONSTANT.
+// `role` is a ParameterGroup or ROLE_CONSTANT.
 bool program_add_tensor(Program *program, const char *name, Value value, int role, Error *error);

@@ -10,7 +10,7 @@ typedef struct {
     const char *name;
     int input, operation; // their places in the wiring and in the program, or NO_SOURCE
     const Onnx__TensorProto *tensor;
-    int role;    // of a tensor: a Role or ROLE_CONSTANT
+    int role;    // of a tensor: a ParameterGroup or ROLE_CONSTANT
     bool needed; // by the outputs
 } Symbol;
 

@@ -1,7 +1,7 @@
 // A trained model as one file of C99. docs/deploy.md describes it.
 #pragma once
 
-#include "search/run/trained.h"
+#include "search/codegen/trained.h"
 
 #define C_FILE_PREFIX "model" // unless the user gives another
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "search/data/options.h"
+#include "search/data/reader/options.h"
 
 #include <stdio.h>
 

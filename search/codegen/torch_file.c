@@ -3,7 +3,7 @@
 #include "search/codegen/listing.h"
 #include "search/codegen/template.h"
 #include "search/codegen/torch_layers.h"
-#include "search/data/npz.h"
+#include "search/data/io/npz.h"
 #include "search/space/lower.h"
 
 #include <stdlib.h>

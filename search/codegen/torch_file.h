@@ -2,7 +2,7 @@
 // them.
 #pragma once
 
-#include "search/run/trained.h"
+#include "search/codegen/trained.h"
 
 // Where the module in `path` looks for its weights; release with free(). NULL if that is no
 // module's name, or if another kind of file is in the way.

@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/system.h"
-#include "search/data/gaps.h"
+#include "search/data/reader/gaps.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 // The cases of one source, in memory.
 #pragma once
 
-#include "search/data/reader.h"
+#include "search/data/reader/reader.h"
 
 // A zeroed Cases is empty.
 typedef struct {

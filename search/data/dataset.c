@@ -1,8 +1,8 @@
 #include "search/data/dataset.h"
 
 #include "base/file.h"
-#include "search/data/gaps.h"
-#include "search/data/groups.h"
+#include "search/data/reader/gaps.h"
+#include "search/data/reader/groups.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "search/data/cases.h"
+#include "search/data/formats/formats.h"
 #include "search/data/scaling.h"
 #include "search/data/split.h"
 

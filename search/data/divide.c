@@ -2,7 +2,7 @@
 // lies on two sides.
 #include "base/numbers.h"
 #include "search/data/dataset.h"
-#include "search/data/groups.h"
+#include "search/data/reader/groups.h"
 
 #include <math.h>
 #include <stdlib.h>

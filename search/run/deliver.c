@@ -1,17 +1,17 @@
 #include "search/run/deliver.h"
 
 #include "base/numbers.h"
-#include "search/run/group_scores.h"
+#include "search/model/group_scores.h"
 #include "search/run/results.h"
 #include "search/space/lower.h"
 
 #include <stdlib.h>
 
-bool deliver_load_weights(Store *store, const Study *study, const Job *job, const Arch *arch,
-                          Error *error) {
+bool deliver_load_weights(Store *store, const Experiment *experiment, const Job *job,
+                          const Arch *arch, Error *error) {
     Network network;
-    bool ok = lower(&network, arch, &study->dataset.scaling, LOWER_FUSED, error) &&
-              store_create(store, &network.graph, study->host, rng_seed(0), error) &&
+    bool ok = lower(&network, arch, &experiment->dataset.scaling, LOWER_FUSED, error) &&
+              store_create(store, &network.graph, experiment->host, rng_seed(0), error) &&
               job_load_store(job, store, error);
     graph_free(&network.graph);
     return ok;
@@ -27,9 +27,9 @@ bool deliver_encode(const Run *run, const Job *const *members, int count, bool i
         const Job *fit = &run->jobs[PHASE_FINAL][members[i]->graph];
         archs[i] = &members[i]->derived;
         const Job *job = is_final && fit->status == JOB_FINISHED ? fit : members[i];
-        ok = deliver_load_weights(&stores[i], run->study, job, archs[i], error);
+        ok = deliver_load_weights(&stores[i], run->experiment, job, archs[i], error);
     }
-    ok = ok && model_encode(archs, stores, count, &run->study->dataset, onnx, error);
+    ok = ok && model_encode(archs, stores, count, &run->experiment->dataset, onnx, error);
     for (int i = 0; i < count; i++)
         store_free(&stores[i]);
     return ok;
@@ -63,24 +63,24 @@ static cJSON *examples_of_targets(Evaluator *evaluator, const Split *split) {
 
 // Without cases, this checks that the model loads.
 static bool score_model(Run *run, Bytes onnx, Part part, Score *score, Error *error) {
-    const Study *study = run->study;
+    const Experiment *experiment = run->experiment;
     Model model;
     bool ok = model_decode(&model, onnx, error) &&
-              model_bind(&model, study->backend, 0, study->threads, error);
-    if (ok && study->dataset.splits[part].count) {
+              model_bind(&model, experiment->backend, 0, experiment->threads, error);
+    if (ok && experiment->dataset.splits[part].count) {
         model.evaluator.tally.keeps_confusion = true;
-        *score = evaluator_score(&model.evaluator, &study->dataset.splits[part]);
+        *score = evaluator_score(&model.evaluator, &experiment->dataset.splits[part]);
         cJSON *details = run->details[part] = cJSON_CreateObject();
         tally_add_details(&model.evaluator.tally, details);
         cJSON_AddItemToObject(details, "groups",
-                              group_scores_of_part(&model.evaluator, &study->dataset, part));
-        if (study->dataset.target_count)
+                              group_scores_of_part(&model.evaluator, &experiment->dataset, part));
+        if (experiment->dataset.target_count)
             cJSON_AddItemToObject(
                 details, "examples",
-                examples_of_targets(&model.evaluator, &study->dataset.splits[part]));
+                examples_of_targets(&model.evaluator, &experiment->dataset.splits[part]));
     }
     model_free(&model);
-    return ok && study->backend->check(study->backend, error);
+    return ok && experiment->backend->check(experiment->backend, error);
 }
 
 bool deliver_validate(Run *run, Score *valid, Error *error) {

@@ -5,8 +5,8 @@
 
 // A new store on the host for an Arch, with the values of a job's checkpoint. Release it also
 // after a failure.
-bool deliver_load_weights(Store *store, const Study *study, const Job *job, const Arch *arch,
-                          Error *error);
+bool deliver_load_weights(Store *store, const Experiment *experiment, const Job *job,
+                          const Arch *arch, Error *error);
 
 // ONNX that averages retrained jobs, with the weights of their final fits if `is_final`.
 bool deliver_encode(const Run *run, const Job *const *members, int count, bool is_final,

@@ -2,8 +2,8 @@
 
 #include "base/numbers.h"
 #include "search/run/deliver.h"
-#include "search/run/trainer.h"
 #include "search/space/derive.h"
+#include "search/train/trainer.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -15,7 +15,7 @@ static Job *best_scored(const Run *run, Phase phase) {
     Job *best = NULL;
     for (Job *job = run->jobs[phase]; job < run->jobs[phase] + run->slots; job++)
         if (job->valid.count && (job->status == JOB_UNFINISHED || job->status == JOB_FINISHED) &&
-            (!best || score_beats(job->valid, best->valid, run->study->settings.metric)))
+            (!best || score_beats(job->valid, best->valid, run->experiment->settings.metric)))
             best = job;
     return best;
 }
@@ -32,21 +32,22 @@ static Job *choose_job(const Run *run) {
     return furthest;
 }
 
-static bool derive_unfinished(const Study *study, Job *job, Error *error) {
+static bool derive_unfinished(const Experiment *experiment, Job *job, Error *error) {
     Store store = {0};
-    bool ok = deliver_load_weights(&store, study, job, job->arch, error);
+    bool ok = deliver_load_weights(&store, experiment, job, job->arch, error);
     if (ok) {
         cJSON *probabilities = derive_probabilities(job->arch, &store);
         job->derived =
-            derive_arch(job->arch, probabilities, settings_network_budget(&study->settings));
+            derive_arch(job->arch, probabilities, settings_network_budget(&experiment->settings));
         cJSON_Delete(probabilities);
     }
     store_free(&store);
     return ok && cost_of_arch(&job->derived, &job->cost, error);
 }
 
-static bool copy_weights(Store *copy, const Study *study, const Trainer *trainer, Error *error) {
-    if (!store_create(copy, &trainer->network.graph, study->host, rng_seed(0), error))
+static bool copy_weights(Store *copy, const Experiment *experiment, const Trainer *trainer,
+                         Error *error) {
+    if (!store_create(copy, &trainer->network.graph, experiment->host, rng_seed(0), error))
         return false;
     for (int i = 0; i < copy->count; i++) {
         float *values = store_read(&trainer->store, &trainer->store.tensors[i], PLANE_VALUE);
@@ -56,11 +57,11 @@ static bool copy_weights(Store *copy, const Study *study, const Trainer *trainer
     return true;
 }
 
-static bool make_model(const Study *study, const Job *job, Bytes *onnx, Store *weights,
+static bool make_model(const Experiment *experiment, const Job *job, Bytes *onnx, Store *weights,
                        Phrase *description, Error *error) {
     Trainer trainer;
-    bool ok = trainer_create(&trainer, study, &job->derived, job->graph, PHASE_RETRAIN,
-                             study->threads, error) &&
+    bool ok = trainer_create(&trainer, experiment, &job->derived, job->graph, PHASE_RETRAIN,
+                             experiment->threads, error) &&
               (!job_keeps_weights(job) || job_load_store(job, &trainer.store, error));
     if (ok && !job_keeps_weights(job)) {
         trainer.steps = MIN(trainer.steps, BRIEF_STEPS);
@@ -69,13 +70,13 @@ static bool make_model(const Study *study, const Job *job, Bytes *onnx, Store *w
         phrase_append(description, ", trained now for only %d steps", trainer.steps);
     }
     if (ok) {
-        Score valid = evaluator_score(&trainer.evaluator, &study->dataset.splits[PART_VALID]);
+        Score valid = evaluator_score(&trainer.evaluator, &experiment->dataset.splits[PART_VALID]);
         phrase_append(description, "; validation %s", score_phrase(valid).text);
         ok = trainer.backend->check(trainer.backend, error) &&
              (isfinite(valid.loss) || FAIL(error, "graph %d has diverged", job->graph)) &&
-             model_encode(&(const Arch *){&job->derived}, &trainer.store, 1, &study->dataset, onnx,
-                          error) &&
-             copy_weights(weights, study, &trainer, error);
+             model_encode(&(const Arch *){&job->derived}, &trainer.store, 1, &experiment->dataset,
+                          onnx, error) &&
+             copy_weights(weights, experiment, &trainer, error);
     }
     trainer_free(&trainer);
     return ok;
@@ -96,8 +97,8 @@ bool interim_choose(Run *run, Bytes *onnx, Store *weights, Phrase *description, 
     run->member_count = 1;
     *description = phrase_format("%s, after %d of %d steps of the phase %s", job_name(job).text,
                                  job->step, job->steps, phase_names[job->phase]);
-    return (job->status == JOB_FINISHED || derive_unfinished(run->study, job, error)) &&
-           (!onnx || make_model(run->study, job, onnx, weights, description, error));
+    return (job->status == JOB_FINISHED || derive_unfinished(run->experiment, job, error)) &&
+           (!onnx || make_model(run->experiment, job, onnx, weights, description, error));
 }
 
 bool interim_take_graph(Run *run, int graph, Bytes *onnx, Error *error) {

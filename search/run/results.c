@@ -1,8 +1,8 @@
 #include "search/run/results.h"
 
-#include "search/run/cluster.h"
-#include "search/run/device.h"
-#include "search/run/schedule.h"
+#include "search/experiment/cluster.h"
+#include "search/experiment/device.h"
+#include "search/schedule/schedule.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -126,7 +126,7 @@ static void add_seconds(cJSON *json, const char *key, double seconds) {
 }
 
 bool results_save_progress(const Run *run, const Error *failure, Error *error) {
-    const Study *study = run->study;
+    const Experiment *experiment = run->experiment;
     if (!save_metrics(run, error))
         return false;
     cJSON *json = format_new_object();
@@ -137,17 +137,17 @@ bool results_save_progress(const Run *run, const Error *failure, Error *error) {
     cJSON *phase_seconds = cJSON_AddObjectToObject(json, "phase_seconds");
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
         add_seconds(phase_seconds, phase_names[phase], run->phase_seconds[phase]);
-    cJSON_AddStringToObject(json, "device", study_name_devices(study).text);
-    cJSON_AddNumberToObject(json, "threads", study->threads);
+    cJSON_AddStringToObject(json, "device", experiment_name_devices(experiment).text);
+    cJSON_AddNumberToObject(json, "threads", experiment->threads);
     cJSON_AddNumberToObject(json, "ranks", cluster_get()->size);
     cJSON_AddBoolToObject(json, "repeatable", run->is_repeatable);
     cJSON_AddItemToObject(
         json, "hashes",
-        hashes_to_json(run->folder, study->config_hash, run->status == RUN_FINISHED));
+        hashes_to_json(run->folder, experiment->config_hash, run->status == RUN_FINISHED));
     cJSON_AddItemToObject(json, "best", best_to_json(run));
     cJSON *graphs = cJSON_AddArrayToObject(json, "graphs");
-    for (int graph = 0; graph < study->graph_count; graph++)
-        if (study->graphs[graph].cell_count)
+    for (int graph = 0; graph < experiment->graph_count; graph++)
+        if (experiment->graphs[graph].cell_count)
             cJSON_AddItemToArray(graphs, graph_to_json(run, graph));
     bool ok = json_save(run->folder->result, json, error);
     cJSON_Delete(json);
@@ -155,7 +155,7 @@ bool results_save_progress(const Run *run, const Error *failure, Error *error) {
 }
 
 cJSON *results_best_json(const Run *run) {
-    const Dataset *dataset = &run->study->dataset;
+    const Dataset *dataset = &run->experiment->dataset;
     cJSON *json = format_new_object();
     cJSON_AddItemToObject(json, preprocessing_outputs_key(&dataset->preprocessing),
                           preprocessing_outputs_to_json(&dataset->preprocessing));

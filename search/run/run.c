@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "search/run/deliver.h"
-#include "search/run/effort.h"
 #include "search/run/results.h"
-#include "search/run/schedule.h"
+#include "search/schedule/effort.h"
+#include "search/schedule/schedule.h"
 
 #include <stdlib.h>
 
@@ -87,23 +87,24 @@ double run_work_left(const Run *run) {
 
 // A phase gets its share of the time that is left. The last share goes to scoring the model.
 static double deadline_of_phase(const Run *run) {
-    const Study *study = run->study;
-    if (!study->settings.time_limit)
+    const Experiment *experiment = run->experiment;
+    if (!experiment->settings.time_limit)
         return 0;
-    const Split *splits = study->dataset.splits;
-    double batches =
-        (splits[PART_VALID].count + (double)effort_most_averaged(study) * splits[PART_TEST].count) /
-        study->settings.recipes[PHASE_RETRAIN].batch_size;
-    double scoring = batches * effort_step_work(study, &study->typical.derived, PHASE_RETRAIN);
+    const Split *splits = experiment->dataset.splits;
+    double batches = (splits[PART_VALID].count +
+                      (double)effort_most_averaged(experiment) * splits[PART_TEST].count) /
+                     experiment->settings.recipes[PHASE_RETRAIN].batch_size;
+    double scoring =
+        batches * effort_step_work(experiment, &experiment->typical.derived, PHASE_RETRAIN);
     double share = work_left_in_phase(run) / (run_work_left(run) + scoring);
-    return run->timed_at + share * (TIME_USED * study->settings.time_limit - run->seconds);
+    return run->timed_at + share * (TIME_USED * experiment->settings.time_limit - run->seconds);
 }
 
 static bool run_phases(Run *run, Error *error) {
     Supervisor supervisor = {on_event, run, run->observer.stop};
     while (!run_has_round_ended(run) && !*supervisor.stop)
         if (!publish(run, NULL, error) ||
-            !round_run(run->jobs[run->phase], run->slots, run->study, supervisor,
+            !round_run(run->jobs[run->phase], run->slots, run->experiment, supervisor,
                        deadline_of_phase(run), error) ||
             !pass_ended_phases(run, error))
             return false;
@@ -121,17 +122,18 @@ static bool run_phases(Run *run, Error *error) {
     return true;
 }
 
-bool run_open(Run *run, const Study *study, const Folder *folder, Observer observer, Error *error) {
-    *run = (Run){.study = study,
+bool run_open(Run *run, const Experiment *experiment, const Folder *folder, Observer observer,
+              Error *error) {
+    *run = (Run){.experiment = experiment,
                  .folder = folder,
                  .observer = observer,
-                 .slots = MAX(study->graph_count, 1 + AUGMENT_COUNT),
-                 .is_repeatable = !study->settings.time_limit,
-                 .timed_at = study->opened_at};
+                 .slots = MAX(experiment->graph_count, 1 + AUGMENT_COUNT),
+                 .is_repeatable = !experiment->settings.time_limit,
+                 .timed_at = experiment->opened_at};
     for (Phase phase = 0; phase < PHASE_COUNT; phase++) {
         run->jobs[phase] = NEW(Job, run->slots);
         run->archs[phase] = NEW(Arch, run->slots);
-        run->phase_work[phase] = effort_phase_work(study, phase);
+        run->phase_work[phase] = effort_phase_work(experiment, phase);
     }
     results_restore_times(run);
     return schedule_add_jobs(run, error) && pass_ended_phases(run, error);
@@ -157,7 +159,7 @@ double run_work_done(const Run *run) {
 }
 
 void run_free(Run *run) {
-    for (Phase phase = 0; phase < PHASE_COUNT && run->study; phase++) {
+    for (Phase phase = 0; phase < PHASE_COUNT && run->experiment; phase++) {
         for (int slot = 0; slot < run->slots; slot++) {
             job_free(&run->jobs[phase][slot]);
             arch_free(&run->archs[phase][slot]);

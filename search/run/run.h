@@ -2,8 +2,8 @@
 // Starting and resuming are the same thing, since each job takes up its own checkpoint.
 #pragma once
 
-#include "search/run/folder.h"
-#include "search/run/round.h"
+#include "search/folder/folder.h"
+#include "search/workers/round.h"
 
 typedef enum { RUN_RUNNING, RUN_FINISHED, RUN_FAILED } RunStatus;
 
@@ -17,7 +17,7 @@ typedef struct {
 } Observer;
 
 struct Run {
-    const Study *study;
+    const Experiment *experiment;
     const Folder *folder;
     Observer observer;
     RunStatus status;         // still RUN_RUNNING after a stop
@@ -40,7 +40,8 @@ struct Run {
 };
 
 // Takes up the checkpoints, and changes no file. Release the run also after a failure.
-bool run_open(Run *run, const Study *study, const Folder *folder, Observer observer, Error *error);
+bool run_open(Run *run, const Experiment *experiment, const Folder *folder, Observer observer,
+              Error *error);
 
 // True also after a stop.
 bool run_execute(Run *run, Error *error);

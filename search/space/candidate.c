@@ -16,9 +16,9 @@ static Shape input_size(const Site *site) {
 }
 
 static NodeId parameter(const Site *site, Candidate candidate, const char *field, Shape shape,
-                        Role role, Initial initial) {
+                        ParameterGroup group, Initial initial) {
     char *name = text_format("%s.%s.%s", site->name, candidate_name(candidate).text, field);
-    NodeId id = graph_parameter(site->graph, name, shape, role, initial);
+    NodeId id = graph_parameter(site->graph, name, shape, group, initial);
     free(name);
     return id;
 }
@@ -27,7 +27,7 @@ static NodeId parameter(const Site *site, Candidate candidate, const char *field
 static NodeId random_weight(const Site *site, Candidate candidate, const char *field, Shape shape,
                             size_t fan_in) {
     Initial initial = {.spread = 1 / sqrtf((float)fan_in)};
-    return parameter(site, candidate, field, shape, ROLE_WEIGHT, initial);
+    return parameter(site, candidate, field, shape, GROUP_WEIGHTS, initial);
 }
 
 Filter candidate_filter(Candidate candidate) {
@@ -110,10 +110,10 @@ static NodeId build_pool(const Site *site, Candidate candidate) {
 void candidate_norm_parameters(const Site *site, Candidate candidate, NodeId parameters[4]) {
     Shape channels = SHAPE(input_shape(site).dims[1]);
     const Initial zeros = {.centre = 0}, ones = {.centre = 1};
-    parameters[0] = parameter(site, candidate, "scale", channels, ROLE_WEIGHT, ones);
-    parameters[1] = parameter(site, candidate, "shift", channels, ROLE_WEIGHT, zeros);
-    parameters[2] = parameter(site, candidate, "mean", channels, ROLE_STATISTIC, zeros);
-    parameters[3] = parameter(site, candidate, "variance", channels, ROLE_STATISTIC, ones);
+    parameters[0] = parameter(site, candidate, "scale", channels, GROUP_WEIGHTS, ones);
+    parameters[1] = parameter(site, candidate, "shift", channels, GROUP_WEIGHTS, zeros);
+    parameters[2] = parameter(site, candidate, "mean", channels, GROUP_STATISTICS, zeros);
+    parameters[3] = parameter(site, candidate, "variance", channels, GROUP_STATISTICS, ones);
 }
 
 static NodeId build_batch_norm(const Site *site, Candidate candidate) {
@@ -147,7 +147,7 @@ static NodeId build_diff(const Site *site, Candidate candidate) {
         taps[2 * channels + c] = 0.5f;
     }
     NodeId difference = parameter(site, candidate, "difference", SHAPE(3, channels, 1),
-                                  ROLE_STATISTIC, (Initial){.values = taps});
+                                  GROUP_STATISTICS, (Initial){.values = taps});
     free(taps);
     Site slope = *site;
     slope.x = convolve(site, site->x, (Filter){.size = 3, .dilation = 1}, difference, NO_NODE);
@@ -167,7 +167,7 @@ static NodeId recurrent_bias(const Site *site, Candidate candidate, Unit unit, i
     for (size_t at = 0; at < shape_count(shape); at += shape.dims[1])
         recurrence_first_bias(unit, width, 1, values + at);
     NodeId bias =
-        parameter(site, candidate, "bias", shape, ROLE_WEIGHT, (Initial){.values = values});
+        parameter(site, candidate, "bias", shape, GROUP_WEIGHTS, (Initial){.values = values});
     free(values);
     return bias;
 }

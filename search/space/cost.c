@@ -13,8 +13,8 @@ Cost cost_of_graph(const Graph *graph) {
     free(placement.places);
     size_t inputs = shape_count(graph_shape(graph, 0));
     size_t outputs = shape_count(graph_shape(graph, graph->count - 1));
-    size_t params = graph_count_values(graph, ROLE_WEIGHT);
-    size_t constants = params + graph_count_values(graph, ROLE_STATISTIC) + outputs;
+    size_t params = graph_count_values(graph, GROUP_WEIGHTS);
+    size_t constants = params + graph_count_values(graph, GROUP_STATISTICS) + outputs;
     return (Cost){{(double)params, graph_count_macs(graph), (double)(sizeof(float) * constants),
                    (double)(sizeof(float) * (inputs + placement.workspace + outputs))}};
 }
@@ -44,7 +44,7 @@ static Shape price_ensemble(Prices *prices, const Ensemble *ensemble, Shape inpu
                      .size = shape_tail(target, 1)};
         output =
             shape_tail(graph_shape(&graph, candidate_build(&site, ensemble->candidates[i])), 1);
-        double params = (double)graph_count_values(&graph, ROLE_WEIGHT);
+        double params = (double)graph_count_values(&graph, GROUP_WEIGHTS);
         prices->of[i] = (Cost){{params, graph_count_macs(&graph), sizeof(float) * params}};
         graph_free(&graph);
     }

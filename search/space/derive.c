@@ -89,7 +89,7 @@ static void from_probabilities(Choices *choices, const cJSON *probabilities) {
 
 cJSON *derive_probabilities(const Arch *arch, const Store *store) {
     Choices choices = choices_of(arch, false);
-    float *logits = store_read_plane(store, ROLE_LOGIT, PLANE_VALUE);
+    float *logits = store_read_plane(store, GROUP_LOGITS, PLANE_VALUE);
     EACH_CHOICE (choice, choices) {
         const Tensor *tensor = store_find(store, lower_logits_name(choice->name.text).text);
         for (int i = 0; tensor && i < choice->all.count; i++)

@@ -48,7 +48,7 @@ bool export_graph(Graph *graph, const Arch *const *archs, const Store *stores, i
             return false;
         sum = i == 0 ? output : GRAPH_ADD(graph, OP_ADD, NULL, sum, output);
     }
-    NodeId share = graph_parameter(graph, "share", SHAPE(1), ROLE_STATISTIC,
+    NodeId share = graph_parameter(graph, "share", SHAPE(1), GROUP_STATISTICS,
                                    (Initial){.values = &(float){1 / (float)count}});
     GRAPH_ADD(graph, OP_MUL, NULL, sum, share);
     return graph_check(graph, error);

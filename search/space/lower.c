@@ -24,8 +24,8 @@ Phrase lower_logits_name(const char *ensemble_name) {
 
 static NodeId fixed_values(Graph *graph, const char *owner, const char *field, Shape shape,
                            Initial initial) {
-    return graph_parameter(graph, phrase_format("%s.%s", owner, field).text, shape, ROLE_STATISTIC,
-                           initial);
+    return graph_parameter(graph, phrase_format("%s.%s", owner, field).text, shape,
+                           GROUP_STATISTICS, initial);
 }
 
 static float share_of(const Lowerer *lowerer, Cost cost, int resource) {
@@ -69,8 +69,9 @@ static NodeId add_penalty(Lowerer *lowerer, NodeId loss) {
 
 static NodeId lower_choice(Lowerer *lowerer, const Site *site, const Ensemble *ensemble) {
     Graph *graph = lowerer->graph;
-    NodeId logits = graph_parameter(graph, lower_logits_name(site->name).text,
-                                    SHAPE(ensemble->count), ROLE_LOGIT, (Initial){.spread = 1e-3f});
+    NodeId logits =
+        graph_parameter(graph, lower_logits_name(site->name).text, SHAPE(ensemble->count),
+                        GROUP_LOGITS, (Initial){.spread = 1e-3f});
     NodeId probabilities = GRAPH_ADD(graph, OP_SOFTMAX, NULL, logits);
     if (lowerer->prices)
         add_expected_cost(lowerer, site->name, ensemble->count, probabilities);
@@ -116,7 +117,7 @@ static NodeId lower_cell(Lowerer *lowerer, Site site, const Cell *cell, const No
 }
 
 static NodeId scaling_values(Graph *graph, const char *name, Shape shape, const float *values) {
-    return graph_parameter(graph, name, shape, ROLE_STATISTIC, (Initial){.values = values});
+    return graph_parameter(graph, name, shape, GROUP_STATISTICS, (Initial){.values = values});
 }
 
 static NodeId scale_input(Graph *graph, NodeId input, Shape shape, const Scaling *scaling) {
@@ -145,8 +146,8 @@ static bool lower_with(Network *network, const Arch *arch, const Scaling *scalin
     network->input = graph_input(graph, "input", shape_join(SHAPE(1), arch->input));
     Lowerer lowerer = {graph, relaxation, .expected = NO_NODE};
     if (relaxation.noise != NOISE_NONE)
-        lowerer.chance =
-            graph_parameter(graph, LOWER_CHANCE, SHAPE(CHANCE_COUNT), ROLE_STATISTIC, (Initial){1});
+        lowerer.chance = graph_parameter(graph, LOWER_CHANCE, SHAPE(CHANCE_COUNT), GROUP_STATISTICS,
+                                         (Initial){1});
     if (budget_is_set(relaxation.budget))
         lowerer.prices = pool_adopt(&graph->pool, cost_prices(arch));
     NodeId values[1 + MAX_CELLS] = {

@@ -1,5 +1,5 @@
 // An exported model: its ONNX graph, and the metadata that says how to read data.
-#include "search/run/model.h"
+#include "search/model/model.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

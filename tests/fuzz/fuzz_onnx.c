@@ -47,7 +47,7 @@ static bool is_small(const Executor *executor, Error *error) {
 }
 
 static void run(Executor *executor, Error *error) {
-    executor->differentiate[ROLE_WEIGHT] = true;
+    executor->differentiate = GROUP_BIT(GROUP_WEIGHTS);
     if (!bind_small_inputs(executor, error) || !is_small(executor, error) ||
         !executor_forward(executor, MODE_EVALUATE, error))
         return;

@@ -2,8 +2,8 @@
 // Usage: profile CONFIG [tasks] [KEY=VALUE...]. With `tasks`, it also lists every launch's tasks.
 #include "base/numbers.h"
 #include "cli/config/config.h"
-#include "search/run/device.h"
-#include "search/run/trainer.h"
+#include "search/experiment/device.h"
+#include "search/train/trainer.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,15 +63,17 @@ static void print_totals(void) {
     puts("");
 }
 
-static bool take_steps(Study *study, Error *error) {
+static bool take_steps(Experiment *experiment, Error *error) {
     const int graph = PLAIN_GRAPH + 1;
-    study->settings.warmup = 0;
-    study->backend = study->resident.backend = cuda_open(
-        ANY_CARD, (CudaOptions){study->settings.tf32, .streams = 1, .observe = observe}, error);
-    study->cards = 1;
+    experiment->settings.warmup = 0;
+    experiment->backend = experiment->resident.backend = cuda_open(
+        ANY_CARD, (CudaOptions){experiment->settings.tf32, .streams = 1, .observe = observe},
+        error);
+    experiment->cards = 1;
     Trainer trainer = {0};
-    bool ok = study->backend && study_move_to_devices(study, error) &&
-              trainer_create(&trainer, study, &study->graphs[graph], graph, PHASE_SEARCH, 1, error);
+    bool ok = experiment->backend && experiment_move_to_devices(experiment, error) &&
+              trainer_create(&trainer, experiment, &experiment->graphs[graph], graph, PHASE_SEARCH,
+                             1, error);
     for (int step = 0; ok && step < STEPS; step++) {
         timing_count = 0;
         trainer_step(&trainer, step);
@@ -85,20 +87,20 @@ int main(int argc, char **argv) {
     bool lists_tasks = argc > 2 && text_equal(argv[2], "tasks");
     int first_setting = 2 + lists_tasks;
     Config config = {0};
-    Study study = {0};
+    Experiment experiment = {0};
     Error error = {"usage: profile CONFIG [tasks] [KEY=VALUE...]"};
     bool ok =
         argc > 1 &&
         config_load(&config, argv[1], argv + first_setting, argc - first_setting, false, &error) &&
-        study_open(&study, &config.settings, &error) &&
-        study_draw_graphs(&study, &(Fault){&error}) && take_steps(&study, &error);
+        experiment_open(&experiment, &config.settings, &error) &&
+        experiment_draw_graphs(&experiment, &(Fault){&error}) && take_steps(&experiment, &error);
     if (ok && lists_tasks)
         print_tasks();
     if (ok)
         print_totals();
     else
         fprintf(stderr, "%s\n", error.message);
-    study_free(&study);
+    experiment_free(&experiment);
     config_free(&config);
     free(timings);
     return !ok;

@@ -1,8 +1,8 @@
 // The CUDA back end against the CPU's, on a real card or an emulated one.
 // Usage: test_card [PATTERN]. With a pattern of test names, a missing card is a failure.
 #include "cli/config/config.h"
-#include "search/run/device.h"
-#include "search/run/trainer.h"
+#include "search/experiment/device.h"
+#include "search/train/trainer.h"
 #include "tests/support/check.h"
 #include "tests/support/op_cases.h"
 #include "tests/support/pass.h"
@@ -89,7 +89,7 @@ static void tf32_stays_close(void **state) {
 
 typedef struct {
     Config config;
-    Study study;
+    Experiment experiment;
     Trainer trainer;
 } Training;
 
@@ -109,20 +109,20 @@ static void open_training(Training *training, const char *shape, const char *met
                          "search={batch_size: 5, epochs: 1, warmup: 0}",
                          "search.weights={optimizer: sgd, lr: 0.01, schedule: cosine}",
                          "search.logits={lr: 0.0001}"};
-    Study *study = &training->study;
+    Experiment *experiment = &training->experiment;
     Error error;
     assert_ok(config_load(&training->config, "configs/waves.yaml", overrides, COUNT_OF(overrides),
                           false, &error) &&
-                  study_open(study, &training->config.settings, &error) &&
-                  study_draw_graphs(study, &(Fault){&error}),
+                  experiment_open(experiment, &training->config.settings, &error) &&
+                  experiment_draw_graphs(experiment, &(Fault){&error}),
               &error);
     if (backend) {
-        study->backend = study->resident.backend = backend;
-        study->cards = 1;
+        experiment->backend = experiment->resident.backend = backend;
+        experiment->cards = 1;
     }
-    assert_ok(study_move_to_devices(study, &error) &&
-                  trainer_create(&training->trainer, study, &study->graphs[1], 1, PHASE_SEARCH, 1,
-                                 &error),
+    assert_ok(experiment_move_to_devices(experiment, &error) &&
+                  trainer_create(&training->trainer, experiment, &experiment->graphs[1], 1,
+                                 PHASE_SEARCH, 1, &error),
               &error);
     trainer_augment(&training->trainer, (1 << AUGMENT_COUNT) - 1);
 }
@@ -131,17 +131,17 @@ static void close_training(Training *training) {
     Error error;
     assert_ok(training->trainer.backend->check(training->trainer.backend, &error), &error);
     trainer_free(&training->trainer);
-    study_free(&training->study);
+    experiment_free(&training->experiment);
     config_free(&training->config);
 }
 
 static void assert_stores_agree(const Store *actual, const Store *expected, double tolerance) {
-    for (Role role = 0; role < ROLE_COUNT; role++)
+    for (ParameterGroup group = 0; group < MAX_PARAMETER_GROUPS; group++)
         for (Plane plane = 0; plane < PLANE_COUNT; plane++) {
-            float *a = store_read_plane(actual, role, plane),
-                  *b = store_read_plane(expected, role, plane);
-            assert_values(phrase_format("role %d, plane %d", role, plane).text, a, b,
-                          expected->lengths[role], tolerance, 0);
+            float *a = store_read_plane(actual, group, plane),
+                  *b = store_read_plane(expected, group, plane);
+            assert_values(phrase_format("group %d, plane %d", group, plane).text, a, b,
+                          expected->groups[group].length, tolerance, 0);
             free(a);
             free(b);
         }
@@ -156,7 +156,7 @@ static void train(Training *training) {
 
 static Score score_of(Training *training) {
     return evaluator_score(&training->trainer.evaluator,
-                           &training->study.dataset.splits[PART_VALID]);
+                           &training->experiment.dataset.splits[PART_VALID]);
 }
 
 static void whole_steps_match_the_cpu(void **state) {
@@ -183,13 +183,13 @@ static void replays_and_streamed_data_change_no_bit(void **state) {
     open_training(&replayed, "[2, 21]", "gumbel", open_card((CudaOptions){0}));
     open_training(&plain, "[2, 21]", "gumbel", open_card((CudaOptions){0}));
     for (Part part = PART_TRAIN; part <= PART_VALID; part++) {
-        assert_non_null(plain.study.dataset.splits[part].resident);
-        plain.study.dataset.splits[part].resident = NULL;
+        assert_non_null(plain.experiment.dataset.splits[part].resident);
+        plain.experiment.dataset.splits[part].resident = NULL;
     }
     train(&replayed);
     for (int step = 0; step < STEPS; step++) {
-        trainer_update(&plain.trainer, ROLE_LOGIT, step);
-        trainer_update(&plain.trainer, ROLE_WEIGHT, step);
+        trainer_update(&plain.trainer, GROUP_LOGITS, step);
+        trainer_update(&plain.trainer, GROUP_WEIGHTS, step);
     }
     assert_stores_agree(&replayed.trainer.store, &plain.trainer.store, 0);
     close_training(&replayed);

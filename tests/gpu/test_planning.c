@@ -3,7 +3,7 @@
 // instead.
 #include "cli/config/config.h"
 #include "gpu/conv_plan.h"
-#include "search/run/study.h"
+#include "search/experiment/experiment.h"
 #include "search/space/lower.h"
 #include "tests/support/check.h"
 #include "tests/support/op_cases.h"
@@ -56,20 +56,20 @@ static void plan_graph(const Graph *graph, int batch, bool tf32) {
 
 static void plan_config(const char *name, char *const *overrides, int count, bool tf32) {
     Config config;
-    Study study = {0};
+    Experiment experiment = {0};
     Error error;
     assert_ok(config_load(&config, phrase_format("configs/%s.yaml", name).text, overrides, count,
                           false, &error) &&
-                  study_open(&study, &config.settings, &error) &&
-                  study_draw_graphs(&study, &(Fault){&error}),
+                  experiment_open(&experiment, &config.settings, &error) &&
+                  experiment_draw_graphs(&experiment, &(Fault){&error}),
               &error);
-    for (int id = PLAIN_GRAPH + 1; id < study.graph_count; id++) {
+    for (int id = PLAIN_GRAPH + 1; id < experiment.graph_count; id++) {
         Network network;
-        assert_ok(lower(&network, &study.graphs[id], NULL, LOWER_FUSED, &error), &error);
-        plan_graph(&network.graph, study.settings.recipes[PHASE_SEARCH].batch_size, tf32);
+        assert_ok(lower(&network, &experiment.graphs[id], NULL, LOWER_FUSED, &error), &error);
+        plan_graph(&network.graph, experiment.settings.recipes[PHASE_SEARCH].batch_size, tf32);
         graph_free(&network.graph);
     }
-    study_free(&study);
+    experiment_free(&experiment);
     config_free(&config);
 }
 

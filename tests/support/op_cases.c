@@ -130,7 +130,7 @@ NodeId op_case_build(const OpCase *op_case, bool twice, Graph *graph) {
         if (count == 0)
             initial.values = spaced_values(shape_count(shape), rng_seed(1), &graph->pool);
         inputs[count] = graph_parameter(graph, text_of_number(count).text, shape,
-                                        is_statistic ? ROLE_STATISTIC : ROLE_WEIGHT, initial);
+                                        is_statistic ? GROUP_STATISTICS : GROUP_WEIGHTS, initial);
     }
     NodeId output = graph_add(graph, op_case->op, &op_case->attributes, inputs, count);
     if (!twice)

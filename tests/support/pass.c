@@ -24,13 +24,13 @@ void pass_run(Pass *pass, const Graph *graph, const Backend *backend, PlanOption
     assert_ok(store_create(&pass->store, graph, backend, rng_seed(3), &error), &error);
     for (int i = 0; i < pass->store.count; i++) {
         const Tensor *tensor = &pass->store.tensors[i];
-        if (tensor->role != ROLE_LOGIT)
+        if (tensor->group != GROUP_LOGITS)
             continue;
         float *logits = random_values(shape_count(tensor->shape), tensor->name);
         store_write(&pass->store, tensor, PLANE_VALUE, logits);
         free(logits);
     }
-    options.differentiate[ROLE_WEIGHT] = options.differentiate[ROLE_LOGIT] = true;
+    options.differentiate = GROUP_BIT(GROUP_WEIGHTS) | GROUP_BIT(GROUP_LOGITS);
     pass->plan = plan_create(graph, &pass->store, options, &error);
     assert_ok(pass->plan, &error);
     for (NodeId id = 0; id < graph->count; id++) {
@@ -58,7 +58,7 @@ void assert_passes_agree(const char *what, const Pass *actual, const Pass *expec
     for (int i = 0; i < expected->store.count; i++) {
         const Tensor *tensor = &expected->store.tensors[i], *twin = &actual->store.tensors[i];
         assert_string_equal(twin->name, tensor->name);
-        Plane plane = tensor->role == ROLE_STATISTIC ? PLANE_VALUE : PLANE_GRADIENT;
+        Plane plane = tensor->group == GROUP_STATISTICS ? PLANE_VALUE : PLANE_GRADIENT;
         float *a = store_read(&actual->store, twin, plane);
         float *b = store_read(&expected->store, tensor, plane);
         assert_values(phrase_format("%s, parameter %s", what, tensor->name).text, a, b,

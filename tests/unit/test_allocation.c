@@ -1,7 +1,7 @@
 // Training and evaluation allocate nothing, in the libraries either. This program counts by
 // standing in for glibc's allocator, which a sanitizer's build does not allow.
 #include "cli/config/config.h"
-#include "search/run/trainer.h"
+#include "search/train/trainer.h"
 #include "tests/support/check.h"
 
 #include <errno.h>
@@ -44,15 +44,16 @@ int posix_memalign(void **block, size_t alignment, size_t size) {
 static void train_and_count(const char *path, int threads) {
     Error error;
     Config config;
-    Study study = {0};
+    Experiment experiment = {0};
     Trainer trainer;
     allocations = 0;
     assert_ok(config_load(&config, path, NULL, 0, false, &error) &&
-                  study_open(&study, &config.settings, &error) &&
-                  study_draw_graphs(&study, &(Fault){&error}),
+                  experiment_open(&experiment, &config.settings, &error) &&
+                  experiment_draw_graphs(&experiment, &(Fault){&error}),
               &error);
-    study.settings.warmup = 0;
-    assert_ok(trainer_create(&trainer, &study, &study.graphs[1], 1, PHASE_SEARCH, threads, &error),
+    experiment.settings.warmup = 0;
+    assert_ok(trainer_create(&trainer, &experiment, &experiment.graphs[1], 1, PHASE_SEARCH, threads,
+                             &error),
               &error);
     assert_int_equal(trainer.threads, threads);
     trainer_step(&trainer, 0); // the libraries start their threads and buffers
@@ -61,10 +62,10 @@ static void train_and_count(const char *path, int threads) {
     allocations = 0;
     for (int step = 1; step < 3; step++)
         trainer_step(&trainer, step * trainer.steps_per_epoch); // each shuffles anew
-    evaluator_score(&trainer.evaluator, &study.dataset.splits[PART_VALID]);
+    evaluator_score(&trainer.evaluator, &experiment.dataset.splits[PART_VALID]);
     assert_int_equal(allocations, 0);
     trainer_free(&trainer);
-    study_free(&study);
+    experiment_free(&experiment);
     config_free(&config);
 }
 

@@ -1,5 +1,5 @@
 // Batches: their targets, and the distortions of their cases.
-#include "search/run/batch.h"
+#include "search/train/batch.h"
 #include "tests/support/check.h"
 #include "tests/support/pass.h"
 

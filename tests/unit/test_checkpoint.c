@@ -1,7 +1,7 @@
 // No damage to a checkpoint goes unnoticed and changes what is read.
 #include "base/file.h"
 #include "nn/cpu/cpu.h"
-#include "search/run/checkpoint.h"
+#include "search/folder/checkpoint.h"
 #include "tests/support/check.h"
 
 #include <stdlib.h>
@@ -11,8 +11,8 @@
 static void create_store(Store *store, int seed) {
     Graph graph = {0};
     Error error;
-    graph_parameter(&graph, "c1.weight", SHAPE(2, 3), ROLE_WEIGHT, (Initial){.spread = 1});
-    graph_parameter(&graph, "c3.weight", SHAPE(2, 3), ROLE_WEIGHT, (Initial){.spread = 1});
+    graph_parameter(&graph, "c1.weight", SHAPE(2, 3), GROUP_WEIGHTS, (Initial){.spread = 1});
+    graph_parameter(&graph, "c3.weight", SHAPE(2, 3), GROUP_WEIGHTS, (Initial){.spread = 1});
     assert_ok(store_create(store, &graph, cpu_variant(0), rng_seed(seed), &error), &error);
     graph_free(&graph);
 }
@@ -30,9 +30,9 @@ static bool passes(Bytes bytes, const cJSON *state, const Store *original) {
         Store store;
         create_store(&store, 2);
         assert_ok(checkpoint_load_store(path.text, &store, CONTENTS_VALUES, &error), &error);
-        assert_memory_equal(store.planes[ROLE_WEIGHT][PLANE_VALUE],
-                            original->planes[ROLE_WEIGHT][PLANE_VALUE],
-                            store.lengths[ROLE_WEIGHT] * sizeof(float));
+        assert_memory_equal(store.groups[GROUP_WEIGHTS].planes[PLANE_VALUE],
+                            original->groups[GROUP_WEIGHTS].planes[PLANE_VALUE],
+                            store.groups[GROUP_WEIGHTS].length * sizeof(float));
         store_free(&store);
     }
     cJSON_Delete(read);

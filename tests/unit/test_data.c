@@ -1,7 +1,7 @@
 // Splits, scaling and batches.
 #include "base/memory.h"
 #include "search/data/dataset.h"
-#include "search/run/batch.h"
+#include "search/train/batch.h"
 #include "tests/support/check.h"
 
 #include <math.h>

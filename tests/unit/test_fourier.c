@@ -39,9 +39,9 @@ static void run_trial(Pass *pass, Trial trial, bool direct, const Backend *backe
     int rank = trial.x.rank - 2;
     Shape shape = shape_join(filter_shape(trial.filter, rank), SHAPE(trial.x.dims[1], trial.out));
     Initial initial = {.spread = 1};
-    NodeId x = graph_parameter(&graph, "x", trial.x, ROLE_WEIGHT, initial);
-    NodeId weight = graph_parameter(&graph, "weight", shape, ROLE_WEIGHT, initial);
-    NodeId bias = graph_parameter(&graph, "bias", SHAPE(trial.out), ROLE_WEIGHT, initial);
+    NodeId x = graph_parameter(&graph, "x", trial.x, GROUP_WEIGHTS, initial);
+    NodeId weight = graph_parameter(&graph, "weight", shape, GROUP_WEIGHTS, initial);
+    NodeId bias = graph_parameter(&graph, "bias", SHAPE(trial.out), GROUP_WEIGHTS, initial);
     Op op = OP_TAP_CONV;
     if (direct) {
         bool in_first = trial.filter.transposed;

@@ -1,7 +1,7 @@
 // What the search methods add to first-order DARTS, against their definitions.
 #include "cli/config/config.h"
-#include "search/run/trainer.h"
 #include "search/space/derive.h"
+#include "search/train/trainer.h"
 #include "tests/support/check.h"
 
 #include <stdlib.h>
@@ -48,7 +48,7 @@ static void draws_have_the_right_moments(void **state) {
 
 typedef struct {
     Config config;
-    Study study;
+    Experiment experiment;
     Trainer trainer;
 } Search;
 
@@ -61,31 +61,32 @@ static void open_search(Search *search, char *setting) {
         "space.ensembles.conv=[conv1, conv3, conv9]",
         setting};
     Error error;
-    Study *study = &search->study;
-    assert_ok(
-        config_load(&search->config, CONFIGS "/waves.yaml", overrides, COUNT_OF(overrides), false,
-                    &error) &&
-            study_open(study, &search->config.settings, &error) &&
-            study_draw_graphs(study, &(Fault){&error}) &&
-            trainer_create(&search->trainer, study, &study->graphs[1], 1, PHASE_SEARCH, 1, &error),
-        &error);
+    Experiment *experiment = &search->experiment;
+    assert_ok(config_load(&search->config, CONFIGS "/waves.yaml", overrides, COUNT_OF(overrides),
+                          false, &error) &&
+                  experiment_open(experiment, &search->config.settings, &error) &&
+                  experiment_draw_graphs(experiment, &(Fault){&error}) &&
+                  trainer_create(&search->trainer, experiment, &experiment->graphs[1], 1,
+                                 PHASE_SEARCH, 1, &error),
+              &error);
 }
 
 static void close_search(Search *search) {
     trainer_free(&search->trainer);
-    study_free(&search->study);
+    experiment_free(&search->experiment);
     config_free(&search->config);
 }
 
 // The validation loss after a plain step of the weights, which is then taken back.
 static double loss_ahead(Trainer *trainer, const float *weights) {
-    float *const *planes = trainer->store.planes[ROLE_WEIGHT];
+    float *const *planes = trainer->store.groups[GROUP_WEIGHTS].planes;
     Plan *plan = trainer->second_order.plan;
-    trainer_differentiate(trainer, plan, ROLE_WEIGHT);
-    for (size_t i = 0; i < trainer->store.lengths[ROLE_WEIGHT]; i++)
+    trainer_differentiate(trainer, plan, GROUP_WEIGHTS);
+    for (size_t i = 0; i < trainer->store.groups[GROUP_WEIGHTS].length; i++)
         planes[PLANE_VALUE][i] -= 0.3f * planes[PLANE_GRADIENT][i];
-    trainer_differentiate(trainer, plan, ROLE_LOGIT);
-    memcpy(planes[PLANE_VALUE], weights, trainer->store.lengths[ROLE_WEIGHT] * sizeof(float));
+    trainer_differentiate(trainer, plan, GROUP_LOGITS);
+    memcpy(planes[PLANE_VALUE], weights,
+           trainer->store.groups[GROUP_WEIGHTS].length * sizeof(float));
     return *plan_output(plan);
 }
 
@@ -94,12 +95,14 @@ static void darts2_differentiates_through_the_weights_step(void **state) {
     open_search(&search, "search.method=darts2");
     Trainer *trainer = &search.trainer;
     trainer_step(trainer, 0); // sends both batches
-    size_t count = trainer->store.lengths[ROLE_LOGIT],
-           bytes = trainer->store.lengths[ROLE_WEIGHT] * sizeof(float);
+    size_t count = trainer->store.groups[GROUP_LOGITS].length,
+           bytes = trainer->store.groups[GROUP_WEIGHTS].length * sizeof(float);
     float *weights =
-        memcpy(NEW(char, bytes), trainer->store.planes[ROLE_WEIGHT][PLANE_VALUE], bytes);
-    float *values = trainer->store.planes[ROLE_LOGIT][PLANE_VALUE], *numeric = NEW(float, count);
-    const float *gradient = trainer->store.planes[ROLE_LOGIT][PLANE_GRADIENT], step = 0.05f;
+        memcpy(NEW(char, bytes), trainer->store.groups[GROUP_WEIGHTS].planes[PLANE_VALUE], bytes);
+    float *values = trainer->store.groups[GROUP_LOGITS].planes[PLANE_VALUE],
+          *numeric = NEW(float, count);
+    const float *gradient = trainer->store.groups[GROUP_LOGITS].planes[PLANE_GRADIENT],
+                step = 0.05f;
     for (size_t i = 0; i < count; i++) {
         float before = values[i];
         values[i] = before + step;
@@ -113,7 +116,7 @@ static void darts2_differentiates_through_the_weights_step(void **state) {
         values_agree(gradient, numeric, count, 0.1, 0)); // the first term alone is not enough
     second_order_differentiate(trainer);
     assert_values("the logits' gradient", gradient, numeric, count, 0.02, 0);
-    assert_memory_equal(trainer->store.planes[ROLE_WEIGHT][PLANE_VALUE], weights, bytes);
+    assert_memory_equal(trainer->store.groups[GROUP_WEIGHTS].planes[PLANE_VALUE], weights, bytes);
     free(weights);
     free(numeric);
     close_search(&search);
@@ -124,7 +127,7 @@ static void the_cost_term_grows_with_the_expected_excess(void **state) {
     Search search;
     open_search(&search, "budget.params=2000");
     Trainer *trainer = &search.trainer;
-    const Arch *arch = &search.study.graphs[1];
+    const Arch *arch = &search.experiment.graphs[1];
     double mean = 0;
     for (int draw = 0; draw < 400; draw++) {
         cJSON *probabilities = derive_random(arch, rng_seed(draw));
@@ -136,9 +139,9 @@ static void the_cost_term_grows_with_the_expected_excess(void **state) {
         arch_free(&derived);
         cJSON_Delete(probabilities);
     }
-    float objective = trainer_update(trainer, ROLE_LOGIT, 0);
-    trainer_differentiate(trainer, trainer->learners[ROLE_WEIGHT].plan, ROLE_LOGIT);
-    float penalty = objective - *plan_output(trainer->learners[ROLE_WEIGHT].plan);
+    float objective = trainer_update(trainer, GROUP_LOGITS, 0);
+    trainer_differentiate(trainer, trainer->learners[GROUP_WEIGHTS].plan, GROUP_LOGITS);
+    float penalty = objective - *plan_output(trainer->learners[GROUP_WEIGHTS].plan);
     assert_true(mean > 0.95 * 2000);
     assert_values("penalty", &penalty, &(float){(float)(2 * (mean / 2000 - 0.95))}, 1, 0.08, 1);
     close_search(&search);

@@ -66,7 +66,7 @@ static void gradients_match_finite_differences(void **state) {
             Pass pass;
             run_case(&pass, op_case, cpu_variant(variant), 1, false);
             for (int i = 0; i < pass.store.count; i++)
-                if (pass.store.tensors[i].role == ROLE_WEIGHT)
+                if (pass.store.tensors[i].group == GROUP_WEIGHTS)
                     check_gradient(&pass, &pass.store.tensors[i], op_case);
             pass_free(&pass);
         }
@@ -90,8 +90,8 @@ static void variants_and_thread_counts_agree(void **state) {
 static void double_results(Pass *pass) {
     for (size_t i = 0; i < pass->count; i++)
         pass->output[i] *= 2;
-    for (size_t i = 0; i < pass->store.lengths[ROLE_WEIGHT]; i++)
-        pass->store.planes[ROLE_WEIGHT][PLANE_GRADIENT][i] *= 2;
+    for (size_t i = 0; i < pass->store.groups[GROUP_WEIGHTS].length; i++)
+        pass->store.groups[GROUP_WEIGHTS].planes[PLANE_GRADIENT][i] *= 2;
 }
 
 static void gradients_accumulate(void **state) {
@@ -145,7 +145,7 @@ static void activations_match_libm_far_out(void **state) {
         for (Activation activation = 0; activation < ACTIVATION_COUNT; activation++) {
             Graph graph = {0};
             NodeId input =
-                graph_parameter(&graph, "x", SHAPE(COUNT), ROLE_WEIGHT, (Initial){.values = x});
+                graph_parameter(&graph, "x", SHAPE(COUNT), GROUP_WEIGHTS, (Initial){.values = x});
             PlanOptions options = {.output = graph_activation(&graph, activation, input),
                                    .threads = 1};
             Pass pass;
@@ -157,8 +157,8 @@ static void activations_match_libm_far_out(void **state) {
                 float gradient = (float)(rise / 2e-6) * pass.output_gradient[i];
                 const char *name = activation_names[activation];
                 assert_values(name, &pass.output[i], &value, 1, 1e-6, 1);
-                assert_values(name, &pass.store.planes[ROLE_WEIGHT][PLANE_GRADIENT][i], &gradient,
-                              1, 2e-5, 1);
+                assert_values(name, &pass.store.groups[GROUP_WEIGHTS].planes[PLANE_GRADIENT][i],
+                              &gradient, 1, 2e-5, 1);
             }
             pass_free(&pass);
             graph_free(&graph);

@@ -1,7 +1,7 @@
 // The generators, and the two kinds of training step on what they draw.
 #include "nn/layout.h"
-#include "search/run/trainer.h"
 #include "search/space/derive.h"
+#include "search/train/trainer.h"
 #include "tests/support/check.h"
 #include "tests/support/pass.h"
 
@@ -12,7 +12,7 @@
 enum { SEEDS = 100, DEPTH = 15, CASES = 20 };
 
 // With a batch as large as both splits, every step sees the same cases.
-static void open_classic(Study *study, int seed) {
+static void open_classic(Experiment *experiment, int seed) {
     Optimizer sgd = {.kind = OPTIMIZER_SGD, .schedule = SCHEDULE_CONSTANT};
     Settings settings = {
         .seed = seed,
@@ -26,17 +26,17 @@ static void open_classic(Study *study, int seed) {
         .recipes = {[PHASE_SEARCH] = {10, CASES, 0, sgd}, [PHASE_RETRAIN] = {10, CASES, 0, sgd}},
     };
     Error error;
-    assert_ok(study_open(study, &settings, &error), &error);
-    assert_ok(study_draw_graphs(study, &(Fault){&error}), &error);
+    assert_ok(experiment_open(experiment, &settings, &error), &error);
+    assert_ok(experiment_draw_graphs(experiment, &(Fault){&error}), &error);
 }
 
 static void classic_graphs_end_in_two_numbers(void **state) {
     for (int seed = 0; seed < SEEDS; seed++) {
-        Study study;
-        open_classic(&study, seed);
-        Arch arch = study_empty_arch(&study);
+        Experiment experiment;
+        open_classic(&experiment, seed);
+        Arch arch = experiment_empty_arch(&experiment);
         Error error;
-        assert_ok(space_draw(&study.settings.space, 1, &arch, &(Fault){&error}), &error);
+        assert_ok(space_draw(&experiment.settings.space, 1, &arch, &(Fault){&error}), &error);
         assert_int_equal(arch.cell_count, DEPTH + 2);
         assert_int_equal(arch.cells[0].shape.dims[1], 10);
         for (int i = 0; i < arch.cell_count; i++)
@@ -52,32 +52,35 @@ static void classic_graphs_end_in_two_numbers(void **state) {
         layout_free(&batched);
         graph_free(&network.graph);
         arch_free(&arch);
-        study_free(&study);
+        experiment_free(&experiment);
     }
 }
 
-static uint64_t hash_of(const Store *store, Role role) {
-    return XXH64(store->planes[role][PLANE_VALUE], store->lengths[role] * sizeof(float), 0);
+static uint64_t hash_of(const Store *store, ParameterGroup group) {
+    return XXH64(store->groups[group].planes[PLANE_VALUE],
+                 store->groups[group].length * sizeof(float), 0);
 }
 
-// One step of a role from the initial values. True if it lowers the loss.
-static bool step_descends(Study *study, Role role, double rate) {
-    Optimizer *optimizer = role == ROLE_WEIGHT ? &study->settings.recipes[PHASE_SEARCH].weights
-                                               : &study->settings.logits;
+// One step of a group from the initial values. True if it lowers the loss.
+static bool step_descends(Experiment *experiment, ParameterGroup group, double rate) {
+    Optimizer *optimizer = group == GROUP_WEIGHTS
+                               ? &experiment->settings.recipes[PHASE_SEARCH].weights
+                               : &experiment->settings.logits;
     Trainer trainer;
     Error error;
-    assert_ok(trainer_create(&trainer, study, &study->graphs[1], 1, PHASE_SEARCH, 1, &error),
-              &error);
-    Role other = role == ROLE_WEIGHT ? ROLE_LOGIT : ROLE_WEIGHT;
-    uint64_t own = hash_of(&trainer.store, role), others = hash_of(&trainer.store, other);
-    uint64_t statistics = hash_of(&trainer.store, ROLE_STATISTIC);
+    assert_ok(
+        trainer_create(&trainer, experiment, &experiment->graphs[1], 1, PHASE_SEARCH, 1, &error),
+        &error);
+    ParameterGroup other = group == GROUP_WEIGHTS ? GROUP_LOGITS : GROUP_WEIGHTS;
+    uint64_t own = hash_of(&trainer.store, group), others = hash_of(&trainer.store, other);
+    uint64_t statistics = hash_of(&trainer.store, GROUP_STATISTICS);
     optimizer->rate = rate;
-    float before = trainer_update(&trainer, role, 0);
+    float before = trainer_update(&trainer, group, 0);
     optimizer->rate = 0;
-    bool descends = trainer_update(&trainer, role, 0) < before;
+    bool descends = trainer_update(&trainer, group, 0) < before;
     assert_true(hash_of(&trainer.store, other) == others);
-    assert_true(!descends || hash_of(&trainer.store, role) != own);
-    assert_true(role == ROLE_WEIGHT || hash_of(&trainer.store, ROLE_STATISTIC) == statistics);
+    assert_true(!descends || hash_of(&trainer.store, group) != own);
+    assert_true(group == GROUP_WEIGHTS || hash_of(&trainer.store, GROUP_STATISTICS) == statistics);
     trainer_free(&trainer);
     return descends;
 }
@@ -87,16 +90,16 @@ static bool step_descends(Study *study, Role role, double rate) {
 static void each_kind_of_step_moves_its_own_role_downhill(void **state) {
     const double rates[] = {1e-2, 1e-3, 1e-4, 1e-5, 1e-1, 1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7};
     for (int seed = 0; seed < SEEDS; seed++) {
-        Study study;
-        open_classic(&study, seed);
-        for (Role role = ROLE_WEIGHT; role <= ROLE_LOGIT; role++) {
+        Experiment experiment;
+        open_classic(&experiment, seed);
+        for (ParameterGroup group = GROUP_WEIGHTS; group <= GROUP_LOGITS; group++) {
             int i = 0;
-            while (i < COUNT_OF(rates) && !step_descends(&study, role, rates[i]))
+            while (i < COUNT_OF(rates) && !step_descends(&experiment, group, rates[i]))
                 i++;
             if (i == COUNT_OF(rates))
-                fail_msg("seed %d: no step on role %d lowers the loss", seed, role);
+                fail_msg("seed %d: no step on group %d lowers the loss", seed, group);
         }
-        study_free(&study);
+        experiment_free(&experiment);
     }
 }
 

@@ -1,0 +1,94 @@
+#include "search/codegen/trained.h"
+
+#include "nn/cpu/cpu.h"
+#include "search/folder/checkpoint.h"
+#include "search/space/export.h"
+#include "search/space/lower.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static bool fold_networks(Graph *graph, const Trained *trained, const Store *stores, Error *error) {
+    const Arch *archs[MAX_ENSEMBLE];
+    for (int i = 0; i < trained->best.count; i++)
+        archs[i] = &trained->best.archs[i];
+    return export_graph(graph, archs, stores, trained->best.count, error);
+}
+
+// The model's own graph will not do, since ONNX spells some ops out as several.
+static bool rebuild_graph(Trained *trained, Error *error) {
+    Graph *graph = &trained->graph;
+    const Store *store = &trained->model.store;
+    if (!fold_networks(graph, trained, NULL, error))
+        return false;
+    for (Node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
+        if (node->op != OP_PARAMETER)
+            continue;
+        const Tensor *tensor = store_expect(store, node, error);
+        if (!tensor)
+            return FAIL_IN(error, "best.onnx does not fit best.json");
+        node->initial.values = store_address(store, tensor, PLANE_VALUE);
+    }
+    return true;
+}
+
+bool trained_open(Trained *trained, Bytes json, Bytes onnx, Error *error) {
+    *trained = (Trained){0};
+    const Backend *backend = cpu_backend(KERNELS_PORTABLE, error); // the same on every machine
+    return model_decode(&trained->model, onnx, error) &&
+           model_bind(&trained->model, backend, 1, 1, error) &&
+           best_parse(&trained->best, json, error) && rebuild_graph(trained, error);
+}
+
+static char *checkpoint_of(const Folder *folder, Phase phase, int id) {
+    return text_format("%s/%s-%d.npz", folder->checkpoints, phase_names[phase], id);
+}
+
+// The final fit counts only if it finished.
+static bool load_network(Store *store, const Arch *arch, int id, const Folder *folder,
+                         Error *error) {
+    char *fit = checkpoint_of(folder, PHASE_FINAL, id);
+    char *retrained = checkpoint_of(folder, PHASE_RETRAIN, id);
+    cJSON *state = file_exists(fit) ? checkpoint_load_state(fit, error) : NULL;
+    bool is_fitted = text_equal(json_text(json_get(state, "status")), "finished");
+    Network network;
+    bool ok = lower(&network, arch, &(Scaling){0}, LOWER_FUSED, error) &&
+              store_create(store, &network.graph, cpu_variant(0), rng_seed(0), error) &&
+              checkpoint_load_store(is_fitted ? fit : retrained, store, CONTENTS_VALUES, error);
+    graph_free(&network.graph);
+    cJSON_Delete(state);
+    free(fit);
+    free(retrained);
+    return ok;
+}
+
+// Another build may round differently as it folds.
+static bool have_same_values(const Graph *a, const Graph *b) {
+    for (NodeId id = 0; id < a->count; id++) {
+        const float *left = a->nodes[id].initial.values, *right = b->nodes[id].initial.values;
+        for (size_t i = 0; left && i < shape_count(a->nodes[id].shape); i++)
+            if (!(fabsf(left[i] - right[i]) <= 1e-5f * (1 + fabsf(left[i]))))
+                return false;
+    }
+    return true;
+}
+
+bool trained_load_weights(const Trained *trained, const Folder *folder, Store *stores,
+                          Error *error) {
+    Graph folded = {0};
+    bool ok = true;
+    for (int i = 0; ok && i < trained->best.count; i++)
+        ok = load_network(&stores[i], &trained->best.archs[i], trained->best.graphs[i], folder,
+                          error);
+    ok = ok && fold_networks(&folded, trained, stores, error) &&
+         (have_same_values(&folded, &trained->graph) ||
+          FAIL(error, "the last one is missing from %s, or is damaged", folder->checkpoints));
+    graph_free(&folded);
+    return ok || FAIL_IN(error, "the weights from before folding need the run's checkpoints");
+}
+
+void trained_free(Trained *trained) {
+    best_free(&trained->best);
+    graph_free(&trained->graph);
+    model_free(&trained->model);
+}

@@ -1,0 +1,84 @@
+#include "search/data/augment.h"
+
+#include "base/numbers.h"
+
+#include <math.h>
+
+const char *const augment_names[] = {"shift", "scale", "warp", "crop", "flip", "erase", NULL};
+
+// Shares of an axis, but for the gain.
+#define MOST_SHIFT 0.08f
+#define MOST_CROP 0.1f
+#define WARP_DEVIATION 0.025f
+#define GAIN_DEVIATION 0.12f
+#define MOST_ERASED 0.45f
+
+AugmentSet augment_options(Shape shape) {
+    return shape.rank == 2 ? 1 << AUGMENT_SHIFT | 1 << AUGMENT_SCALE | 1 << AUGMENT_WARP
+                           : 1 << AUGMENT_CROP | 1 << AUGMENT_FLIP | 1 << AUGMENT_ERASE;
+}
+
+// Counting from the last axis; 1 beyond the case's rank.
+static int size_at(Shape shape, int back) {
+    return back < shape.rank - 1 ? shape.dims[shape.rank - 1 - back] : 1;
+}
+
+static int draw_offset(Rng *rng, int size, float share) {
+    int most = (int)lroundf(share * (float)size);
+    return rng_between(rng, -most, most);
+}
+
+// Half of the cases lose a box.
+static void draw_erasure(Distortion *d, Shape shape, Rng *rng) {
+    bool erases = rng_between(rng, 0, 1);
+    for (int back = 0; erases && back < COUNT_OF(d->erased); back++) {
+        int size = size_at(shape, back);
+        int length = rng_between(rng, 1, MAX(1, (int)(MOST_ERASED * (float)size)));
+        d->erased[back].from = rng_between(rng, 0, size - length);
+        d->erased[back].to = d->erased[back].from + length;
+    }
+}
+
+// Moves are by whole places, which blur nothing. Half of the cases keep their place and size, so
+// that a network can still learn what those tell.
+Distortion augment_draw(AugmentSet set, Shape shape, Rng *rng) {
+    Distortion d = {0};
+    if (rng_between(rng, 0, 1))
+        set &= 1 << AUGMENT_FLIP | 1 << AUGMENT_ERASE;
+    int width = size_at(shape, 0), shift = 0;
+    if (set & 1 << AUGMENT_SHIFT)
+        shift += draw_offset(rng, width, MOST_SHIFT);
+    if (set & 1 << AUGMENT_CROP) {
+        shift += draw_offset(rng, width, MOST_CROP);
+        d.rows = draw_offset(rng, size_at(shape, 1), MOST_CROP);
+        d.planes = draw_offset(rng, size_at(shape, 2), MOST_CROP);
+    }
+    for (int knot = 0; knot < DISTORTION_KNOTS; knot++) {
+        bool warps = set & 1 << AUGMENT_WARP && knot > 0 && knot < DISTORTION_KNOTS - 1;
+        d.shifts[knot] =
+            (float)shift + (warps ? WARP_DEVIATION * (float)width * rng_normal(rng) : 0);
+    }
+    if (set & 1 << AUGMENT_SCALE)
+        d.gain = expf(GAIN_DEVIATION * rng_normal(rng)) - 1;
+    if (set & 1 << AUGMENT_FLIP)
+        d.flips = rng_between(rng, 0, 1);
+    if (set & 1 << AUGMENT_ERASE)
+        draw_erasure(&d, shape, rng);
+    return d;
+}
+
+cJSON *augment_to_json(AugmentSet set) {
+    cJSON *names = cJSON_CreateArray();
+    for (Augment augment = 0; augment < AUGMENT_COUNT; augment++)
+        if (set & 1 << augment)
+            cJSON_AddItemToArray(names, cJSON_CreateString(augment_names[augment]));
+    return names;
+}
+
+Phrase augment_phrase(AugmentSet set) {
+    Phrase list = {0};
+    for (Augment augment = 0; augment < AUGMENT_COUNT; augment++)
+        if (set & 1 << augment)
+            phrase_list(&list, augment_names[augment]);
+    return set ? list : (Phrase){"none"};
+}

@@ -1,0 +1,104 @@
+// An image, whose folder names its class. All of a source's images are resized to one shape.
+#include "base/numbers.h"
+#include "search/data/formats/formats.h"
+#include "search/data/formats/image.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { LONGEST_SIDE = 128 }; // unless the user asks for more
+
+bool is_image(Head head) {
+    return head_starts_with(head, "\x89PNG") || head_starts_with(head, "\xff\xd8\xff");
+}
+
+static bool load(Stream *stream, Image *image, bool pixels, Error *error) {
+    Bytes file = {0};
+    bool ok = true;
+    *image = (Image){0};
+    for (size_t capacity = HEAD_BYTES, got; ok; capacity *= 2) {
+        char *larger = file.size < MAX_IMAGE_BYTES ? realloc(file.data, capacity) : NULL;
+        file.data = larger ? larger : file.data;
+        ok = (larger || FAIL(error, "it is larger than %d MiB", MAX_IMAGE_BYTES >> 20)) &&
+             stream_read(stream, file.data + file.size, capacity - file.size, &got, error);
+        if (ok && (file.size += got) < capacity)
+            break;
+    }
+    ok = ok && image_decode(image, file, pixels, error);
+    free(file.data);
+    return ok;
+}
+
+static int compare_ints(const void *a, const void *b) {
+    return *(const int *)a - *(const int *)b;
+}
+
+static int median(int *sizes, int count) {
+    qsort(sizes, count, sizeof(int), compare_ints);
+    return MAX(1, sizes[count / 2]);
+}
+
+// The median height and width, and colour if any image has it. A damaged image is reported when its
+// turn comes.
+static Shape survey_shape(const Files *files) {
+    int *heights = NEW(int, files->count), *widths = NEW(int, files->count), count = 0;
+    bool is_colour = false;
+    for (int i = 0; i < files->count; i++) {
+        Error ignored;
+        Stream stream;
+        Image image;
+        if (stream_open(&stream, files->items[i].path, &ignored) &&
+            load(&stream, &image, false, &ignored)) {
+            is_colour |= image.channels >= 3;
+            heights[count] = image.height;
+            widths[count++] = image.width;
+        }
+        stream_close(&stream);
+    }
+    double height = median(heights, count), width = median(widths, count);
+    double scale = fmin(1, LONGEST_SIDE / fmax(height, width));
+    free(heights);
+    free(widths);
+    return SHAPE(is_colour ? 3 : 1, (int)fmax(1, round(height * scale)),
+                 (int)fmax(1, round(width * scale)));
+}
+
+static bool choose_shape(Reader *reader, Error *error) {
+    const Request *request = &reader->request;
+    Shape shape = request->model                ? request->model->shape
+                  : request->options.shape.rank ? request->options.shape
+                                                : survey_shape(&reader->files);
+    if (shape.rank != 3 || (shape.dims[0] != 1 && shape.dims[0] != 3))
+        return FAIL(error, "an image is [1 or 3, height, width], and cannot take the shape %s",
+                    shape_phrase(shape).text);
+    reader->image_shape = shape;
+    reader_note(reader, "images, labelled by %s",
+                request->label_paths.count ? "a file" : "their folders");
+    reader->label_hint =
+        phrase_format(reader->regresses ? "name the file of targets in data.train_labels"
+                                        : "put each class of images in a folder of its own");
+    return reader_expect(reader, reader->files.count, shape, error);
+}
+
+bool read_image(Reader *reader, Stream *stream, Error *error) {
+    if (!reader->image_shape.rank && !choose_shape(reader, error))
+        return false;
+    Shape shape = reader->image_shape;
+    Image image;
+    Floats floats = {0};
+    bool ok = load(stream, &image, true, error) &&
+              floats_reserve(&floats, shape_count(shape), error) &&
+              image_resize(&image, shape, floats.values, error);
+    reader->repairs.resized_images += image.height != shape.dims[1] || image.width != shape.dims[2];
+    reader->names_cases = true;
+    Case item = case_of(floats.values, shape, AXES_CHANNELS_FIRST, 1);
+    ok = ok &&
+         (!reader_needs_labels(reader) ||
+          (reader->regresses
+               ? reader_annotate(reader, &item, reader->file->folder, error)
+               : reader_label(reader, reader->file->folder, true, &item.label, error))) &&
+         reader_emit(reader, item, error);
+    free(image.pixels);
+    free(floats.values);
+    return ok;
+}

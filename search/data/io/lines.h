@@ -1,0 +1,26 @@
+// A stream's lines of text, ended by LF, CRLF or CR, and without a byte-order mark.
+#pragma once
+
+#include "search/data/io/stream.h"
+
+enum { LINE_SLACK = 4 }; // bytes that may be read from any place in a line
+
+// Starts as {stream}, at the stream's first byte.
+typedef struct {
+    Stream *stream;
+    long number; // of the last line given, from 1
+    char *buffer;
+    size_t start, end, capacity; // the bytes from start to end are yet to be given
+    bool at_end;
+} Lines;
+
+// The line is NULL at the end. It may be changed, and lasts until the next call.
+bool lines_next(Lines *lines, char **line, Error *error);
+
+// Likewise, trimmed, and passing over empty lines and comments, which start with # or %.
+bool lines_next_content(Lines *lines, char **line, Error *error);
+
+void lines_free(Lines *lines);
+
+// Cuts off spaces and tabs at both ends.
+char *line_trim(char *text);

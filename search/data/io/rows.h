@@ -1,0 +1,29 @@
+// The rows of delimited text, as fields without their quotes and surrounding spaces.
+#pragma once
+
+#include "search/data/io/lines.h"
+
+#include <csv.h>
+
+// A zeroed Rows can be released.
+typedef struct {
+    Lines lines;
+    char delimiter; // a space stands for any run of spaces and tabs
+    long line;      // on which the current row starts
+    char **fields;  // they may be changed, and last until the next row
+    int count, capacity;
+
+    // For rows with quotes.
+    struct csv_parser parser;
+    char *unquoted; // the fields, each ending in NUL
+    size_t unquoted_size, unquoted_capacity;
+    bool row_ended, too_long;
+} Rows;
+
+// Starts, or starts again, at the stream's first byte.
+bool rows_begin(Rows *rows, Stream *stream, char delimiter, Error *error);
+
+// Passes over rows whose fields are all empty. `count` is 0 at the end.
+bool rows_next(Rows *rows, Error *error);
+
+void rows_free(Rows *rows);

@@ -1,0 +1,198 @@
+#include "search/data/reader/emit.h"
+
+#include "base/system.h"
+#include "search/data/io/value.h"
+#include "search/data/reader/gaps.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+bool reader_needs_labels(const Reader *reader) {
+    return !reader->request.skips_labels && !reader->request.label_paths.count;
+}
+
+bool reader_infer_regression(Reader *reader, const char *sign, Error *error) {
+    if (reader->request.task != TASK_AUTO)
+        return true;
+    reader->sign = phrase_format("%s", sign);
+    return FAIL(error, "%s", sign);
+}
+
+bool reader_expect_targets(Reader *reader, size_t count, const char *const *names, Error *error) {
+    Names *targets = &reader->targets;
+    if (targets->count)
+        return count == (size_t)targets->count ||
+               FAIL(error, "it has %zu target%s for each case, but %s has %d", count,
+                    count == 1 ? "" : "s",
+                    reader->request.model ? "the training data" : "the first file", targets->count);
+    if (count > MAX_TARGETS)
+        return FAIL(error, "there are more than %d targets for each case", MAX_TARGETS);
+    *targets = (Names){POOL_NEW(&reader->pool, const char *, count), (int)count};
+    for (int k = 0; k < targets->count; k++) {
+        const char *name = names ? names[k] : "";
+        bool is_fit = name[0] && strlen(name) <= MAX_LABEL_BYTES && text_is_utf8(name);
+        targets->items[k] =
+            pool_adopt(&reader->pool, is_fit ? text_format("%s", name) : text_format("%d", k + 1));
+    }
+    return true;
+}
+
+bool target_read(const char *text, char mark, float *target, Error *error) {
+    return value_read(text, mark, target, error) &&
+           (!isnan(*target) || FAIL(error, "the target is missing"));
+}
+
+bool reader_add_label(Reader *reader, Labels *labels, const char *text, int *id, Error *error) {
+    const Preprocessing *model = reader->request.model;
+    double number;
+    if (labels_add(labels, text, id, error))
+        return true;
+    if (!text_to_number(text, &number) || isnan(number) || number == floor(number))
+        return false;
+    Phrase name = text_of_number(number);
+    if (model && labels_find(&model->classes, name.text) < 0)
+        return FAIL(error, "the label %.40s has a fraction, and is none of the classes", text);
+    return reader_infer_regression(
+               reader, phrase_format("the label %.6g has a fraction", number).text, error) &&
+           labels_add_name(labels, name.text, id, error);
+}
+
+bool reader_label(Reader *reader, const char *text, bool verbatim, int *id, Error *error) {
+    const Preprocessing *model = reader->request.model;
+    if (verbatim || (model && labels_find(&model->classes, text) >= 0))
+        return labels_add_name(&reader->labels, text, id, error);
+    return reader_add_label(reader, &reader->labels, text, id, error);
+}
+
+bool reader_annotate(Reader *reader, Case *item, const char *text, Error *error) {
+    if (!reader_needs_labels(reader))
+        return true;
+    if (!reader->regresses)
+        return reader_label(reader, label_is_missing(text) ? "" : text, false, &item->label, error);
+    item->targets = reader->case_targets;
+    return reader_expect_targets(reader, 1, NULL, error) &&
+           target_read(text, '.', reader->case_targets, error);
+}
+
+bool reader_fail_with_hint(const Reader *reader, Error *error) {
+    Error cause = *error;
+    const char *hint = reader->label_hint.text;
+    return FAIL(error, "%s%s%s", cause.message, hint[0] ? "; " : "", hint);
+}
+
+static bool add_group(Reader *reader, const char *name, int *id, Error *error) {
+    const Labels *groups = &reader->groups;
+    if (groups->count && text_equal(groups->names[reader->last_group], name)) {
+        *id = reader->last_group;
+        return true;
+    }
+    *id = reader->last_group = labels_intern(&reader->groups, name);
+    return (groups->count <= MAX_GROUPS ||
+            FAIL(error, "there are more than %d groups", MAX_GROUPS)) &&
+           (text_is_utf8(name) || FAIL(error, "the group's name is not UTF-8 text"));
+}
+
+bool reader_group(Reader *reader, const char *text, int *id, Error *error) {
+    if (label_is_missing(text) || strlen(text) > MAX_LABEL_BYTES)
+        return FAIL(error, "the group is missing, or longer than %d bytes", MAX_LABEL_BYTES);
+    return add_group(reader, labels_spell(text).text, id, error);
+}
+
+bool reader_expect(const Reader *reader, double count, Shape shape, Error *error) {
+    if (!shape_is_valid(shape) || shape_count(shape) > MAX_CASE_VALUES)
+        return FAIL(error, "a case has the shape %s, and must have 1 to %d values",
+                    shape_phrase(shape).text, MAX_CASE_VALUES);
+    double cases = (double)reader->count + count;
+    return !reader->request.keeps_cases ||
+           system_check_memory(cases * (double)shape_count(shape) * sizeof(float), error) ||
+           FAIL_IN(error, "%.0f cases of the shape %s", cases, shape_phrase(shape).text);
+}
+
+void reader_note(Reader *reader, const char *format, ...) {
+    if (reader->file != reader->files.items)
+        return;
+    Phrase note;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(note.text, sizeof note.text, format, arguments);
+    va_end(arguments);
+    phrase_list(&reader->notes, note.text);
+}
+
+Case case_of(float *values, Shape shape, Axes axes, long row) {
+    return (Case){shape, axes, values, .label = NO_LABEL, .group = NO_GROUP, .row = row};
+}
+
+void reader_list_targets(Reader *reader) {
+    LabelList *listed = &reader->listed;
+    size_t width = reader->targets.count;
+    listed->targets = memory_extend(listed->targets, listed->count, width * sizeof(float));
+    memcpy(listed->targets + listed->count++ * width, reader->case_targets, width * sizeof(float));
+}
+
+bool reader_take_label(Reader *reader, const char *things, Case *item, Error *error) {
+    LabelList *listed = &reader->listed;
+    if (listed->taken == listed->count)
+        return FAIL(error, "there are more %s than the %zu labels", things, listed->count);
+    if (reader->regresses)
+        item->targets = listed->targets + listed->taken++ * reader->targets.count;
+    else
+        item->label = listed->ids[listed->taken++];
+    return true;
+}
+
+static bool complete(Reader *reader, Case *item, Error *error) {
+    bool has_label = item->label != NO_LABEL || item->targets;
+    if (!has_label && reader->listed.count && !reader_take_label(reader, "cases", item, error))
+        return false;
+    if (!has_label && !reader->listed.count && !reader->request.skips_labels)
+        return FAIL(error, "it has no %s", reader->regresses ? "target" : "label");
+    if (reader->file && option_is(reader->request.options.group, "file") &&
+        !add_group(reader, reader->file->path, &item->group, error))
+        return false;
+    return reader->count < INT_MAX || FAIL(error, "there are more than %d cases", INT_MAX);
+}
+
+static bool arrange(Reader *reader, Case *item, Error *error) {
+    static const char *const readings[] = {[AXES_CHANNELS_FIRST] = "channels first",
+                                           [AXES_CHANNELS_LAST] = "channels last",
+                                           [AXES_NO_CHANNELS] = "one channel"};
+    const Request *request = &reader->request;
+    bool is_open = item->axes == AXES_AUTO && item->shape.rank > 1;
+    if (!case_arrange(item, &request->options, request->model ? request->model->shape : (Shape){0},
+                      &reader->arranged, error))
+        return false;
+    if (is_open && reader->count == 0)
+        reader_note(reader, "%s", readings[item->axes]);
+    return true;
+}
+
+// The gaps that end a signal are its padding, not missing values.
+static bool count_repairs(Reader *reader, const Case *item, Error *error) {
+    const Preprocessing *model = reader->request.model;
+    size_t count = shape_count(item->shape), gaps = gaps_count(item->values, count);
+    if (gaps == count && !reader->request.options.window)
+        return FAIL(error, "all its values are missing");
+    if (item->shape.rank == 2 && !reader->request.options.shape.rank) {
+        int length = gaps_trimmed_length(item->values, item->shape);
+        gaps -= (size_t)item->shape.dims[0] * (item->shape.dims[1] - length);
+        reader->repairs.short_cases += model && length < model->shape.dims[1];
+        reader->repairs.long_cases += model && length > model->shape.dims[1];
+    }
+    reader->repairs.missing_values += (long)gaps;
+    return true;
+}
+
+bool reader_emit(Reader *reader, Case item, Error *error) {
+    const Request *request = &reader->request;
+    bool ok =
+        complete(reader, &item, error) && arrange(reader, &item, error) &&
+        count_repairs(reader, &item, error) &&
+        (!request->model || preprocessing_apply(request->model, &item, &reader->fitted, error)) &&
+        request->sink(request->state, reader, &item, error);
+    reader->count++;
+    return ok;
+}

@@ -1,0 +1,79 @@
+// The state of reading one source, which is any number of files in any of the formats. The formats
+// fill it through emit.h, and it hands one case at a time to a sink.
+#pragma once
+
+#include "search/data/io/stream.h"
+#include "search/data/reader/files.h"
+#include "search/data/reader/preprocessing.h"
+
+typedef struct Reader Reader;
+
+// Gets each case as [channels, size...]; with a model, in its shape and without gaps.
+typedef bool Sink(void *state, const Reader *reader, const Case *item, Error *error);
+
+typedef struct {
+    Names paths, label_paths;
+    Part part; // which arrays to take from an archive, and which keys to name in messages
+    ReadOptions options;
+    const Preprocessing *model; // NULL for the training data
+    const char *label_end;      // first or last, as in the training data, if it had no name there
+    bool skips_labels;          // they may be there or not
+    bool keeps_cases;           // so a file that cannot fit in memory is refused at its header
+    Sink *sink;
+    void *state;
+    Task task; // unless a model settles it
+} Request;
+
+// Labels that are stored apart from their cases.
+typedef struct {
+    int *ids;
+    float *targets; // [count][targets], in place of those for regression
+    size_t count, taken;
+} LabelList;
+
+// What was left out or made up, in all files.
+typedef struct {
+    long title_lines, rows_outside_windows, unlabelled_windows, time_gaps;
+    long missing_values, short_cases, long_cases, resized_images;
+} Repairs;
+
+struct Reader {
+    Request request;
+    Files files;
+    const File *file; // the current one
+    const Stream *stream;
+
+    long count; // cases so far
+    Labels labels, groups;
+    bool regresses;
+    Names targets;        // as their columns are named, or else numbered
+    Phrase sign;          // of regression, at which a reader with TASK_AUTO has given up
+    bool has_parts;       // the files are archives, which may serve for training and testing alike
+    bool has_any_lengths; // each case brings its own length, as rows and arrays do not
+    bool names_cases;     // a case's place in the output does not tell where it came from
+    Phrase notes;         // how the first file was understood
+    Phrase label_hint;    // what to try if the labels look wrong
+    ReadOptions learnt;   // the options, and what a model must know of the inferred ones
+    Repairs repairs;
+
+    // What the formats keep from file to file.
+    LabelList listed;
+    const char *label_end; // first or last, once a survey of all files has told
+    int last_group;
+    Shape image_shape;
+    long log_rows;
+    Floats arranged, fitted;
+    float *case_targets; // the current case's
+    Pool pool;
+};
+
+// Readies a reader for its first file. Release it also after a failure.
+void reader_begin(Reader *reader, const Request *request);
+
+// One line on what was inferred, left out and made up.
+Phrase reader_describe(const Reader *reader);
+
+// Adds `label_hint` to the message, and returns false.
+bool reader_fail_with_hint(const Reader *reader, Error *error);
+
+void reader_free(Reader *reader);

@@ -1,9 +1,0 @@
-// A signal written on one line, channel after channel, as .ts and ARFF have it.
-#pragma once
-
-#include "search/data/case.h"
-#include "search/data/lines.h"
-
-// Sets the case's values and shape. Commas separate values, and `separator` channels. Channels that
-// are shorter than the longest end in gaps. The text is changed.
-bool series_parse(Floats *room, char *text, char separator, Case *item, Error *error);

@@ -1,0 +1,293 @@
+// What lies above a table's data: titles, the header, and perhaps a row of units.
+#include "base/numbers.h"
+#include "search/data/io/value.h"
+#include "search/data/table/names.h"
+#include "search/data/table/sample.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { JUDGED_UNITS = 64, LEAST_AXIS = 8 }; // columns
+
+typedef struct {
+    Sample *sample;
+    const ReadOptions *options;
+    int *numeric;       // by column: its numbers less its words, in the lower rows
+    int extent;         // the columns up to the last that those rows fill
+    bool has_fractions; // in those rows
+} Profile;
+
+// The number of fields that most numbers' rows have, by weight, so that "key,value" lines lose.
+static int usual_width(const Sample *sample) {
+    int width = sample->rows[sample->count - 1].count;
+    long most = 0;
+    for (int a = 0; a < sample->count; a++) {
+        long weight = 0;
+        for (int b = 0; b < sample->count; b++)
+            if (sample->rows[b].count == sample->rows[a].count)
+                weight += sample->rows[b].numbers ? sample->rows[b].count : 0;
+        if (weight > most) {
+            most = weight;
+            width = sample->rows[a].count;
+        }
+    }
+    return width;
+}
+
+static ValueKind kind_at(const Sample *sample, const SampleRow *row, int column, float *value) {
+    value_parse(sample_field(row, column), sample->mark, value);
+    return sample_kind(sample_field(row, column), sample->mark);
+}
+
+static Profile profile_of(Sample *sample, const ReadOptions *options) {
+    Profile profile = {sample, options, POOL_NEW(&sample->pool, int, sample->width)};
+    for (int r = sample->count - 1, used = 0; r >= 0 && used < 16; r--) {
+        const SampleRow *row = &sample->rows[r];
+        if (row->count != sample->width || (used && (!row->numbers || r < sample->count / 2)))
+            continue;
+        used++;
+        for (int i = 0; i < row->count; i++) {
+            float value;
+            ValueKind kind = kind_at(sample, row, i, &value);
+            profile.numeric[i] += (kind == VALUE_NUMBER) - (kind == VALUE_WORD);
+            profile.has_fractions |= kind == VALUE_NUMBER && value != floorf(value);
+            profile.extent = row->fields[i][0] ? MAX(profile.extent, i + 1) : profile.extent;
+        }
+    }
+    return profile;
+}
+
+static bool has_width(const Profile *profile, const SampleRow *row) {
+    for (int i = profile->sample->width; i < row->count; i++)
+        if (row->fields[i][0])
+            return false;
+    return row->count >= profile->extent;
+}
+
+// numpy.savetxt puts "# " before the header.
+static void uncomment(const Sample *sample, SampleRow *row) {
+    if (text_equal(row->fields[0], "#") && sample->delimiter == DELIMITER_SPACE && row->count > 1 &&
+        row->count != sample->width) {
+        row->fields++;
+        row->count--;
+        row->words--;
+    } else if (strncmp(row->fields[0], "# ", 2) == 0 && row->numbers < row->words) {
+        row->fields[0] += 2;
+    }
+}
+
+static bool is_given_label(const ReadOptions *options, const char *name) {
+    for (int i = 0; i < options->label.count; i++)
+        if (strcasecmp(name, options->label.items[i]) == 0)
+            return !strchr("0123456789", name[0]);
+    return false;
+}
+
+// "target" could also be a label, but then it would come again.
+static bool names_label(const Profile *profile, const SampleRow *row) {
+    const Sample *sample = profile->sample;
+    for (int i = 0; row->words && i < row->count; i++) {
+        const char *name = row->fields[i];
+        if (!is_given_label(profile->options, name) && name_kind(name) != NAME_LABEL)
+            continue;
+        bool recurs = false;
+        for (const SampleRow *later = row + 1; later < sample->rows + sample->count; later++)
+            recurs |= later->numbers && text_equal(sample_field(later, i), name);
+        if (!recurs)
+            return true;
+    }
+    return false;
+}
+
+// The words where the data has numbers, less the numbers.
+static int count_names(const Profile *profile, const SampleRow *row) {
+    int names = 0;
+    for (int i = 0; i < MIN(row->count, profile->sample->width); i++) {
+        float value;
+        ValueKind kind = kind_at(profile->sample, row, i, &value);
+        names += profile->numeric[i] > 0 ? (kind == VALUE_WORD) - (kind == VALUE_NUMBER) : 0;
+    }
+    return names;
+}
+
+// As pandas names columns: 0, 1, 2 and so on, perhaps with another name at either end.
+static bool counts_up(const Sample *sample, const SampleRow *row) {
+    int next = -1;
+    for (int i = 0; i < row->count; i++) {
+        float value;
+        if (kind_at(sample, row, i, &value) != VALUE_NUMBER)
+            continue;
+        if (next < 0 && (value == 0 || (value == 1 && row->numbers > 3)))
+            next = (int)value;
+        if (value != (float)next++ || row->fields[i][strspn(row->fields[i], "0123456789")])
+            return false;
+    }
+    return row->numbers >= MAX(3, row->count - 3);
+}
+
+static int count_filled(const SampleRow *row) {
+    return row->numbers + row->words;
+}
+
+static bool is_header(const Profile *profile, const SampleRow *row) {
+    return has_width(profile, row) && 2 * count_filled(row) > profile->extent &&
+           (count_names(profile, row) > 0 || names_label(profile, row));
+}
+
+static bool is_full_data(const Profile *profile, const SampleRow *row) {
+    return has_width(profile, row) && row->numbers && 2 * count_filled(row) > profile->extent &&
+           !is_header(profile, row);
+}
+
+static bool repeats_a_name(const SampleRow *row) {
+    for (int i = 1; i < row->count; i++)
+        if (row->fields[i][0] && text_equal(row->fields[i], row->fields[i - 1]))
+            return true;
+    return false;
+}
+
+// Units look as much like a header as the names above them, but are symbols, or come again.
+static bool gives_units(const Profile *profile, const SampleRow *row, const SampleRow *header) {
+    if (!header || row != header + 1 || names_label(profile, row))
+        return false;
+    int columns = MIN(row->count, JUDGED_UNITS), filled = 0, units = 0;
+    for (int i = 0; i < columns; i++) {
+        filled += row->fields[i][0] != '\0';
+        units += name_is_unit(row->fields[i]);
+    }
+    return (units && 2 * units >= filled) || (repeats_a_name(row) && !repeats_a_name(header));
+}
+
+// Of several, the one that names the label, or else the last of the fullest.
+static SampleRow *best_header(const Profile *profile) {
+    Sample *sample = profile->sample;
+    SampleRow *best = NULL;
+    for (int r = 0, highest = 0; r < sample->count; r++) {
+        SampleRow *row = &sample->rows[r];
+        uncomment(sample, row);
+        if (is_full_data(profile, row))
+            break;
+        int score = count_filled(row) + names_label(profile, row) * sample->width;
+        if (is_header(profile, row) && score >= highest && !gives_units(profile, row, best)) {
+            highest = score;
+            best = row;
+        }
+    }
+    return best;
+}
+
+static bool is_title(const Profile *profile, const SampleRow *row) {
+    if (!has_width(profile, row))
+        return row->numbers < row->words || row->fields[0][0] == '#';
+    return row->words && !row->numbers && (count_filled(row) == 1 || count_names(profile, row) > 0);
+}
+
+// A row's numbers, taken for the wavelengths or times that name the columns.
+typedef struct {
+    bool is_ordered, is_even; // they rise or fall throughout; in steps that are alike
+} Axis;
+
+static Axis axis_of(const Sample *sample, const SampleRow *row) {
+    float before = NAN, least = INFINITY, most = -INFINITY, value;
+    for (int i = 0; i < row->count; i++)
+        if (kind_at(sample, row, i, &value) == VALUE_NUMBER) {
+            least = fminf(least, value - before);
+            most = fmaxf(most, value - before);
+            before = value;
+        }
+    bool is_ordered = row->numbers >= LEAST_AXIS && (least > 0 || most < 0);
+    return (Axis){is_ordered, is_ordered && most - least <= fabsf(most + least) / 20};
+}
+
+static bool has_ordered_rows_below(const Sample *sample, const SampleRow *top) {
+    for (const SampleRow *row = top + 1; row < sample->rows + sample->count; row++)
+        if (axis_of(sample, row).is_ordered)
+            return true;
+    return false;
+}
+
+static bool has_word_above_numbers(const Profile *profile, const SampleRow *row) {
+    float value;
+    for (int i = 0; i < MIN(row->count, profile->sample->width); i++)
+        if (profile->numeric[i] > 0 && kind_at(profile->sample, row, i, &value) == VALUE_WORD)
+            return true;
+    return false;
+}
+
+// Each of its numbers is over ten times any in its column.
+static bool dwarfs_rows_below(const Sample *sample, const SampleRow *top) {
+    float high, low;
+    for (int i = 0; i < top->count; i++) {
+        if (kind_at(sample, top, i, &high) != VALUE_NUMBER)
+            continue;
+        for (const SampleRow *row = top + 1; row < sample->rows + sample->count; row++)
+            if (kind_at(sample, row, i, &low) == VALUE_NUMBER && fabsf(high) <= 10 * fabsf(low))
+                return false;
+    }
+    return true;
+}
+
+typedef enum { TOP_CASE, TOP_HEADER, TOP_EITHER } Top;
+
+static Top judge_numbers(const Profile *profile, const SampleRow *row) {
+    const Sample *sample = profile->sample;
+    if (sample->first + 1 == sample->count)
+        return TOP_CASE;
+    if (counts_up(sample, row) && !counts_up(sample, row + 1))
+        return profile->has_fractions || row->numbers >= LEAST_AXIS || !row->fields[0][0]
+                   ? TOP_HEADER
+                   : TOP_EITHER;
+    Axis axis = axis_of(sample, row);
+    if (!axis.is_ordered)
+        return TOP_CASE;
+    bool is_alone = !has_ordered_rows_below(sample, row);
+    if (has_word_above_numbers(profile, row)) // among its like, it may be a case with a slip
+        return is_alone ? TOP_HEADER : TOP_EITHER;
+    if (!is_alone)
+        return TOP_CASE;
+    return dwarfs_rows_below(sample, row) ? TOP_HEADER : axis.is_even ? TOP_EITHER : TOP_CASE;
+}
+
+static bool find_unnamed_header(const Profile *profile, Error *error) {
+    Sample *sample = profile->sample;
+    SampleRow *row = &sample->rows[sample->first];
+    Top top = profile->options->header == HEADER_AUTO ? judge_numbers(profile, row) : TOP_HEADER;
+    if (top == TOP_HEADER)
+        sample->header = &sample->rows[sample->first++];
+    return top != TOP_EITHER ||
+           FAIL(error,
+                "line %ld may be a case or a header of numbers; set data.header to true or false",
+                row->line);
+}
+
+bool sample_find_header(Sample *sample, const ReadOptions *options, Error *error) {
+    sample->width = usual_width(sample);
+    Profile profile = profile_of(sample, options);
+    sample->header = options->header == HEADER_ABSENT ? NULL : best_header(&profile);
+    if (sample->header) {
+        sample->first = (int)(sample->header - sample->rows) + 1;
+        const SampleRow *next = &sample->rows[MIN(sample->first, sample->count - 1)];
+        sample->first += count_names(&profile, next) > 0 &&
+                         (!next->numbers || gives_units(&profile, next, sample->header));
+    }
+    for (; !sample->header && sample->first < sample->count; sample->first++) {
+        const SampleRow *row = &sample->rows[sample->first];
+        if (!is_title(&profile, row))
+            break;
+        bool is_last = sample->first + 1 < sample->count && !is_title(&profile, row + 1);
+        if (is_last && !options->header && row->count > 2 && abs(row->count - sample->width) == 1 &&
+            sample->delimiter != DELIMITER_SPACE)
+            return FAIL(error,
+                        "line %ld has %d names, but the rows have %d fields; mend it, or set "
+                        "data.header: false to pass over it",
+                        row->line, row->count, sample->width);
+    }
+    if (sample->first < sample->count && !sample->header && options->header != HEADER_ABSENT &&
+        !find_unnamed_header(&profile, error))
+        return false;
+    return sample->first < sample->count ||
+           FAIL(error, "it is empty: no line holds numbers, separated by tabs, semicolons, commas "
+                       "or spaces");
+}

@@ -1,0 +1,43 @@
+#include "search/data/table/names.h"
+
+#include "base/numbers.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#define UNIT "?([ _/([]*([!0-9]))" // as in "time (s)", but not "time_1"
+
+static const struct {
+    NameKind kind;
+    const char *pattern;
+} patterns[] = {
+    {NAME_LABEL, "@(label?(s)|class|target|class?([ _])label)"},
+    {NAME_LIKELY_LABEL, "@(activity|category|gesture|classes|@(label|class|activity)?([ _])id)"},
+    {NAME_TIME, "@(t_?(m)s|?(date?([ _]))time?(?([ _])stamp?(s))" UNIT ")"},
+    {NAME_TIME, "@(seconds|millis?(econds)|elapsed)" UNIT},
+    {NAME_DATE, "date"},
+    {NAME_KEY, "@(id|index|idx|#|nr|row|step|frame|name|file?(name)|unnamed: *)"},
+    {NAME_KEY, "@(subject|user|participant|patient|session|recording|trial)?(?([ _])id)"},
+    {NAME_KEY, "@(case|sample|series|row)?([ _])id"},
+};
+
+NameKind name_kind(const char *name) {
+    // A header may have a million names such as x17, which need no search.
+    size_t length = strlen(name);
+    if (length > 40 || (strpbrk(name, "0123456789") && !strchr(name, ':')))
+        return NAME_PLAIN;
+    for (int i = 0; i < COUNT_OF(patterns); i++)
+        if (fnmatch(patterns[i].pattern, name, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
+            return patterns[i].kind;
+    return NAME_PLAIN;
+}
+
+#define SYMBOL "?([kMGcmunp]|µ|μ)@(g|m|s|V|A|W|J|N|K|T|Pa|Hz|[Oo]hm|Ω|bar|mol|[lL]|eV|Wh|Ah)"
+#define WORD "@(h|min|sec|d|day?(s)|year?(s)|deg?(C|F)|rad|dB|rpm|bpm|pp[mb]|psi|mmHg|a?(.)u?(.))"
+#define FACTOR "@(" SYMBOL "|" WORD ")?(?(^)?(-)[1-3]|²|³)"
+
+bool name_is_unit(const char *name) {
+    static const char pattern[] =
+        "@(-|\\[*\\]|[(]*[)]|?(wt|vol)?( )%|°?([CF])|?(1/)" FACTOR "*([/ *.]" FACTOR "))";
+    return strlen(name) <= 20 && fnmatch(pattern, name, FNM_EXTMATCH) == 0;
+}

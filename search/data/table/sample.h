@@ -1,0 +1,47 @@
+// The first rows of a table, and what they tell about how it was saved.
+#pragma once
+
+#include "base/memory.h"
+#include "search/data/io/rows.h"
+#include "search/data/io/value.h"
+#include "search/data/reader/options.h"
+
+enum { SAMPLE_ROWS = 256, SAMPLE_BYTES = 1 << 20 };
+
+typedef struct {
+    char **fields;
+    int count;
+    int numbers, words; // among the fields
+    long line;
+} SampleRow;
+
+// A zeroed Sample can be released.
+typedef struct {
+    Delimiter delimiter;
+    char mark; // the decimal mark
+    SampleRow rows[SAMPLE_ROWS];
+    int count;
+    bool is_whole; // the file has no more rows
+    Pool pool;
+
+    // From sample_find_header.
+    int width;         // the fields in a row of data
+    int first;         // the first row of data
+    SampleRow *header; // NULL for none
+} Sample;
+
+extern const char delimiter_characters[];
+
+// Finds the delimiter and the decimal mark, unless the options give them.
+bool sample_read(Sample *sample, Stream *stream, const ReadOptions *options, Error *error);
+
+// Tells titles, a header and the data apart.
+bool sample_find_header(Sample *sample, const ReadOptions *options, Error *error);
+
+// Takes -1,234.5 or (12.5) for a number too, so that its row passes for data and gets a message.
+ValueKind sample_kind(const char *text, char mark);
+
+// "" beyond the row's end, and for a NULL row.
+const char *sample_field(const SampleRow *row, int column);
+
+void sample_free(Sample *sample);

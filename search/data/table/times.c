@@ -1,0 +1,98 @@
+#include "search/data/table/times.h"
+
+#include "search/data/io/value.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+#include <time.h>
+
+enum { HALF_DAY = 12 * 60 * 60 };
+
+// NaN unless the whole date has that format.
+static double read_date(const char *date, const char *format) {
+    struct tm day = {0};
+    const char *end = strptime(date, format, &day);
+    return end && !*end ? (double)timegm(&day) : NAN;
+}
+
+// 01/02/2024 could be either of two days. Only the steps between rows matter, and the reading with
+// the smaller step gives them right wherever a log runs through midnight.
+static bool read_open_date(Calendar *calendar, const char *date) {
+    double readings[] = {read_date(date, "%d/%m/%Y"), read_date(date, "%m/%d/%Y")};
+    double a = readings[0] - calendar->readings[0], b = readings[1] - calendar->readings[1];
+    double step = isnan(b) || fabs(a) < fabs(b) ? a : b;
+    calendar->midnight = isnan(step) ? fmin(readings[0], readings[1]) : calendar->midnight + step;
+    memcpy(calendar->readings, readings, sizeof readings);
+    return !isnan(calendar->midnight);
+}
+
+// Returns what follows a date, or NULL.
+static const char *parse_date(Calendar *calendar, const char *text) {
+    size_t length = strspn(text, "0123456789-/.");
+    char date[sizeof calendar->date] = "";
+    if (length < strlen("1/2/24") || length >= sizeof date)
+        return NULL;
+    if (memcmp(memcpy(date, text, length), calendar->date, sizeof date) == 0)
+        return text + length;
+    double midnight = strspn(date, "0123456789") == 4
+                          ? fmin(read_date(date, "%Y-%m-%d"), read_date(date, "%Y/%m/%d"))
+                          : read_date(date, "%d.%m.%Y");
+    if (!isnan(midnight))
+        calendar->midnight = midnight;
+    else if (!read_open_date(calendar, date))
+        return NULL;
+    memcpy(calendar->date, date, sizeof date);
+    return text + length;
+}
+
+// As in 12:30, 12:30:05.25, or 30:05.2 for minutes and seconds. Returns what follows, or NULL.
+static const char *parse_clock(const char *text, double *seconds) {
+    int parts = 0;
+    for (*seconds = 0; parts < 3 && (parts == 0 || *text == ':'); parts++) {
+        text += parts > 0;
+        if (!isdigit((unsigned char)*text))
+            return NULL;
+        double part = 0;
+        for (; isdigit((unsigned char)*text); text++)
+            part = 10 * part + (*text - '0');
+        *seconds = 60 * *seconds + part;
+    }
+    if (*text != '.' && *text != ',')
+        *seconds *= parts == 2 ? 60 : 1;
+    else
+        for (double unit = 1; isdigit((unsigned char)*++text);)
+            *seconds += (*text - '0') * (unit /= 10);
+    return parts > 1 ? text : NULL;
+}
+
+static bool parse_zone(const char *text, double *offset) {
+    struct tm zone = {0};
+    const char *end = *text && strcmp(text, " UTC") != 0 ? strptime(text, "%z", &zone) : "";
+    *offset = (double)zone.tm_gmtoff;
+    return end && !*end;
+}
+
+bool time_parse(Calendar *calendar, const char *text, char mark, double *time) {
+    if (!strchr(text, ':') && value_parse_double(text, mark, time))
+        return true;
+    double seconds, offset;
+    *time = 0;
+    const char *after_date = parse_date(calendar, text);
+    if (after_date) {
+        *time = calendar->midnight;
+        text = after_date;
+        if (*text != ' ' && *text != 'T')
+            return !*text;
+        text++;
+    }
+    text = parse_clock(text, &seconds);
+    if (text && (strcmp(text, " AM") == 0 || strcmp(text, " PM") == 0)) {
+        seconds = fmod(seconds, HALF_DAY) + (text[1] == 'P' ? HALF_DAY : 0);
+        text = "";
+    }
+    if (!text || !parse_zone(text, &offset))
+        return false;
+    *time += seconds - offset;
+    return true;
+}

@@ -1,0 +1,169 @@
+#include "search/experiment/experiment.h"
+
+#include "base/clock.h"
+#include "base/numbers.h"
+#include "nn/cpu/cpu.h"
+#include "search/experiment/cluster.h"
+#include "search/experiment/device.h"
+#include "search/schedule/effort.h"
+#include "search/space/derive.h"
+#include "search/space/fit.h"
+#include "search/space/lower.h"
+
+#include <stdlib.h>
+
+static bool draw(const Experiment *experiment, const Space *space, int id, Arch *arch,
+                 Fault *fault) {
+    const Settings *settings = &experiment->settings;
+    *arch = experiment_empty_arch(experiment);
+    if (space->networks.count)
+        return space_draw(space, id, arch, fault);
+    return fit_draw(space, id, settings_network_budget(settings), MAX(settings->ensemble, 1), arch,
+                    fault);
+}
+
+// What is wrong with a space is told when the real graphs are drawn.
+static void draw_typical(Experiment *experiment) {
+    const Settings *settings = &experiment->settings;
+    const Space *space = &settings->space;
+    Error ignored;
+    Fault fault = {&ignored};
+    Space usual = {0};
+    space_fill_defaults(&usual, experiment->dataset.shape);
+    bool offers_plain = space->preset == PRESET_BLOCKS && !space->cells && !space->networks.count;
+    bool fits = draw(experiment, offers_plain ? space : &usual, PLAIN_GRAPH,
+                     &experiment->typical.plain, &fault);
+    experiment->has_plain = settings->plain && offers_plain && fits;
+    if (!draw(experiment, space, PLAIN_GRAPH + 1, &experiment->typical.whole, &fault)) {
+        arch_free(&experiment->typical.whole);
+        experiment->typical.whole = arch_copy(&experiment->typical.plain);
+    } else if (space->networks.count) {
+        arch_free(&experiment->typical.plain);
+        experiment->typical.plain = arch_copy(&experiment->typical.whole);
+    }
+    cJSON *probabilities = derive_random(&experiment->typical.whole, rng_seed(0));
+    experiment->typical.derived =
+        derive_arch(&experiment->typical.whole, probabilities, (Budget){0});
+    cJSON_Delete(probabilities);
+}
+
+bool experiment_load(Experiment *experiment, const Settings *settings, Error *error) {
+    *experiment = (Experiment){.settings = *settings,
+                               .opened_at = clock_seconds(),
+                               .host = cpu_backend(settings->kernels, error)};
+    experiment->backend = experiment->host;
+    int cores = cluster_get()->launcher ? cluster_get()->cores : cpu_count_cores();
+    experiment->threads = settings->threads == AUTO ? cores : settings->threads;
+    return experiment->backend &&
+           dataset_load(&experiment->dataset, &experiment->settings.data, error) &&
+           settings_resolve(&experiment->settings, &experiment->dataset, error);
+}
+
+bool experiment_plan(Experiment *experiment, Error *error) {
+    draw_typical(experiment);
+    if (!effort_resolve(experiment, error))
+        return false;
+    experiment->graph_count = 1 + experiment->settings.graphs;
+    experiment->graphs = NEW(Arch, experiment->graph_count);
+    for (int id = 0; id < experiment->graph_count; id++)
+        experiment->graphs[id] = experiment_empty_arch(experiment);
+    return true;
+}
+
+bool experiment_open(Experiment *experiment, const Settings *settings, Error *error) {
+    return experiment_load(experiment, settings, error) && experiment_plan(experiment, error);
+}
+
+Arch experiment_empty_arch(const Experiment *experiment) {
+    return (Arch){.input = experiment->dataset.shape,
+                  .classes = dataset_outputs(&experiment->dataset),
+                  .regresses = experiment->dataset.target_count > 0};
+}
+
+static bool check_builds(const Arch *arch, Error *error) {
+    Network network;
+    bool ok = lower(&network, arch, NULL, LOWER_FUSED, error);
+    graph_free(&network.graph);
+    return ok;
+}
+
+// Given networks cannot shrink. They must fit together if all are averaged, and else one by one.
+static bool check_given_budget(const Experiment *experiment, Error *error) {
+    const Settings *settings = &experiment->settings;
+    const Arch *archs[MAX_ENSEMBLE];
+    for (int i = 0; i < settings->graphs; i++)
+        archs[i] = &experiment->graphs[PLAIN_GRAPH + 1 + i];
+    int count = settings->ensemble == settings->graphs ? settings->graphs : 1;
+    for (int first = 0; first < settings->graphs; first += count) {
+        Cost cost;
+        if (!cost_of_model(archs + first, count, &cost, error))
+            return false;
+        int excess = budget_excess(settings->budget, cost);
+        if (excess >= 0)
+            return FAIL(error, "budget.%s is too small: space.networks needs %.0f%s%s",
+                        resource_names[excess], cost.of[excess],
+                        &cost.of[excess] >= &cost.flash ? " bytes" : "",
+                        count > 1 ? "; a lower retrain.ensemble keeps only the best" : "");
+    }
+    return true;
+}
+
+bool experiment_draw_graphs(Experiment *experiment, Fault *fault) {
+    const Space *space = &experiment->settings.space;
+    for (int id = experiment->has_plain ? PLAIN_GRAPH : PLAIN_GRAPH + 1;
+         id < experiment->graph_count; id++) {
+        Arch *arch = &experiment->graphs[id];
+        if (!draw(experiment, space, id, arch, fault))
+            return false;
+        fault->item = space->cells;
+        if (!check_builds(arch, fault->error))
+            return false;
+    }
+    return !space->networks.count || check_given_budget(experiment, fault->error);
+}
+
+void experiment_identify(Experiment *experiment, Hash config_hash) {
+    experiment->config_hash = config_hash;
+    experiment->data_hash = hash_of_number(dataset_hash(&experiment->dataset));
+}
+
+cJSON *experiment_to_json(const Experiment *experiment) {
+    cJSON *json = format_new_object();
+    cJSON_AddStringToObject(json, "config_hash", experiment->config_hash.text);
+    cJSON_AddStringToObject(json, "data_hash", experiment->data_hash.text);
+    cJSON *graphs = cJSON_AddArrayToObject(json, "graphs");
+    for (int id = 0; id < experiment->graph_count; id++) {
+        cJSON *graph =
+            experiment->graphs[id].cell_count ? cJSON_CreateObject() : cJSON_CreateNull();
+        if (experiment->graphs[id].cell_count)
+            arch_to_json(&experiment->graphs[id], graph);
+        cJSON_AddItemToArray(graphs, graph);
+    }
+    return json;
+}
+
+bool experiment_restore_graphs(Experiment *experiment, const cJSON *json, Error *error) {
+    if (!text_equal(json_text(json_get(json, "data_hash")), experiment->data_hash.text))
+        return FAIL(error, "the data has changed since the run began, or data.valid or data.test "
+                           "has; restore it, or start anew");
+    const cJSON *graphs = json_get(json, "graphs");
+    if (cJSON_GetArraySize(graphs) != experiment->graph_count)
+        return FAIL(error, "search.graphs has changed since the run began");
+    int id = 0;
+    for (const cJSON *graph = graphs->child; graph; graph = graph->next, id++)
+        if (!(id == PLAIN_GRAPH && cJSON_IsNull(graph)) &&
+            !arch_from_json(&experiment->graphs[id], graph, error))
+            return FAIL_IN(error, "the stored graph %d is damaged", id);
+    return true;
+}
+
+void experiment_free(Experiment *experiment) {
+    experiment_leave_device(experiment);
+    for (int id = 0; id < experiment->graph_count; id++)
+        arch_free(&experiment->graphs[id]);
+    free(experiment->graphs);
+    arch_free(&experiment->typical.plain);
+    arch_free(&experiment->typical.whole);
+    arch_free(&experiment->typical.derived);
+    dataset_free(&experiment->dataset);
+}

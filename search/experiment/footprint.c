@@ -1,0 +1,126 @@
+#include "search/experiment/footprint.h"
+
+#include "base/numbers.h"
+#include "base/system.h"
+#include "search/space/lower.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+// What the backward pass reads stays until then. Beside it lie an op's operands and gradients.
+static double values_of_pass(const Graph *graph, int batch) {
+    bool *is_kept = NEW(bool, graph->count), *has_cases = NEW(bool, graph->count);
+    for (NodeId id = 0; id < graph->count; id++) {
+        const Node *node = &graph->nodes[id];
+        const OpInfo *info = op_info(node->op);
+        has_cases[id] = node->op == OP_INPUT;
+        is_kept[id] = has_cases[id] || (info && info->backward_reads_output);
+        for (int i = 0; info && i < node->input_count; i++) {
+            has_cases[id] |= has_cases[node->inputs[i]];
+            is_kept[node->inputs[i]] |= info->backward_reads_inputs;
+        }
+    }
+    double kept = 0, largest = 0;
+    for (NodeId id = 0; id < graph->count; id++) {
+        double count = has_cases[id] ? (double)shape_count_from(graph->nodes[id].shape, 1) : 0;
+        kept += is_kept[id] * count;
+        largest = fmax(largest, count);
+    }
+    free(is_kept);
+    free(has_cases);
+    return (kept + 3 * largest) * batch;
+}
+
+// A derived graph is no larger than the one that was searched.
+GraphSize footprint_of_graph(const Experiment *experiment, int graph) {
+    const Recipe *recipes = experiment->settings.recipes;
+    int batch = MAX(recipes[PHASE_RETRAIN].batch_size,
+                    graph == PLAIN_GRAPH ? 0 : recipes[PHASE_SEARCH].batch_size);
+    Network network = {0};
+    Error ignored;
+    GraphSize size = {0};
+    if (experiment->graphs[graph].cell_count &&
+        lower(&network, &experiment->graphs[graph], NULL, LOWER_FUSED, &ignored)) {
+        size.weights = (double)graph_count_values(&network.graph, GROUP_WEIGHTS);
+        size.macs = graph_count_macs(&network.graph);
+        size.bytes =
+            sizeof(float) * (PLANE_COUNT * size.weights + values_of_pass(&network.graph, batch));
+    }
+    graph_free(&network.graph);
+    return size;
+}
+
+static double card_memory(const Experiment *experiment) {
+    return (double)experiment->backend->free_bytes / MAX(experiment->card_sharers, 1);
+}
+
+static double bytes_of_cases(const Experiment *experiment, int count) {
+    return (double)count * (double)shape_count(experiment->dataset.shape) * sizeof(float);
+}
+
+bool footprint_stays_on_card(const Experiment *experiment, Part part) {
+    const Split *splits = experiment->dataset.splits;
+    int count = splits[part].count;
+    if (part == PART_VALID && footprint_stays_on_card(experiment, PART_TRAIN))
+        count += splits[PART_TRAIN].count;
+    return part != PART_TEST && splits[part].count &&
+           bytes_of_cases(experiment, count) <= card_memory(experiment) / 2;
+}
+
+static double bytes_of_data(const Experiment *experiment) {
+    const Dataset *dataset = &experiment->dataset;
+    double bytes = 0;
+    for (Part part = PART_TRAIN; part < PART_COUNT; part++)
+        if (experiment->backend->is_host)
+            bytes += bytes_of_cases(experiment, dataset->files[part].count);
+        else if (footprint_stays_on_card(experiment, part))
+            bytes += bytes_of_cases(experiment, dataset->splits[part].count);
+    return bytes;
+}
+
+// Of that many of the largest graphs together.
+static double bytes_of_training(const Experiment *experiment, int count) {
+    double *bytes = NEW(double, experiment->graph_count), sum = 0;
+    for (int graph = 0; graph < experiment->graph_count; graph++)
+        bytes[graph] = footprint_of_graph(experiment, graph).bytes;
+    qsort(bytes, experiment->graph_count, sizeof(double), compare_doubles);
+    for (int i = 1; i <= MIN(count, experiment->graph_count); i++)
+        sum += bytes[experiment->graph_count - i];
+    free(bytes);
+    return sum;
+}
+
+// A stream also needs room to validate, for its tasks' partial sums and the libraries' workspaces,
+// and may leave its first slab unused.
+int footprint_threads(const Experiment *experiment) {
+    const double margin = 2, workspace = 48 << 20, slab_share = 0.01;
+    if (experiment->backend->is_host || experiment->settings.threads != AUTO)
+        return experiment->threads;
+    double slab = slab_share * (double)experiment->backend->free_bytes;
+    double stream = margin * bytes_of_training(experiment, 1) + workspace + slab;
+    double room = card_memory(experiment) - bytes_of_data(experiment) - slab;
+    return (int)fmax(1, fmin(room / stream, MOST_STREAMS));
+}
+
+Footprint footprint_of_experiment(const Experiment *experiment) {
+    return (Footprint){bytes_of_data(experiment),
+                       bytes_of_training(experiment, footprint_threads(experiment)),
+                       experiment->backend->is_host ? system_memory() : card_memory(experiment)};
+}
+
+bool footprint_check(const Experiment *experiment, Error *error) {
+    Footprint footprint = footprint_of_experiment(experiment);
+    double needed = footprint.data + footprint.training;
+    Error cause;
+    bool fits =
+        experiment->backend->is_host
+            ? system_check_memory(needed, &cause)
+            : needed <= footprint.available ||
+                  FAIL(&cause, "not enough memory on %s: this needs about %s, and %s is free",
+                       experiment->backend->device, system_phrase_bytes(needed).text,
+                       system_phrase_bytes(footprint.available).text);
+    return fits || FAIL(error,
+                        "%s; the data takes %s and training the rest, so lower search.batch_size, "
+                        "retrain.batch_size, threads or the size of a case",
+                        cause.message, system_phrase_bytes(footprint.data).text);
+}

@@ -1,0 +1,54 @@
+// The run folder. docs/formats.md specifies its files.
+#pragma once
+
+#include "base/json.h"
+#include "base/memory.h"
+
+// The number in every stored file's `format`.
+enum { FORMAT = 1 };
+
+// Ends the name of the checkpoint before a job's latest.
+#define CHECKPOINT_BACKUP ".previous.npz"
+
+typedef struct {
+    const char *root, *config, *result, *best_json, *best_onnx, *metrics, *report;
+    const char *checkpoints, *record;
+    int locks[2]; // descriptors of the folder and of the config, or -1
+    Pool pool;
+} Folder;
+
+// Only names the paths.
+Folder folder_at(const char *root);
+
+// Fails if starting a run here would overwrite anything, or take up old checkpoints.
+bool folder_check_free(const Folder *folder, Error *error);
+
+// Fails unless a run was started here, in a format that this program reads.
+bool folder_check_run(const Folder *folder, Error *error);
+
+// Fails if the path leads to one of the files of a run, whichever run that is.
+bool folder_check_output(const char *path, Error *error);
+
+// Keeps other processes out until this one frees the folder or ends, however it ends.
+bool folder_lock(Folder *folder, Error *error);
+
+// A hold on config.yaml that all the ranks of a run take. It keeps folder_lock out, on any machine,
+// for as long as one of them lives.
+bool folder_share(Folder *folder, Error *error);
+
+// Lets an NFS client see the checkpoints that other machines have added.
+void folder_refresh(const Folder *folder);
+
+// Removes what only an unfinished run needs.
+void folder_tidy(const Folder *folder);
+
+void folder_free(Folder *folder);
+
+// An object that holds the `format` number.
+cJSON *format_new_object(void);
+
+// Refuses a stored object that has no format number, or a newer one.
+bool format_check(const cJSON *json, const char *path, Error *error);
+
+// A stored JSON file of a known format, or NULL.
+cJSON *format_load(const char *path, Error *error);

@@ -1,0 +1,29 @@
+#include "search/model/best.h"
+
+#include <limits.h>
+
+bool best_parse(Best *best, Bytes best_json, Error *error) {
+    *best = (Best){cJSON_ParseWithLength(best_json.data, best_json.size)};
+    const cJSON *targets = json_get(best->json, "targets"), *network;
+    const cJSON *list = json_get(best->json, "networks");
+    best->outputs = targets ? targets : json_get(best->json, "classes");
+    if (!cJSON_GetArraySize(list) || cJSON_GetArraySize(list) > MAX_ENSEMBLE)
+        return FAIL(error, "best.json is damaged: it needs from 1 to %d networks", MAX_ENSEMBLE);
+    cJSON_ArrayForEach(network, list) {
+        int *graph = &best->graphs[best->count];
+        Arch *arch = &best->archs[best->count++];
+        *arch = (Arch){.classes = cJSON_GetArraySize(best->outputs), .regresses = targets};
+        if (!json_to_int(json_get(network, "graph"), 0, INT_MAX, graph) ||
+            !shape_from_json(&arch->input, json_get(network, "input"), 1 + MAX_SPATIAL))
+            return FAIL(error, "best.json is damaged: a network lacks its id or its input");
+        if (!arch_from_json(arch, network, error))
+            return FAIL_IN(error, "best.json is damaged");
+    }
+    return true;
+}
+
+void best_free(Best *best) {
+    for (int i = 0; i < best->count; i++)
+        arch_free(&best->archs[i]);
+    cJSON_Delete(best->json);
+}

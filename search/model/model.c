@@ -1,0 +1,81 @@
+#include "search/model/model.h"
+
+#include "base/numbers.h"
+#include "nn/onnx/onnx.h"
+#include "search/space/export.h"
+
+#include <stdlib.h>
+
+enum { BATCH_VALUES = 1 << 19 }; // large cases come in smaller batches
+
+bool model_encode(const Arch *const *archs, const Store *stores, int count, const Dataset *dataset,
+                  Bytes *onnx, Error *error) {
+    cJSON *outputs = preprocessing_outputs_to_json(&dataset->preprocessing);
+    cJSON *preprocessing = preprocessing_to_json(&dataset->preprocessing);
+    char *outputs_text = cJSON_PrintUnformatted(outputs);
+    char *preprocessing_text = cJSON_PrintUnformatted(preprocessing);
+    Metadata metadata[] = {{preprocessing_outputs_key(&dataset->preprocessing), outputs_text},
+                           {"preprocessing", preprocessing_text}};
+    OnnxModel model = {.metadata = metadata, .metadata_count = COUNT_OF(metadata)};
+    bool ok =
+        export_graph(&model.graph, archs, stores, count, error) &&
+        onnx_encode(&model, dataset->target_count ? "prediction" : "probabilities", onnx, error);
+    graph_free(&model.graph);
+    free(outputs_text);
+    free(preprocessing_text);
+    cJSON_Delete(outputs);
+    cJSON_Delete(preprocessing);
+    return ok;
+}
+
+// NULL if the key is absent, or holds no JSON.
+static cJSON *parse_metadata(const OnnxModel *onnx, const char *key) {
+    for (int i = 0; i < onnx->metadata_count; i++)
+        if (text_equal(onnx->metadata[i].key, key))
+            return cJSON_Parse(onnx->metadata[i].value);
+    return NULL;
+}
+
+static bool check_fits_graph(const Model *model, Error *error) {
+    const Preprocessing *preprocessing = &model->preprocessing;
+    Shape input = graph_shape(&model->graph, 0);
+    Shape output = graph_shape(&model->graph, model->graph.count - 1);
+    return (shape_equal(shape_tail(input, 1), preprocessing->shape) &&
+            shape_equal(output, SHAPE(input.dims[0], preprocessing_outputs(preprocessing)))) ||
+           FAIL(error, "its metadata does not fit its graph");
+}
+
+bool model_decode(Model *model, Bytes bytes, Error *error) {
+    *model = (Model){0};
+    OnnxModel onnx;
+    bool decoded = onnx_decode(&onnx, bytes, error);
+    model->graph = onnx.graph;
+    if (!decoded)
+        return false;
+    cJSON *json = parse_metadata(&onnx, "preprocessing"),
+          *classes = parse_metadata(&onnx, "classes"), *targets = parse_metadata(&onnx, "targets");
+    bool ok = (json || FAIL(error, "it is not a model from `nas search`: its metadata does not say "
+                                   "how to read data")) &&
+              preprocessing_from_json(&model->preprocessing, json, classes, targets, error) &&
+              check_fits_graph(model, error);
+    cJSON_Delete(json);
+    cJSON_Delete(classes);
+    cJSON_Delete(targets);
+    return ok;
+}
+
+bool model_bind(Model *model, const Backend *backend, int batch, int threads, Error *error) {
+    if (batch == 0)
+        batch =
+            clamp((int)(BATCH_VALUES / shape_count(model->preprocessing.shape)), 1, MODEL_BATCH);
+    return store_create(&model->store, &model->graph, backend, rng_seed(0), error) &&
+           evaluator_create(&model->evaluator, &model->graph, model->graph.count - 1, &model->store,
+                            batch, MIN(threads, batch), error);
+}
+
+void model_free(Model *model) {
+    evaluator_free(&model->evaluator);
+    store_free(&model->store);
+    graph_free(&model->graph);
+    preprocessing_free(&model->preprocessing);
+}

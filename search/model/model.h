@@ -1,0 +1,29 @@
+// The exported model: raw values in, class probabilities or targets out, with the norms folded in.
+#pragma once
+
+#include "base/file.h"
+#include "search/model/evaluate.h"
+#include "search/space/arch.h"
+
+// ONNX that averages derived Archs, each with its parameters in a Store.
+bool model_encode(const Arch *const *archs, const Store *stores, int count, const Dataset *dataset,
+                  Bytes *onnx, Error *error);
+
+// A model read from a file. It holds pointers into itself, so it must not be moved.
+typedef struct {
+    Graph graph;
+    Preprocessing preprocessing;
+    Store store;
+    Evaluator evaluator;
+} Model;
+
+enum { MODEL_BATCH = 32 };
+
+// Release the model also after a failure.
+bool model_decode(Model *model, Bytes bytes, Error *error);
+
+// Readies a decoded model to run. A batch of 0 is MODEL_BATCH or less and depends on the model
+// alone, so that a score comes out the same to the last digit whoever computes it.
+bool model_bind(Model *model, const Backend *backend, int batch, int threads, Error *error);
+
+void model_free(Model *model);

@@ -1,0 +1,69 @@
+#include "search/model/predict.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    Model *model;
+    PredictionSink *sink;
+    void *state;
+    int count; // cases that wait
+    Prediction waiting[MODEL_BATCH];
+    const float *cases[MODEL_BATCH];
+    float *values, *outputs, *targets; // for a batch
+} Queue;
+
+static void drop_waiting(Queue *queue) {
+    for (int i = 0; i < queue->count; i++)
+        free((char *)queue->waiting[i].id);
+    queue->count = 0;
+}
+
+static bool flush(Queue *queue, const Reader *reader, Error *error) {
+    evaluator_predict(&queue->model->evaluator, queue->cases, queue->count, queue->outputs);
+    bool ok = true;
+    for (int i = 0; ok && i < queue->count; i++)
+        ok = queue->sink(queue->state, reader, &queue->waiting[i], error);
+    drop_waiting(queue);
+    return ok;
+}
+
+static bool enqueue(void *state, const Reader *reader, const Case *item, Error *error) {
+    Queue *queue = state;
+    const Labels *classes = &queue->model->preprocessing.classes;
+    size_t length = shape_count(item->shape), place = queue->count++;
+    size_t width = queue->model->evaluator.classes;
+    queue->cases[place] =
+        memcpy(queue->values + place * length, item->values, length * sizeof(float));
+    Truth truth = {UNKNOWN_CLASS};
+    if (item->label != NO_LABEL)
+        truth.label = labels_find(classes, reader->labels.names[item->label]);
+    if (item->targets)
+        truth.targets =
+            memcpy(queue->targets + place * width, item->targets, width * sizeof(float));
+    queue->waiting[place] =
+        (Prediction){reader->file->path, item->row, item->id ? text_format("%s", item->id) : NULL,
+                     item->group,        truth,     queue->outputs + place * width};
+    return queue->count < queue->model->evaluator.batch || flush(queue, reader, error);
+}
+
+bool predict_files(Model *model, Reader *reader, Request request, PredictionSink *sink, void *state,
+                   Error *error) {
+    size_t batch = model->evaluator.batch;
+    Queue queue = {model,
+                   sink,
+                   state,
+                   .values = calloc(batch, shape_count(model->preprocessing.shape) * sizeof(float)),
+                   .outputs = NEW(float, batch * model->evaluator.classes),
+                   .targets = NEW(float, batch * model->evaluator.classes)};
+    request.model = &model->preprocessing;
+    request.sink = enqueue;
+    request.state = &queue;
+    *reader = (Reader){0};
+    bool ok = (queue.values || FAIL(error, "not enough memory for a batch of %zu", batch)) &&
+              reader_run(reader, &request, error) && flush(&queue, reader, error);
+    drop_waiting(&queue);
+    free(queue.values);
+    free(queue.outputs);
+    free(queue.targets);
+    return ok;
+}

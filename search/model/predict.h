@@ -1,0 +1,21 @@
+// Runs an exported model on files, a batch at a time, so that they may be of any size.
+#pragma once
+
+#include "search/model/model.h"
+
+typedef struct {
+    const char *path;
+    long row;             // as in Case
+    const char *id;       // or NULL
+    int group;            // among the reader's, or NO_GROUP
+    Truth truth;          // its label is a class of the model, or UNKNOWN_CLASS
+    const float *outputs; // probabilities, or targets
+} Prediction;
+
+// Gets the predictions in the order of the input.
+typedef bool PredictionSink(void *state, const Reader *reader, const Prediction *prediction,
+                            Error *error);
+
+// Completes a request that lacks its model and sink. Release the reader also after a failure.
+bool predict_files(Model *model, Reader *reader, Request request, PredictionSink *sink, void *state,
+                   Error *error);

@@ -1,0 +1,38 @@
+// Training batches. They are always full: the cases cycle through seeded permutations, so a batch
+// depends on its step alone.
+#pragma once
+
+#include "search/data/augment.h"
+#include "search/data/dataset.h"
+#include "search/model/feeder.h"
+
+// Which cases a batcher takes, and what it makes of them.
+typedef struct {
+    const Split *splits[2]; // the second may be NULL
+    int most;               // a random choice of that many, if there are more; 0 for all
+    int size;
+    float smoothing; // the share of a target that is spread over all classes
+    bool balances;   // every class weighs the same in the loss
+    AugmentSet augment;
+} BatchOptions;
+
+typedef struct {
+    const Dataset *dataset;
+    BatchOptions options;
+    Rng rng;
+    int *cases; // those whose class is known, numbered through both splits
+    int count;
+    int *order; // the permutation for `pass`
+    long pass;
+    float *weights; // by class
+} Batcher;
+
+Batcher batcher_create(const Dataset *dataset, BatchOptions options, Rng rng);
+
+// The case at one place of a step's batch.
+int batcher_case(Batcher *batcher, int step, int place);
+
+// Gives a feeder the step's cases, their distortions and their targets.
+void batcher_load(Batcher *batcher, int step, Feeder *feeder);
+
+void batcher_free(Batcher *batcher);
