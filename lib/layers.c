@@ -190,7 +190,7 @@ static bool add_arch(Program *program, const char *name, const char *input, cons
             return false;
     }
     return add_ensemble(program, name, values[arch->cell_count], describe(pool, &arch->head),
-                        NAS_SHAPE(arch->classes), error);
+                        NAS_SHAPE(arch->outputs), error);
 }
 
 static bool draw(Space space, const char *preset, NasShape shape, Arch *arch, Error *error) {
@@ -223,7 +223,7 @@ bool nas_graph_random(NasGraph *graph, const char *name, const char *input, NasS
     if (!graph_is_sound(graph))
         return false;
     Error *error = ERROR_OF(graph);
-    Arch arch = {.classes = classes};
+    Arch arch = {.task = &task_classification, .outputs = classes};
     bool ok = import_text(name, "random graph's name", error) &&
               draw((Space){.seed = seed, .depth = depth}, preset, shape, &arch, error) &&
               add_arch(&graph->program, name, input, &arch, error);

@@ -11,15 +11,15 @@ typedef enum {
     SCHEDULE_CONSTANT,
     SCHEDULE_COSINE,  // from the rate down to zero
     SCHEDULE_ONECYCLE // from a 25th up to the rate in the first 30% of the steps, then down to zero
-} Schedule;
+} RateSchedule;
 
 // In the order of the enums; both end in NULL.
 extern const char *const optimizer_names[];
-extern const char *const schedule_names[];
+extern const char *const rate_schedule_names[];
 
 typedef struct {
     OptimizerKind kind;
-    Schedule schedule;
+    RateSchedule schedule;
     double rate, momentum, weight_decay;
     double clip; // the largest norm of the whole gradient; 0 for no limit
 } Optimizer;

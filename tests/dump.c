@@ -8,6 +8,7 @@
 // Usage: dump CONFIG OUTPUT. Data that is refused gives 2.
 #include "cli/config/config.h"
 #include "search/data/io/npz.h"
+#include "search/data/partition.h"
 #include "search/data/reader/groups.h"
 
 #include <stdio.h>
@@ -18,8 +19,8 @@ static void add_values(NpzWriter *writer, const char *name, const Cases *cases) 
         npz_add_floats(writer, name, shape_join(SHAPE(cases->count), cases->shape), cases->values);
 }
 
-static cJSON *describe(const Dataset *dataset) {
-    const Cases *train = &dataset->files[PART_TRAIN];
+static cJSON *describe(const Dataset *dataset, const Partition *partition) {
+    const Cases *train = &dataset->sources[PART_TRAIN];
     const Reader *reader = &train->reader;
     cJSON *json = cJSON_CreateObject(), *labels = cJSON_AddArrayToObject(json, "labels");
     cJSON *groups = cJSON_AddArrayToObject(json, "groups");
@@ -29,23 +30,24 @@ static cJSON *describe(const Dataset *dataset) {
         cJSON_AddItemToArray(groups, cJSON_CreateString(group_name(reader, train->group_ids[n])));
     for (Part part = PART_TRAIN; part < PART_COUNT; part++) {
         cJSON *places = cJSON_AddArrayToObject(json, phrase_format("in_%s", part_names[part]).text);
-        for (int n = 0; n < dataset->splits[part].count; n++)
-            cJSON_AddItemToArray(places, cJSON_CreateNumber(dataset_place(dataset, part, n)));
+        for (int n = 0; n < partition->splits[part].count; n++)
+            cJSON_AddItemToArray(places, cJSON_CreateNumber(partition->splits[part].places[n]));
     }
     cJSON_AddItemToObject(json, "outputs", preprocessing_outputs_to_json(&dataset->preprocessing));
     cJSON_AddStringToObject(json, "notes", reader_describe(reader).text);
     return json;
 }
 
-static bool save(const Dataset *dataset, const char *path, Error *error) {
-    const Cases *train = &dataset->files[PART_TRAIN];
+static bool save(const Dataset *dataset, const Partition *partition, const char *path,
+                 Error *error) {
+    const Cases *train = &dataset->sources[PART_TRAIN];
     NpzWriter writer = npz_begin();
     add_values(&writer, "x", train);
-    add_values(&writer, "test", &dataset->files[PART_TEST]);
+    add_values(&writer, "test", &dataset->sources[PART_TEST]);
     if (train->targets)
-        npz_add_floats(&writer, "targets", SHAPE(train->count, dataset->target_count),
+        npz_add_floats(&writer, "targets", SHAPE(train->count, dataset->outputs.count),
                        train->targets);
-    cJSON *json = describe(dataset);
+    cJSON *json = describe(dataset, partition);
     char *text = cJSON_PrintUnformatted(json);
     npz_add_text(&writer, "data.json", text);
     free(text);
@@ -59,11 +61,13 @@ int main(int argc, char **argv) {
     Error error;
     Config config;
     Dataset dataset = {0};
+    Partition partition = {0};
     bool ok = config_load(&config, argv[1], NULL, 0, false, &error) &&
-              dataset_load(&dataset, &config.settings.data, &error) &&
-              save(&dataset, argv[2], &error);
+              partition_load(&partition, &dataset, &config.settings.data, &error) &&
+              save(&dataset, &partition, argv[2], &error);
     if (!ok)
         fprintf(stderr, "%s\n", error.message);
+    partition_free(&partition);
     dataset_free(&dataset);
     config_free(&config);
     return ok ? 0 : 2;

@@ -11,7 +11,8 @@
 #include "nn/cpu/cpu.h"
 #include "search/data/io/npz.h"
 #include "search/model/model.h"
-#include "search/train/trainer.h"
+#include "search/schedule/effort.h"
+#include "search/train/train.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,30 +33,31 @@ static void add_plane(NpzWriter *writer, const char *prefix, const Store *store,
 }
 
 static void add_update(NpzWriter *writer, Trainer *trainer, const Dataset *dataset,
-                       ParameterGroup group, int step) {
-    const Plan *plan = trainer->learners[group].plan;
-    int batch = trainer->learners[group].feeder.feed.count;
-    Phrase at = phrase_format("%d/%s", step, group == GROUP_WEIGHTS ? "weights" : "logits");
+                       Learner *learner, int step) {
+    const Plan *plan = learner->plan;
+    int batch = learner->feeder.feed.count;
+    Phrase at = phrase_format("%d/%s", step, learner == &trainer->weights ? "weights" : "logits");
     add_plane(writer, phrase_format("%s/value", at.text).text, &trainer->store, PLANE_VALUE);
-    float loss = trainer_update(trainer, group, step);
+    float loss = train_half_step(trainer, learner, step);
     add_plane(writer, phrase_format("%s/gradient", at.text).text, &trainer->store, PLANE_GRADIENT);
     npz_add_floats(writer, phrase_format("%s/loss", at.text).text, (Shape){0}, &loss);
     npz_add_floats(writer, phrase_format("%s/x", at.text).text,
                    shape_join(SHAPE(batch), dataset->shape),
                    plan_input(plan, trainer->network.input));
     npz_add_floats(writer, phrase_format("%s/targets", at.text).text,
-                   SHAPE(batch, dataset->class_count), plan_input(plan, trainer->network.targets));
+                   SHAPE(batch, dataset->outputs.count),
+                   plan_input(plan, trainer->network.targets));
 }
 
-// The evaluator still holds the last batch that it scored.
 static void add_evaluation(NpzWriter *writer, const char *name, Evaluator *evaluator,
-                           const Dataset *dataset) {
-    evaluator_score(evaluator, &dataset->splits[PART_VALID]);
+                           const Experiment *experiment) {
+    const Dataset *dataset = &experiment->dataset;
+    evaluator_run_batch(evaluator, &experiment->partition.splits[PART_VALID], 0);
     npz_add_floats(writer, phrase_format("%s/x", name).text,
                    shape_join(SHAPE(evaluator->batch), dataset->shape),
                    plan_input(evaluator->plan, 0));
     npz_add_floats(writer, phrase_format("%s/probabilities", name).text,
-                   SHAPE(evaluator->batch, dataset->class_count), plan_output(evaluator->plan));
+                   SHAPE(evaluator->batch, dataset->outputs.count), plan_output(evaluator->plan));
 }
 
 static void add_export(NpzWriter *writer, const Experiment *experiment, const Trainer *trainer,
@@ -63,11 +65,11 @@ static void add_export(NpzWriter *writer, const Experiment *experiment, const Tr
     Bytes onnx;
     Model model;
     require(model_encode(&(const Arch *){&experiment->graphs[1]}, &trainer->store, 1,
-                         &experiment->dataset, &onnx, &error));
+                         &experiment->dataset.preprocessing, &onnx, &error));
     require(file_replace(path, onnx.data, onnx.size, &error));
     require(model_decode(&model, onnx, &error));
-    require(model_bind(&model, experiment->backend, 3, experiment->threads, &error));
-    add_evaluation(writer, "loaded", &model.evaluator, &experiment->dataset);
+    require(model_bind(&model, experiment->devices[0].backend, 3, experiment->threads, &error));
+    add_evaluation(writer, "loaded", &model.evaluator, experiment);
     model_free(&model);
     free(onnx.data);
 }
@@ -83,23 +85,25 @@ int main(int argc, char **argv) {
     Experiment experiment;
     Trainer trainer;
     require(config_load(&config, argv[1], NULL, 0, false, &error));
-    require(experiment_open(&experiment, &config.settings, &error));
+    require(experiment_load(&experiment, &config.settings, &error) &&
+            effort_plan(&experiment, &error));
     require(experiment_draw_graphs(&experiment, &(Fault){&error}));
-    experiment.backend = backend;
+    experiment.devices[0].backend = backend;
     experiment.settings.warmup = 0;
     const Arch *arch = &experiment.graphs[1];
-    require(
-        trainer_create(&trainer, &experiment, arch, 1, PHASE_SEARCH, experiment.threads, &error));
+    Recipe recipe = effort_search_recipe(&experiment, 1);
+    require(trainer_create(&trainer, &experiment, &recipe, experiment.devices, experiment.threads,
+                           &error));
 
     NpzWriter writer = npz_begin();
     trainer.steps = (int)strtol(argv[3], NULL, 10);
     for (int step = 0; step < trainer.steps; step++) {
         if (arch_has_choices(arch))
-            add_update(&writer, &trainer, &experiment.dataset, GROUP_LOGITS, step);
-        add_update(&writer, &trainer, &experiment.dataset, GROUP_WEIGHTS, step);
+            add_update(&writer, &trainer, &experiment.dataset, &trainer.logits, step);
+        add_update(&writer, &trainer, &experiment.dataset, &trainer.weights, step);
     }
     add_plane(&writer, "final/value", &trainer.store, PLANE_VALUE);
-    add_evaluation(&writer, "final", &trainer.evaluator, &experiment.dataset);
+    add_evaluation(&writer, "final", &trainer.evaluator, &experiment);
     if (!arch_has_choices(arch))
         add_export(&writer, &experiment, &trainer, phrase_format("%s/model.onnx", folder).text);
     require(npz_finish(&writer, phrase_format("%s/probe.npz", folder).text, &error));

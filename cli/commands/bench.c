@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "cli/commands/command.h"
-#include "search/train/trainer.h"
+#include "search/train/train.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -17,7 +17,7 @@ static bool time_steps(Trainer *trainer, int steps, double *median, Error *error
     bool finite = true;
     for (int step = 0; finite && step < total; step++) {
         double start = clock_seconds();
-        trainer_step(trainer, step);
+        train_step(trainer, step);
         finite = isfinite(trainer_loss_sum(trainer));
         times[step] = clock_seconds() - start;
     }
@@ -58,12 +58,12 @@ static void print_result(const Trainer *trainer, double seconds) {
 }
 
 static int measure(Experiment *experiment, int steps) {
-    const int graph = PLAIN_GRAPH + 1;
     experiment->settings.warmup = 0; // every step has both halves
     Error error;
+    Recipe recipe = effort_search_recipe(experiment, PLAIN_GRAPH + 1);
     Trainer trainer;
     double seconds;
-    bool ok = trainer_create(&trainer, experiment, &experiment->graphs[graph], graph, PHASE_SEARCH,
+    bool ok = trainer_create(&trainer, experiment, &recipe, &experiment->devices[0],
                              experiment->threads, &error) &&
               time_steps(&trainer, steps, &seconds, &error);
     if (ok)

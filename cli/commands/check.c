@@ -2,57 +2,25 @@
 #include "base/numbers.h"
 #include "base/system.h"
 #include "cli/commands/command.h"
+#include "cli/output/labels.h"
 #include "cli/output/summary.h"
 #include "cli/output/terminal.h"
 #include "search/data/reader/groups.h"
-#include "search/experiment/device.h"
 #include "search/experiment/footprint.h"
+#include "search/experiment/hardware.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 enum { MOST_ROWS = 100 }; // of a list
 
-static void print_classes(const Dataset *dataset) {
-    int(*counts)[PART_COUNT] = memory_new(dataset->class_count, sizeof *counts);
-    for (Part part = PART_TRAIN; part < PART_COUNT; part++)
-        for (int n = 0; n < dataset->splits[part].count; n++)
-            if (dataset->splits[part].classes[n] != UNKNOWN_CLASS)
-                counts[dataset->splits[part].classes[n]][part]++;
-    printf("\n%9s %9s %9s  class\n", "train", "valid", "test");
-    for (int k = 0; k < MIN(dataset->class_count, MOST_ROWS); k++)
-        terminal_line(stdout, "%9d %9d %9d  %s", counts[k][PART_TRAIN], counts[k][PART_VALID],
-                      counts[k][PART_TEST], dataset->class_names[k]);
-    if (dataset->class_count > MOST_ROWS)
-        terminal_line(stdout, "%31sand %d more", "", dataset->class_count - MOST_ROWS);
-    free(counts);
-}
-
-static void print_targets(const Dataset *dataset) {
-    const Split *train = &dataset->splits[PART_TRAIN];
-    printf("\n%13s %13s %13s %13s  target, in the cases to train on\n", "least", "mean", "greatest",
-           "deviation");
-    for (int k = 0; k < MIN(dataset->target_count, MOST_ROWS); k++) {
-        float least = INFINITY, greatest = -INFINITY;
-        for (int n = 0; n < train->count; n++) {
-            least = fminf(least, train->targets[n][k]);
-            greatest = fmaxf(greatest, train->targets[n][k]);
-        }
-        terminal_line(stdout, "%13.7g %13.7g %13.7g %13.4g  %s", least,
-                      dataset->scaling.target_mean[k], greatest,
-                      dataset->scaling.target_deviation[k],
-                      dataset->preprocessing.targets.items[k]);
-    }
-    if (dataset->target_count > MOST_ROWS)
-        terminal_line(stdout, "%57sand %d more", "", dataset->target_count - MOST_ROWS);
-}
-
-static void print_groups(const Dataset *dataset, Part part) {
-    const Cases *origin = dataset_origin(dataset, part);
+static void print_groups(const Split *split, Part part) {
+    if (!split->count)
+        return;
+    const Cases *origin = split->cases;
     const Labels *groups = &origin->reader.groups;
     bool *is_there = NEW(bool, groups->count);
-    for (int n = 0; groups->count && n < dataset->splits[part].count; n++) {
-        int group = origin->group_ids[dataset_place(dataset, part, n)];
+    for (int n = 0; n < split->count; n++) {
+        int group = split_group(split, n);
         if (group != NO_GROUP)
             is_there[group] = true;
     }
@@ -85,7 +53,7 @@ static void print_graphs(const Experiment *experiment) {
                   system_phrase_bytes(footprint.data).text,
                   system_phrase_bytes(footprint.training).text, threads, threads == 1 ? "" : "s",
                   system_phrase_bytes(footprint.available).text, experiment->cards ? " on " : "",
-                  experiment->cards ? experiment->backend->device : "");
+                  experiment->cards ? experiment->devices[0].backend->device : "");
 }
 
 // A config that names a card can be checked on a machine without one.
@@ -99,14 +67,14 @@ static int check(const Arguments *arguments) {
     Workspace workspace;
     Experiment *experiment = &workspace.experiment;
     bool ok = workspace_load(&workspace, arguments->operand, arguments, &error) &&
-              choose_for_auto(experiment, &error) && experiment_plan(experiment, &error) &&
+              choose_for_auto(experiment, &error) && effort_plan(experiment, &error) &&
               workspace_draw_graphs(&workspace, &error);
     if (ok) {
         summary_warn(experiment);
-        summary_print_data(stdout, &experiment->dataset);
+        summary_print_data(stdout, experiment);
         for (Part part = PART_TRAIN; part < PART_COUNT; part++)
-            print_groups(&experiment->dataset, part);
-        (experiment->dataset.target_count ? print_targets : print_classes)(&experiment->dataset);
+            print_groups(&experiment->partition.splits[part], part);
+        labels_print_table(&experiment->dataset, &experiment->partition);
         print_graphs(experiment);
     }
     workspace_free(&workspace);

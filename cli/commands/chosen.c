@@ -41,7 +41,7 @@ static bool choose_graph(Run *run, const char *id, Bytes *onnx, Error *error) {
 // A search's weights suit its mixtures, so only a retrained network has a score of its own.
 static bool validate(Chosen *chosen, Run *run, Error *error) {
     Score valid = {0};
-    if (job_keeps_weights(run->members[0]) && !deliver_validate(run, &valid, error))
+    if (run->schedule.members[0]->recipe.keeps_weights && !deliver_validate(run, &valid, error))
         return false;
     chosen->valid = valid.count ? results_score_json(run, PART_VALID, valid) : NULL;
     return true;

@@ -55,7 +55,7 @@ bool workspace_load(Workspace *workspace, const char *path, const Arguments *arg
 bool workspace_open(Workspace *workspace, const char *path, const Arguments *arguments,
                     Error *error) {
     return workspace_load(workspace, path, arguments, error) &&
-           experiment_plan(&workspace->experiment, error);
+           effort_plan(&workspace->experiment, error);
 }
 
 bool workspace_draw_graphs(Workspace *workspace, Error *error) {

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "cli/config/config.h"
-#include "search/experiment/device.h"
 #include "search/experiment/experiment.h"
+#include "search/experiment/hardware.h"
 #include "search/folder/folder.h"
+#include "search/schedule/effort.h"
 
 typedef enum {
     STATUS_DONE = 0,

@@ -58,7 +58,9 @@ static bool read_figures(Entry *entry, const cJSON *result, const Folder *folder
     if (text_equal(status, "failed"))
         return FAIL(error, "it failed: %s", json_text(json_get(result, "error")));
     double *figures = entry->figures;
-    entry->score = json_get(json_get(best, "valid"), "rmse") ? "rmse" : "accuracy";
+    Score valid;
+    bool has_score = score_from_json(&valid, json_get(best, "valid"));
+    entry->score = has_score ? metric_names[valid.task->headline] : "";
     figures[VALID] = json_number(json_get(best, "valid"), entry->score);
     figures[TEST] = json_number(json_get(best, "test"), entry->score);
     figures[PARAMS] = json_number(best, "params");

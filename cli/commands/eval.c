@@ -1,29 +1,20 @@
 // nas eval
 #include "cli/commands/scoring.h"
 #include "cli/output/terminal.h"
-#include "search/model/group_scores.h"
+#include "search/model/scorecard.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-typedef struct {
-    size_t width;
-    Tally all;
-    GroupScores groups;
-} Scores;
-
-static bool on_prediction(void *state, const Reader *reader, const Prediction *prediction,
+static bool on_prediction(void *card, const Reader *reader, const Prediction *prediction,
                           Error *error) {
-    Scores *scores = state;
-    tally_add_case(&scores->all, prediction->outputs, scores->width, prediction->truth);
-    group_scores_add(&scores->groups, prediction->group, prediction->outputs, scores->width,
-                     prediction->truth);
+    scorecard_add(card, prediction->outputs, prediction->truth, prediction->group);
     return true;
 }
 
-static bool report(const Scoring *scoring, const Scores *scores, Error *error) {
+static bool report(const Scoring *scoring, const Scorecard *card, Error *error) {
     const Reader *reader = &scoring->reader;
-    Tally all = scores->all;
+    Tally all = card->all;
     if (all.known == 0)
         return FAIL(error,
                     "%s: none of its labels, such as %s, is a class of the model, such as %s",
@@ -35,13 +26,12 @@ static bool report(const Scoring *scoring, const Scores *scores, Error *error) {
                       "count as wrong",
                       all.count - all.known,
                       labels_first_unknown(&reader->labels, &scoring->model.preprocessing.classes));
-    Score score = tally_score(all);
+    Score score = tally_score(&all);
     if (!isfinite(score.loss))
         terminal_line(stderr, "nas: the loss is not finite, so the score is unsound; look for "
                               "values far beyond those of the training data");
     cJSON *json = score_to_json(score);
-    tally_add_details(&all, json);
-    cJSON_AddItemToObject(json, "groups", group_scores_to_json(&scores->groups, reader));
+    scorecard_write_details(card, reader, json);
     char *text = cJSON_PrintUnformatted(json);
     puts(text);
     free(text);
@@ -53,11 +43,13 @@ static int eval(const Arguments *arguments) {
     Error error;
     Scoring scoring;
     bool ok = scoring_open(&scoring, arguments, &error);
-    Scores scores = {scoring.model.evaluator.classes, {.keeps_confusion = true}};
-    ok = ok && scoring_run(&scoring, arguments, on_prediction, &scores, &error) &&
-         report(&scoring, &scores, &error);
-    tally_free(&scores.all);
-    group_scores_free(&scores.groups);
+    Scorecard card = {0};
+    if (ok)
+        card =
+            scorecard_create(scoring.model.preprocessing.task, (int)scoring.model.evaluator.width);
+    ok = ok && scoring_run(&scoring, arguments, on_prediction, &card, &error) &&
+         report(&scoring, &card, &error);
+    scorecard_free(&card);
     scoring_free(&scoring);
     return ok ? STATUS_DONE : command_fail(STATUS_BAD_INPUT, &error);
 }

@@ -97,7 +97,7 @@ static int init(const Arguments *arguments) {
     if (ok)
         summary_warn(&workspace.experiment);
     if (ok && !arguments->values[OPTION_QUIET])
-        summary_print_data(stderr, &workspace.experiment.dataset);
+        summary_print_data(stderr, &workspace.experiment);
     ok = ok && write_config(&workspace.config, &error);
     workspace_free(&workspace);
     return ok ? STATUS_DONE : command_fail(STATUS_BAD_INPUT, &error);

@@ -45,13 +45,11 @@ static bool begin(Output *output, const Reader *reader, const Prediction *first,
     output->has_places = reader->names_cases;
     output->has_ids = first->id != NULL;
     fputs("prediction", file);
-    for (int k = 0; k < output->model->classes.count; k++) {
+    const Task *task = output->model->task;
+    Names names = preprocessing_output_names(output->model);
+    for (int k = task->decide ? 0 : 1; k < names.count; k++) {
         putc(',', file);
-        spreadsheet_write(file, "p_", output->model->classes.names[k]);
-    }
-    for (int k = 1; k < output->model->targets.count; k++) {
-        putc(',', file);
-        spreadsheet_write(file, "prediction_", output->model->targets.items[k]);
+        spreadsheet_write(file, task->column_prefix, names.items[k]);
     }
     fprintf(file, "%s%s\n", output->has_places ? ",file,row" : "", output->has_ids ? ",id" : "");
     return true;
@@ -60,19 +58,18 @@ static bool begin(Output *output, const Reader *reader, const Prediction *first,
 static bool write_row(Output *output, const Prediction *prediction, Error *error) {
     FILE *file = output->file;
     const float *outputs = prediction->outputs;
-    int count = preprocessing_outputs(output->model);
-    for (int k = 0; k < count; k++)
+    const Task *task = output->model->task;
+    Names names = preprocessing_output_names(output->model);
+    for (int k = 0; k < names.count; k++)
         if (!isfinite(outputs[k]))
             return FAIL(error,
                         "%s: row %ld: its values overflow the model, since they lie far beyond "
                         "those of the training data",
                         prediction->path, prediction->row);
-    if (output->model->classes.count)
-        spreadsheet_write(file, "", output->model->classes.names[most_probable(outputs, count)]);
-    for (int k = 0; k < output->model->classes.count; k++)
-        fprintf(file, ",%.7g", outputs[k]);
-    for (int k = 0; k < output->model->targets.count; k++) // every digit, for a large offset's sake
-        fprintf(file, "%s%.9g", k ? "," : "", outputs[k]);
+    if (task->decide)
+        spreadsheet_write(file, "", names.items[task->decide(outputs, names.count)]);
+    for (int k = 0; k < names.count; k++)
+        fprintf(file, "%s%.*g", k || task->decide ? "," : "", task->digits, outputs[k]);
     if (output->has_places) {
         putc(',', file);
         spreadsheet_write(file, "", prediction->path);

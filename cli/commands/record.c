@@ -46,10 +46,11 @@ bool record_open_config(Workspace *workspace, const cJSON *record, const Folder 
 bool record_open_experiment(Workspace *workspace, const cJSON *record, const Folder *folder,
                             Error *error) {
     Experiment *experiment = &workspace->experiment;
-    if (!experiment_open(experiment, &workspace->config.settings, error)) {
+    if (!experiment_load(experiment, &workspace->config.settings, error) ||
+        !effort_plan(experiment, error)) {
         Error cause = *error;
         Names train = workspace->config.settings.data.sources[PART_TRAIN].paths;
-        return train.count && !workspace->experiment.dataset.files[PART_TRAIN].count &&
+        return train.count && !workspace->experiment.dataset.sources[PART_TRAIN].count &&
                        !file_exists(train.items[0])
                    ? FAIL(error, "%s; if it has moved, add --set data.train=PATH", cause.message)
                    : false;

@@ -31,7 +31,7 @@
     {path ".weight_decay", &type_number, (at) + offsetof(Optimizer, weight_decay), decay_,         \
      .help = "Each step shrinks the values by lr times this.", RANGE(0, INFINITY)},                \
     {path ".schedule", &type_choice, (at) + offsetof(Optimizer, schedule), schedule_,              \
-     .help = "How the learning rate changes over the steps.", .words = schedule_names},            \
+     .help = "How the learning rate changes over the steps.", .words = rate_schedule_names},            \
     {path ".clip", &type_number, (at) + offsetof(Optimizer, clip), clip_,                          \
      .help = "The largest norm of the whole gradient; 0 for no limit.", RANGE(0, INFINITY)}
 
@@ -108,7 +108,7 @@ const Key schema[] = {
      "Whether a row of names stands above a table's data.", .words = header_names},
     {"data.task", &type_choice, AT(data.task), "auto",
      "auto is regression if a label has a fraction, if a case has several, or if the file says so.",
-     WORDS("auto", "classification", "regression")},
+     .words = task_names},
     {"data.augment", &type_augment, AT(augment), "auto",
      "How training cases are distorted. auto tries shift, scale and warp on signals, or crop, flip "
      "and erase on images, and keeps those that help on the validation cases."},
@@ -172,16 +172,16 @@ const Key schema[] = {
      RANGE(0, 1)},
     {"search.plain", &type_flag, AT(plain), "true",
      "With blocks, also train graph 0, a fixed network that the search has to beat."},
-    {"search.epochs", &type_epochs, AT(recipes[PHASE_SEARCH].epochs), "auto",
+    {"search.epochs", &type_epochs, AT(search.epochs), "auto",
      "For each graph. auto is usually 5, or what gives 600 to 1,500 steps, up to 300.",
      RANGE(0.001, 1000000)},
-    {"search.batch_size", &type_integer, AT(recipes[PHASE_SEARCH].batch_size), "32",
+    {"search.batch_size", &type_integer, AT(search.batch_size), "32",
      "The cases in a step.", RANGE(1, 65536)},
-    {"search.label_smoothing", &type_number, AT(recipes[PHASE_SEARCH].label_smoothing), "0.05",
+    {"search.label_smoothing", &type_number, AT(search.label_smoothing), "0.05",
      "The share of each target that is spread over all classes.", RANGE(0, 0.9)},
     {"search.warmup", &type_number, AT(warmup), "0.15",
      "The share of the steps before the logits start to learn.", RANGE(0, 0.99)},
-    OPTIMIZER_KEYS("search.weights", AT(recipes[PHASE_SEARCH].weights),
+    OPTIMIZER_KEYS("search.weights", AT(search.weights),
                    OWN("adamw"), OWN("0.01"), OWN("0.9"), OWN("0.05"), OWN("onecycle"), OWN("5")),
     OPTIMIZER_KEYS("search.logits", AT(logits),
                    OWN("adamw"), OWN("0.03"), OWN("0.9"), OWN("0"), OWN("constant"), OWN("0")),
@@ -194,18 +194,18 @@ const Key schema[] = {
      "or 1 with a budget.", RANGE(1, MAX_ENSEMBLE)},
     {"retrain.final_fit", &type_flag, AT(final_fit), "true",
      "Train the chosen networks once more, on the training and validation cases together."},
-    {"retrain.epochs", &type_epochs, AT(recipes[PHASE_RETRAIN].epochs), "auto",
+    {"retrain.epochs", &type_epochs, AT(retrain.epochs), "auto",
      "For each graph. auto is usually 30, or what gives 1,200 to 6,000 steps, up to 600; without "
      "a final fit, it is as long as that would be.", RANGE(0.001, 1000000)},
     {"retrain.final_epochs", &type_epochs, AT(final_epochs), "auto",
      "For the final fit. auto is retrain.epochs if that is a number, and else usually 80, or what "
      "gives 2,500 to 45,000 steps, up to 1,000.", RANGE(0.001, 1000000)},
-    {"retrain.batch_size", &type_integer, AT(recipes[PHASE_RETRAIN].batch_size), NULL,
+    {"retrain.batch_size", &type_integer, AT(retrain.batch_size), NULL,
      "The cases in a step.", "search.batch_size", RANGE(1, 65536)},
-    {"retrain.label_smoothing", &type_number, AT(recipes[PHASE_RETRAIN].label_smoothing), NULL,
+    {"retrain.label_smoothing", &type_number, AT(retrain.label_smoothing), NULL,
      "The share of each target that is spread over all classes.", "search.label_smoothing",
      RANGE(0, 0.9)},
-    OPTIMIZER_KEYS("retrain.weights", AT(recipes[PHASE_RETRAIN].weights),
+    OPTIMIZER_KEYS("retrain.weights", AT(retrain.weights),
                    FROM("search.weights.optimizer"), FROM("search.weights.lr"),
                    FROM("search.weights.momentum"), FROM("search.weights.weight_decay"),
                    FROM("search.weights.schedule"), FROM("search.weights.clip")),

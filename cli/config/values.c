@@ -147,10 +147,10 @@ static Phrase describe_choice(const Key *key) {
 }
 
 static bool read_device(void *field, const cJSON *item, const Reading *reading) {
-    Device *device = field;
+    DeviceChoice *device = field;
     const char *text = json_text(item), *prefix = "cuda:";
     int kind = text_find(reading->key->words, text);
-    *device = (Device){kind >= 0 ? kind : DEVICE_CUDA};
+    *device = (DeviceChoice){kind >= 0 ? kind : DEVICE_CUDA};
     if (kind >= 0 || strncmp(text, prefix, strlen(prefix)) != 0)
         return kind >= 0;
     for (text += strlen(prefix);; text++) {
@@ -166,7 +166,7 @@ static bool read_device(void *field, const cJSON *item, const Reading *reading) 
 }
 
 static cJSON *write_device(const void *field, const Key *key) {
-    const Device *device = field;
+    const DeviceChoice *device = field;
     return cJSON_CreateString(device->cards ? cards_name(device->cards).text
                                             : key->words[device->kind]);
 }
@@ -439,7 +439,7 @@ const ValueType type_choice = {read_choice, write_choice, describe_choice, sizeo
 const ValueType type_device = {read_device,
                                write_device,
                                describe_device,
-                               sizeof(Device),
+                               sizeof(DeviceChoice),
                                .forms = FORM_WORDS | FORM_TEXT,
                                .pattern = "^cuda:[0-9]+(,[0-9]+)*$"};
 const ValueType type_duration = {read_duration,

@@ -12,7 +12,7 @@ extern const ValueType type_integer, // int
     type_augment,                    // AugmentSet, or AUTO
     type_flag,                       // bool
     type_choice,                     // an enum
-    type_device,                     // Device
+    type_device,                     // DeviceChoice
     type_duration,                   // double, in seconds
     type_paths,                      // Names, absolute
     type_column,                     // const char *, NULL for auto

@@ -35,13 +35,15 @@ static void print_group_scores(const cJSON *groups) {
         terminal_line(stdout, "  result.json has the other groups");
 }
 
+static bool has_diverged(const Job *job) {
+    return job->status == JOB_FAILED && !job->recipe.includes_valid;
+}
+
 static void print_diverged(const Run *run) {
     int diverged = 0, graphs = 0;
     for (int graph = 0; graph < run->experiment->graph_count; graph++) {
         graphs += run->experiment->graphs[graph].cell_count > 0;
-        diverged += run->jobs[PHASE_SEARCH][graph].status == JOB_FAILED ||
-                    run->jobs[PHASE_REFINE][graph].status == JOB_FAILED ||
-                    run->jobs[PHASE_RETRAIN][graph].status == JOB_FAILED;
+        diverged += schedule_latest(&run->schedule, graph, has_diverged) != NULL;
     }
     if (diverged)
         terminal_line(stdout, "%-12s%d of %d graphs; a lower learning rate may help",
@@ -62,28 +64,28 @@ static void print_network(const Arch *arch) {
                       cell->join == JOIN_SUM ? '+' : '*',
                       describe_chain(arch, &cell->chains[1]).text);
     terminal_line(stdout, "  %-*s  %-*s  linear(%s(%s))", id, "head", shape,
-                  shape_phrase(SHAPE(arch->classes)).text,
+                  shape_phrase(SHAPE(arch->outputs)).text,
                   candidate_name(arch->head.candidates[0]).text, end[-1].id);
 }
 
 static void print_ensemble(const Run *run) {
     Phrase ids = {0};
-    for (int i = 0; i < run->member_count; i++)
-        phrase_list(&ids, text_of_number(run->members[i]->graph).text);
-    if (run->member_count > 1)
+    for (int i = 0; i < run->schedule.member_count; i++)
+        phrase_list(&ids, text_of_number(run->schedule.members[i]->recipe.graph).text);
+    if (run->schedule.member_count > 1)
         terminal_line(stdout, "%-12sthe model averages the graphs %s", "Ensemble:", ids.text);
-    if (run->member_count < run->experiment->settings.ensemble)
+    if (run->schedule.member_count < run->experiment->settings.ensemble)
         terminal_line(
             stderr,
             "nas: only %d of the %d networks of retrain.ensemble were retrained and fit the budget",
-            run->member_count, run->experiment->settings.ensemble);
+            run->schedule.member_count, run->experiment->settings.ensemble);
 }
 
-static void print_damping(const Run *run) {
+static void print_damping(const Schedule *schedule) {
     double damping = 0;
-    for (int i = 0; i < run->member_count; i++)
-        damping +=
-            run->jobs[PHASE_FINAL][run->members[i]->graph].damping / (double)run->member_count;
+    for (int i = 0; i < schedule->member_count; i++)
+        damping += schedule_fitted(schedule, schedule->members[i])->recipe.damping;
+    damping /= schedule->member_count;
     if (damping >= 0.05)
         terminal_line(stdout,
                       "%-12spredictions are pulled %.0f%% towards the mean, since the validation "
@@ -92,25 +94,28 @@ static void print_damping(const Run *run) {
 }
 
 void conclusion_print(const Run *run) {
-    const Job *best = run->members[0];
+    const Job *best = run->schedule.members[0];
     if (!isfinite(run->test.loss))
         terminal_line(stderr, "nas: the test loss is not finite, so the test score is unsound; "
                               "look in data.test for values far beyond those of data.train");
-    terminal_line(stdout, "Best network: graph %d%s, after %s", best->graph,
-                  best->graph == PLAIN_GRAPH ? ", the plain one, which no searched graph beat" : "",
-                  terminal_duration(run->seconds).text);
+    terminal_line(
+        stdout, "Best network: graph %d%s, after %s", best->recipe.graph,
+        best->recipe.graph == PLAIN_GRAPH ? ", the plain one, which no searched graph beat" : "",
+        terminal_duration(run->seconds).text);
     print_network(&best->derived);
     print_ensemble(run);
-    terminal_line(stdout, "%-12s%s", "Augment:", augment_phrase(schedule_model_augment(run)).text);
-    print_damping(run);
+    terminal_line(stdout, "%-12s%s",
+                  "Augment:", augment_phrase(schedule_model_augment(&run->schedule)).text);
+    print_damping(&run->schedule);
     print_score("Validation:", best->valid, " (optimistic: it chose the network)");
     if (run->test.count)
         print_score("Test:", run->test, "");
     print_group_scores(json_get(run->details[run->test.count ? PART_TEST : PART_VALID], "groups"));
     terminal_line(
         stdout, "%-12s%s parameters, %s multiply-adds a case, %s bytes of flash, %s of RAM",
-        "Size:", terminal_count(run->cost.params).text, terminal_count(run->cost.macs).text,
-        terminal_count(run->cost.flash).text, terminal_count(run->cost.ram).text);
+        "Size:", terminal_count(run->schedule.cost.params).text,
+        terminal_count(run->schedule.cost.macs).text, terminal_count(run->schedule.cost.flash).text,
+        terminal_count(run->schedule.cost.ram).text);
     print_diverged(run);
     if (run->experiment->settings.time_limit)
         terminal_line(stdout, "%-12sthe clock shaped this run, so another will differ",

@@ -5,7 +5,7 @@
 #include "cli/output/summary.h"
 #include "cli/output/terminal.h"
 #include "search/experiment/cluster.h"
-#include "search/experiment/device.h"
+#include "search/experiment/hardware.h"
 #include "search/schedule/schedule.h"
 
 #include <math.h>
@@ -22,14 +22,14 @@ void progress_introduce(const Progress *progress, const Experiment *experiment,
     if (progress->quiet)
         return;
     const Settings *settings = &experiment->settings;
-    summary_print_data(stderr, &experiment->dataset);
+    summary_print_data(stderr, experiment);
     if (experiment->no_gpu.text[0])
         terminal_line(stderr, "GPU:   not used: %s", experiment->no_gpu.text);
     int ranks = cluster_get()->size;
     terminal_line(stderr, "Run:   %s; %d graph%s%s on %s (%s), %d thread%s%s", folder->root,
                   settings->graphs, settings->graphs == 1 ? "" : "s",
                   experiment->has_plain ? " and the plain one" : "",
-                  experiment_name_devices(experiment).text, experiment->backend->variant,
+                  experiment_name_devices(experiment).text, experiment->devices[0].backend->variant,
                   experiment->threads, experiment->threads == 1 ? "" : "s",
                   ranks > 1 ? phrase_format(" on each of %d ranks", ranks).text : "");
 }
@@ -44,47 +44,51 @@ typedef struct {
     Field phase, job, epoch, share, best, time;
 } Status;
 
-// Of no cases if no job of that status has a score. The trials count only while they last.
-static Score best_score(const Run *run, JobStatus status) {
+// Of no cases if no job of that status has a score. Trials count only during their own phase.
+static Score best_score(const Schedule *schedule, JobStatus status) {
     Score best = {0};
-    for (Phase phase = MIN(run->phase, PHASE_SEARCH); phase <= run->phase; phase++)
-        for (const Job *job = run->jobs[phase]; job < run->jobs[phase] + run->slots; job++)
-            if (job->status == status && job->valid.count &&
-                (!best.count || score_beats(job->valid, best, run->experiment->settings.metric)))
-                best = job->valid;
+    for (const Job *job = schedule->jobs; job < schedule->jobs + schedule->count; job++)
+        if (job->status == status && job->valid.count &&
+            job->recipe.is_trial == phases[schedule->phase].is_trial &&
+            (!best.count || score_beats(job->valid, best, schedule->experiment->settings.metric)))
+            best = job->valid;
     return best;
 }
 
-static double work_of_all_steps(const Run *run) {
+// A percentage explains itself, and an error needs its name.
+static Phrase describe_best(Score best) {
+    if (!best.count)
+        return (Phrase){""};
+    bool is_share = metrics[best.task->headline].is_share;
+    return phrase_format("best %s", (is_share ? score_figure(best) : score_phrase(best)).text);
+}
+
+static double work_of_all_steps(const Schedule *schedule) {
     double work = 0;
-    for (Phase phase = 0; phase <= run->phase; phase++)
-        for (const Job *job = run->jobs[phase]; job < run->jobs[phase] + run->slots; job++)
-            work += job->work * job->step;
+    for (const Job *job = schedule->jobs; job < schedule->jobs + schedule->count; job++)
+        work += job->recipe.step_work * job->step;
     return work;
 }
 
 static Status assess(Progress *progress, const Run *run, const Job *job, double now) {
     double left = run_work_left(run), limit = run->experiment->settings.time_limit;
-    double seconds = left * (now - progress->started_at) / fmax(run_work_done(run), job->work);
-    double used = run->seconds + now - run->timed_at, done = work_of_all_steps(run);
+    double seconds =
+        left * (now - progress->started_at) / fmax(run_work_done(run), job->recipe.step_work);
+    double used = run->seconds + now - run->timed_at, done = work_of_all_steps(&run->schedule);
     progress->share = fmax(progress->share, done / (done + left));
     if (limit) {
         seconds = fmin(seconds, fmax(0, limit - used));
         progress->share = fmin(1, fmax(progress->share, used / limit));
     }
-    Score best = best_score(run, JOB_FINISHED);
-    best = best.count ? best : best_score(run, JOB_UNFINISHED);
-    return (Status){{phrase_format("%-7s", phase_names[job->phase]), 4},
+    Score best = best_score(&run->schedule, JOB_FINISHED);
+    best = best.count ? best : best_score(&run->schedule, JOB_UNFINISHED);
+    return (Status){{phrase_format("%-7s", job->recipe.phase), 4},
                     {phrase_format("%-8s", job_name(job).text), 2},
-                    {phrase_format("epoch %d/%d", divide_up(job->step, job->steps_per_epoch),
-                                   divide_up(job->steps, job->steps_per_epoch)),
+                    {phrase_format("epoch %d/%d", divide_up(job->step, job->recipe.steps_per_epoch),
+                                   divide_up(job->steps, job->recipe.steps_per_epoch)),
                      1},
                     {phrase_format("%3.0f%%", floor(100 * progress->share)), 6},
-                    {!best.count ? (Phrase){""}
-                     : best.is_regression
-                         ? phrase_format("best %s", score_phrase(best).text)
-                         : phrase_format("best %.2f%%", 100 * score_accuracy(best)),
-                     3},
+                    {describe_best(best), 3},
                     {phrase_format("%s left", terminal_duration(seconds).text), 5}};
 }
 
@@ -119,21 +123,23 @@ static void draw_bar(const Status *status, double share, int columns) {
 
 static void report_phase(const Run *run) {
     int counts[JOB_SKIPPED + 1] = {0};
-    for (int slot = 0; slot < run->slots; slot++)
-        counts[run->jobs[run->phase][slot].status]++;
+    for (int slot = 0; slot < run->schedule.slots; slot++)
+        counts[schedule_jobs(&run->schedule, run->schedule.phase)[slot].status]++;
     Phrase line = phrase_format("%d %s%s trained", counts[JOB_FINISHED],
-                                run->phase == PHASE_AUGMENT ? "trial" : "graph",
+                                phases[run->schedule.phase].is_trial ? "trial" : "graph",
                                 counts[JOB_FINISHED] == 1 ? "" : "s");
     if (counts[JOB_FAILED])
         phrase_append(&line, ", %d diverged", counts[JOB_FAILED]);
     if (counts[JOB_SKIPPED])
         phrase_append(&line, ", %d skipped for want of time", counts[JOB_SKIPPED]);
-    const Job *best = schedule_best(run, run->phase, NULL);
-    if (best && best->valid.count && run->phase != PHASE_AUGMENT) // trials do not compete
+    const Job *best = schedule_best(&run->schedule, run->schedule.phase, NULL);
+    if (best && best->valid.count && !best->recipe.is_trial) // trials do not compete
         phrase_append(&line, "; %s leads with %s at epoch %d/%d", job_name(best).text,
-                      score_phrase(best->valid).text, divide_up(best->step, best->steps_per_epoch),
-                      divide_up(best->steps, best->steps_per_epoch));
-    terminal_line(stderr, "%-8s %s", phrase_format("%s:", phase_names[run->phase]).text, line.text);
+                      score_phrase(best->valid).text,
+                      divide_up(best->step, best->recipe.steps_per_epoch),
+                      divide_up(best->steps, best->recipe.steps_per_epoch));
+    terminal_line(stderr, "%-8s %s", phrase_format("%s:", phases[run->schedule.phase].name).text,
+                  line.text);
 }
 
 // A log gets a line every 10 seconds at first, and in the end one every 5 minutes.
@@ -141,8 +147,9 @@ void progress_show(void *state, const Run *run, Event event, const Job *job) {
     Progress *progress = state;
     if (progress->quiet)
         return;
-    if (event == EVENT_ENDED && run->phase >= progress->unreported && run_has_round_ended(run)) {
-        progress->unreported = run->phase + 1;
+    if (event == EVENT_ENDED && run->schedule.phase >= progress->unreported &&
+        schedule_has_round_ended(&run->schedule)) {
+        progress->unreported = run->schedule.phase + 1;
         report_phase(run);
     }
     double now = clock_seconds();

@@ -9,4 +9,4 @@
 void summary_warn(const Experiment *experiment);
 
 // How each source was read, and the sizes of the splits.
-void summary_print_data(FILE *stream, const Dataset *dataset);
+void summary_print_data(FILE *stream, const Experiment *experiment);

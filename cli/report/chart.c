@@ -10,6 +10,10 @@ typedef struct {
     double at[MOST_TICKS];
 } Ticks;
 
+AxisScale axis_scale_for(Metric metric) {
+    return metrics[metric].is_share ? SCALE_PERCENT : SCALE_LOG;
+}
+
 bool axis_accepts(const Axis *axis, double value) {
     return fabs(value) < 1e100 && (axis->scale != SCALE_LOG || value > 1e-100);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/report/markup.h"
+#include "search/task/score.h"
 
 typedef enum { SCALE_LINEAR, SCALE_WHOLE, SCALE_PERCENT, SCALE_LOG } AxisScale;
 
@@ -17,6 +18,9 @@ typedef struct {
     int width, height; // in pixels, with the margins
     Axis x, y;
 } Chart;
+
+// Percentages for a share, and a log scale for an error.
+AxisScale axis_scale_for(Metric metric);
 
 // False for a value that has no place on such an axis, such as NaN.
 bool axis_accepts(const Axis *axis, double value);

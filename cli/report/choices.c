@@ -8,14 +8,15 @@
 
 // In pixels.
 enum { WIDTH = 186, HEIGHT = 92, PLOT_WIDTH = 88, MARGIN = 4, LINE_HEIGHT = 13 };
-enum { ROUNDS = 2, MOST_POINTS = 48, MOST_NAMED = 3 };
+enum { MOST_POINTS = 48, MOST_NAMED = 3 };
 
 typedef struct {
-    const Track *rounds[ROUNDS]; // the second may be NULL
-    int epochs;                  // of both
-    const char *name;            // of the ensemble
-    Phrase chosen;               // empty if the network is not known
-    double ceiling;              // the probability at the top of the chart
+    const Track *rounds[PHASE_COUNT]; // one for each phase that searched the graph
+    int round_count;
+    int epochs;       // of all rounds
+    const char *name; // of the ensemble
+    Phrase chosen;    // empty if the network is not known
+    double ceiling;   // the probability at the top of the chart
 } Contest;
 
 static const cJSON *probabilities_in(const cJSON *epoch, const char *ensemble) {
@@ -35,7 +36,7 @@ static double y_of(const Contest *contest, double probability) {
 static void draw_candidate(Page *page, const Contest *contest, const char *name, bool is_chosen) {
     page_print(page, "<path class='line %s' d='", is_chosen ? "best" : "other");
     int before = 0, stride = divide_up(contest->epochs, MOST_POINTS);
-    for (int round = 0; round < ROUNDS && contest->rounds[round]; round++) {
+    for (int round = 0; round < contest->round_count; round++) {
         const cJSON *epoch = contest->rounds[round]->epochs->child;
         const cJSON *all = probabilities_in(epoch, contest->name);
         if (!json_get(all, name))
@@ -84,8 +85,8 @@ static void name_leaders(Page *page, const Contest *contest, const cJSON *last,
 
 // Those of the last epoch in which the ensemble still had a choice.
 static const cJSON *last_probabilities(const Contest *contest) {
-    for (int round = ROUNDS - 1; round >= 0; round--) {
-        const cJSON *epochs = contest->rounds[round] ? contest->rounds[round]->epochs : NULL;
+    for (int round = contest->round_count - 1; round >= 0; round--) {
+        const cJSON *epochs = contest->rounds[round]->epochs;
         const cJSON *last = probabilities_in(
             cJSON_GetArrayItem(epochs, cJSON_GetArraySize(epochs) - 1), contest->name);
         if (cJSON_IsObject(last) && last->child)
@@ -97,7 +98,7 @@ static const cJSON *last_probabilities(const Contest *contest) {
 // Among a dozen candidates, all lines would lie along the bottom of a full scale.
 static double ceiling_of(const Contest *contest) {
     double most = 0;
-    for (int round = 0; round < ROUNDS && contest->rounds[round]; round++)
+    for (int round = 0; round < contest->round_count; round++)
         for (const cJSON *epoch = contest->rounds[round]->epochs->child; epoch;
              epoch = epoch->next) {
             const cJSON *all = probabilities_in(epoch, contest->name);
@@ -121,10 +122,11 @@ static void draw_contest(Page *page, const Contest *contest, const cJSON *candid
                "<rect class='plot' x='%d' y='%d' width='%d' height='%d'/>\n",
                page_text(page, contest->name), 100 * contest->ceiling, WIDTH, HEIGHT, WIDTH, MARGIN,
                MARGIN, PLOT_WIDTH, HEIGHT - 2 * MARGIN);
-    if (contest->rounds[1])
-        page_print(page, "<path class='axis dashed' d='M%.1f %dV%d'/>",
-                   x_of(contest, cJSON_GetArraySize(contest->rounds[0]->epochs)), MARGIN,
-                   HEIGHT - MARGIN);
+    for (int round = 1, epoch = 0; round < contest->round_count; round++) {
+        epoch += cJSON_GetArraySize(contest->rounds[round - 1]->epochs);
+        page_print(page, "<path class='axis dashed' d='M%.1f %dV%d'/>", x_of(contest, epoch),
+                   MARGIN, HEIGHT - MARGIN);
+    }
     for (const cJSON *candidate = candidates->child; candidate; candidate = candidate->next)
         if (!text_equal(candidate->string, chosen))
             draw_candidate(page, contest, candidate->string, false);
@@ -141,13 +143,17 @@ static void note_choice(const char *name, Ensemble *ensemble, void *state) {
 }
 
 bool choices_draw(Page *page, const Findings *findings, const Entrant *entrant) {
-    Contest blank = {{findings_track(findings, PHASE_SEARCH, entrant->id),
-                      findings_track(findings, PHASE_REFINE, entrant->id)}};
+    Contest blank = {0};
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++) {
+        const Track *track = findings_track(findings, phase, entrant->id);
+        if (track && phases[phase].searches)
+            blank.rounds[blank.round_count++] = track;
+    }
     const cJSON *ensembles =
         blank.rounds[0] ? json_get(blank.rounds[0]->epochs->child, "probabilities") : NULL;
     if (!ensembles || !cJSON_IsObject(ensembles) || !ensembles->child)
         return false;
-    for (int round = 0; round < ROUNDS && blank.rounds[round]; round++)
+    for (int round = 0; round < blank.round_count; round++)
         blank.epochs += cJSON_GetArraySize(blank.rounds[round]->epochs);
     page_print(page,
                "<div><p>Each ensemble&#39;s probabilities over %d epoch%s. The "

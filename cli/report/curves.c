@@ -4,13 +4,6 @@
 
 enum { MOST_POINTS = 150, COLOURS = 6 }; // of style.css
 
-static const char *const headings[PHASE_COUNT] = {
-    [PHASE_AUGMENT] = "Trials of augmentation",
-    [PHASE_SEARCH] = "Search",
-    [PHASE_REFINE] = "Search, second round",
-    [PHASE_RETRAIN] = "Retraining",
-    [PHASE_FINAL] = "Final fit, on the training and validation cases"};
-
 typedef struct {
     const char *key, *caption;
     AxisScale scale;
@@ -25,7 +18,7 @@ typedef struct {
 
 // A graph has one colour throughout. Only the leaders have any; the others give -1.
 static int colour_of(Round round, const Track *track) {
-    if (track->phase == PHASE_AUGMENT)
+    if (phases[track->phase].is_trial)
         return track - round.tracks < COLOURS ? (int)(track - round.tracks) : -1;
     for (int i = 0; i < MIN(COLOURS, round.findings->entrant_count); i++)
         if (round.findings->entrants[i].id == track->graph)
@@ -34,7 +27,7 @@ static int colour_of(Round round, const Track *track) {
 }
 
 static const char *name_of(Page *page, const Track *track) {
-    return page_text(page, track->phase == PHASE_AUGMENT
+    return page_text(page, phases[track->phase].is_trial
                                ? track->augment
                                : phrase_format("graph %d", track->graph).text);
 }
@@ -92,10 +85,12 @@ static void draw_legend(Page *page, Round round) {
 }
 
 void curves_draw(Page *page, const Findings *findings) {
+    Metric metric = findings->task->headline;
+    Phrase key = phrase_format("valid_%s", metric_names[metric]);
+    Phrase caption = phrase_format("Validation %s", metrics[metric].title);
     const Measure measures[] = {{"train_loss", "Training loss", SCALE_LOG},
                                 {"valid_loss", "Validation loss", SCALE_LOG},
-                                {"valid_accuracy", "Validation accuracy", SCALE_PERCENT},
-                                {"valid_rmse", "Validation RMSE", SCALE_LOG}};
+                                {key.text, caption.text, axis_scale_for(metric)}};
     if (findings->track_count == 0)
         page_print(page, "<p>No epoch has ended yet.</p>\n");
     for (int first = 0; first < findings->track_count;) {
@@ -104,7 +99,7 @@ void curves_draw(Page *page, const Findings *findings) {
              first < findings->track_count && findings->tracks[first].phase == round.tracks->phase;
              first++)
             round.count++;
-        page_print(page, "<h3>%s</h3>", headings[round.tracks->phase]);
+        page_print(page, "<h3>%s</h3>", phases[round.tracks->phase].title);
         draw_legend(page, round);
         page_print(page, "<div class='row'>\n");
         for (int i = 0; i < COUNT_OF(measures); i++)

@@ -62,7 +62,7 @@ static void print_label(FILE *out, const char *label) {
 }
 
 static void print_output(FILE *out, const Best *best) {
-    int count = best->archs[0].classes;
+    int count = best->archs[0].outputs;
     fprintf(out, "\n  output [label=<%s%s<font point-size=\"9\">",
             best->count > 1 ? "average<br/>" : "", drawing_phrase_outputs(&best->archs[0]).text);
     for (int i = 0; i < MIN(count, MOST_LABELS); i++) {

@@ -8,8 +8,7 @@ Phrase drawing_phrase_shape(Shape shape) {
 }
 
 Phrase drawing_phrase_outputs(const Arch *arch) {
-    const char *noun = !arch->regresses ? "classes" : arch->classes == 1 ? "target" : "targets";
-    return phrase_format("%d %s", arch->classes, noun);
+    return task_count_outputs(arch->task, arch->outputs);
 }
 
 const char *drawing_colour(Kind kind) {

@@ -9,10 +9,6 @@
 
 enum { MOST_SEARCHES_SHOWN = 4 };
 
-double findings_figure(Score score) {
-    return score.is_regression ? score.rmse : score_accuracy(score);
-}
-
 // Members, then retrained graphs, then those with any score.
 static int standing(const Entrant *entrant) {
     return entrant->member >= 0
@@ -24,10 +20,10 @@ static int compare_entrants(const void *left, const void *right) {
     const Entrant *a = left, *b = right;
     if (standing(a) != standing(b))
         return standing(a) - standing(b);
-    Metric metric = a->valid.is_regression ? METRIC_RMSE : METRIC_ACCURACY;
-    int order = a->valid.count ? score_beats(b->valid, a->valid, metric) -
-                                     score_beats(a->valid, b->valid, metric)
-                               : 0;
+    if (!a->valid.count || !b->valid.count)
+        return a->id - b->id;
+    Metric metric = a->valid.task->headline;
+    int order = score_beats(b->valid, a->valid, metric) - score_beats(a->valid, b->valid, metric);
     return order ? order : a->id - b->id;
 }
 
@@ -42,7 +38,6 @@ static void rank_entrants(Findings *findings) {
         for (int i = 0; i < findings->best.count; i++)
             entrant.member = findings->best.graphs[i] == entrant.id ? i : entrant.member;
         entrant.is_retrained = text_equal(json_text(json_get(json, "status")), "retrained");
-        findings->is_regression |= entrant.valid.is_regression;
         APPEND(findings->entrants, findings->entrant_count, entrant);
     }
     if (!findings->entrants)
@@ -66,7 +61,7 @@ static bool is_featured(const Findings *findings, int graph) {
 
 // Takes the epoch over, unless it fails. Probabilities are most of the file, so few are kept.
 static bool add_epoch(Findings *findings, cJSON *epoch) {
-    int phase = text_find(phase_names, json_text(json_get(epoch, "phase")));
+    int phase = phase_find(json_text(json_get(epoch, "phase")));
     Track own = {phase, .augment = json_text(json_get(epoch, "augment"))};
     if (phase < 0 || !json_to_int(json_get(epoch, "graph"), 0, INT_MAX, &own.graph))
         return false;
@@ -78,7 +73,6 @@ static bool add_epoch(Findings *findings, cJSON *epoch) {
     }
     if (!is_featured(findings, own.graph))
         cJSON_DeleteItemFromObjectCaseSensitive(epoch, "probabilities");
-    findings->is_regression |= json_get(epoch, "valid_rmse") != NULL;
     cJSON_AddItemToArray(findings->tracks[findings->track_count - 1].epochs, epoch);
     return true;
 }
@@ -113,20 +107,25 @@ static bool load_best(Findings *findings, const Folder *folder, Bytes interim, E
     return ok;
 }
 
-static Phrase name_data(Bytes config) {
-    int line;
-    Error ignored;
-    cJSON *tree = yaml_parse(config, &line, &ignored);
-    const cJSON *data = json_get(tree, "data"), *train = json_get(data, "train");
+static Phrase name_data(const cJSON *data) {
+    const cJSON *train = json_get(data, "train");
     const cJSON *first = train && train->child ? train->child : train;
     const char *path = json_text(first);
-    Phrase name = train ? phrase_format("%s%s", basename(path)[0] ? basename(path) : path,
-                                        first == train ? "" : ", …")
-                  : json_get(data, "synthetic")
-                      ? (Phrase){"synthetic waves"}
-                      : phrase_format("the built-in %s", json_text(json_get(data, "builtin")));
+    return train ? phrase_format("%s%s", basename(path)[0] ? basename(path) : path,
+                                 first == train ? "" : ", …")
+           : json_get(data, "synthetic")
+               ? (Phrase){"synthetic waves"}
+               : phrase_format("the built-in %s", json_text(json_get(data, "builtin")));
+}
+
+static void read_config(Findings *findings) {
+    int line;
+    Error ignored;
+    cJSON *tree = yaml_parse(findings->config, &line, &ignored);
+    const cJSON *data = json_get(tree, "data");
+    findings->data = name_data(data);
+    findings->task = task_named(json_text(json_get(data, "task"))) ?: tasks[0];
     cJSON_Delete(tree);
-    return name;
 }
 
 bool findings_load(Findings *findings, const Folder *folder, Interim interim, Error *error) {
@@ -139,7 +138,7 @@ bool findings_load(Findings *findings, const Folder *folder, Interim interim, Er
     const cJSON *best = json_get(findings->result, "best");
     findings->valid = findings->is_finished ? json_get(best, "valid") : interim.valid;
     findings->test = json_get(best, "test");
-    findings->data = name_data(findings->config);
+    read_config(findings);
     rank_entrants(findings);
     return load_tracks(findings, folder->metrics, error);
 }

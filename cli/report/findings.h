@@ -1,15 +1,17 @@
 // What a run folder says, gathered for the report. It needs none of the run's data.
 #pragma once
 
-#include "search/experiment/settings.h"
 #include "search/folder/folder.h"
 #include "search/model/best.h"
+#include "search/schedule/phase.h"
+#include "search/space/cost.h"
+#include "search/space/space.h"
 
 // One job's lines of metrics.jsonl.
 typedef struct {
     Phase phase;
     int graph;
-    const char *augment; // "" but in PHASE_AUGMENT
+    const char *augment; // empty unless the job is a trial
     cJSON *epochs;
 } Track;
 
@@ -39,7 +41,8 @@ typedef struct {
     int entrant_count;
     Track *tracks;
     int track_count;
-    bool is_finished, is_regression;
+    const Task *task;
+    bool is_finished;
 } Findings;
 
 // Release the findings also after a failure.
@@ -47,8 +50,5 @@ bool findings_load(Findings *findings, const Folder *folder, Interim interim, Er
 
 // NULL if that job has no epochs.
 const Track *findings_track(const Findings *findings, Phase phase, int graph);
-
-// What users go by: the accuracy, or the RMSE.
-double findings_figure(Score score);
 
 void findings_free(Findings *findings);

@@ -7,7 +7,7 @@
 enum { MOST_NUMBERED = 16, FIRST_ROWS = 12 };
 
 static double figure_of(const Entrant *entrant) {
-    return entrant->valid.count ? findings_figure(entrant->valid) : NAN;
+    return entrant->valid.count ? score_headline(entrant->valid) : NAN;
 }
 
 // Among many points only the members are numbered, and no number covers a better graph's.
@@ -24,14 +24,14 @@ static bool is_numbered(const Chart *chart, const Findings *findings, int place,
 }
 
 static void draw_cost(Page *page, const Findings *findings, const char *key, const char *title) {
-    Chart chart = {
-        536, 300, {SCALE_LOG, title}, {findings->is_regression ? SCALE_LOG : SCALE_PERCENT}};
+    Metric metric = findings->task->headline;
+    Chart chart = {536, 300, {SCALE_LOG, title}, {axis_scale_for(metric)}};
     for (int i = 0; i < findings->entrant_count; i++)
         chart_include(&chart, json_number(findings->entrants[i].json, key),
                       figure_of(&findings->entrants[i]));
     if (!chart.x.is_set)
         return;
-    chart_begin(page, &chart, findings->is_regression ? "Validation RMSE" : "Validation accuracy");
+    chart_begin(page, &chart, phrase_format("Validation %s", metrics[metric].title).text);
     for (int i = findings->entrant_count - 1; i >= 0; i--) {
         const Entrant *entrant = &findings->entrants[i];
         double cost = json_number(entrant->json, key), figure = figure_of(entrant);
@@ -55,12 +55,7 @@ static void draw_cost(Page *page, const Findings *findings, const char *key, con
 
 static void print_score_cell(Page *page, const cJSON *json) {
     Score score;
-    if (!score_from_json(&score, json))
-        page_print(page, "<td></td>");
-    else if (score.is_regression)
-        page_print(page, "<td>%.4g</td>", score.rmse);
-    else
-        page_print(page, "<td>%.2f%%</td>", 100 * score_accuracy(score));
+    page_print(page, "<td>%s</td>", score_from_json(&score, json) ? score_figure(score).text : "");
 }
 
 static void print_row(Page *page, const Entrant *entrant) {

@@ -23,11 +23,8 @@ static void print_score_tile(Page *page, const cJSON *json, const char *part, co
     Score score;
     if (!score_from_json(&score, json))
         return;
-    print_tile(page,
-               (score.is_regression ? phrase_format("%.4g", score.rmse)
-                                    : phrase_format("%.2f%%", 100 * score_accuracy(score)))
-                   .text,
-               phrase_format("%s %s", part, score.is_regression ? "RMSE" : "accuracy").text,
+    print_tile(page, score_figure(score).text,
+               phrase_format("%s %s", part, metrics[score.task->headline].title).text,
                phrase_format("of %s cases%s", terminal_count(score.count).text, remark).text);
 }
 
@@ -114,10 +111,10 @@ static void print_page(Page *page, Findings *findings) {
     print_outcome(page, findings);
     page_print(page, "<h2>Networks</h2>\n");
     print_networks(page, findings);
-    page_print(page, "<h2>%s</h2>\n",
-               findings->is_regression ? "Predicted against true" : "Confusion matrix");
+    page_print(page, "<h2>%s</h2>\n", findings->task->mistakes_title);
     mistakes_draw(page, findings);
-    page_print(page, "<h2>%s against cost</h2>\n", findings->is_regression ? "Error" : "Accuracy");
+    page_print(page, "<h2>%s against cost</h2>\n",
+               metrics[findings->task->headline].is_share ? "Accuracy" : "Error");
     graphs_draw(page, findings);
     page_print(page, "<h2>Learning curves</h2>\n");
     curves_draw(page, findings);

@@ -104,10 +104,6 @@ static void find_answer(Writer *writer, Evaluator *evaluator) {
     evaluator_predict(evaluator, &(const float *){input}, 1, writer->answer);
 }
 
-static bool regresses(const Writer *writer) {
-    return writer->preprocessing->targets.count > 0;
-}
-
 static void write_introduction(const Writer *writer) {
     Shape shape = writer->preprocessing->shape;
     const char *axes = shape.rank == 2   ? "[steps]"
@@ -128,8 +124,7 @@ static void write_introduction(const Writer *writer) {
           "//   Work     %.0f multiply-adds\n"
           "//\n"
           "// To use this file as its own header, define MODEL_DECLARATIONS_ONLY first.\n",
-          sizes.text, axes, writer->outputs,
-          regresses(writer) ? "the targets in their own units" : "the probability of each class",
+          sizes.text, axes, writer->outputs, writer->preprocessing->task->output_meaning,
           cost.flash, cost.ram, cost.macs);
 }
 
@@ -153,8 +148,10 @@ static void write_declarations(const Writer *writer) {
           sizeof(float) * writer->placement.workspace);
     if (channels.count)
         write_names(writer, "MODEL_CHANNEL_NAMES", channels);
-    write_names(writer, regresses(writer) ? "MODEL_TARGET_NAMES" : "MODEL_CLASS_NAMES",
-                preprocessing_output_names(preprocessing));
+    Phrase macro = phrase_format("MODEL_%s_NAMES", preprocessing->task->output_noun);
+    for (char *c = macro.text; *c; c++)
+        *c = (char)toupper((unsigned char)*c);
+    write_names(writer, macro.text, preprocessing_output_names(preprocessing));
     print(writer, "\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n"
                   "// Runs one case, in which NaN marks a missing value. The workspace is aligned\n"
                   "// for floats, and keeps nothing between calls. The three must not overlap.\n"
@@ -212,9 +209,10 @@ static bool write_constants(const Writer *writer, Error *error) {
 static void write_self_test(FILE *file, const Writer *writer) {
     const Graph *graph = writer->graph;
     Phrase tolerance = {"1e-3f * expected + 1e-9f"};
-    if (regresses(writer))
-        tolerance = phrase_format("1e-4f * (fabsf(expected) + k->%s[i])",
-                                  writer->members[find_parameter(graph, LOWER_OUTPUT_DEVIATION)]);
+    NodeId deviation = find_parameter(graph, TASK_OUTPUT_DEVIATION);
+    if (deviation != NO_NODE)
+        tolerance =
+            phrase_format("1e-4f * (fabsf(expected) + k->%s[i])", writer->members[deviation]);
     fprintf(file,
             "int model_self_test(float *input, float *output, void *workspace) {\n"
             "    const struct model_constants *k = &model_constants;\n"
@@ -267,7 +265,7 @@ bool c_file_write(Trained *trained, const char *prefix, Bytes *bytes, Error *err
                      graph,
                      &trained->model.preprocessing,
                      placement_of(graph),
-                     .outputs = trained->best.archs[0].classes};
+                     .outputs = trained->best.archs[0].outputs};
     pool_adopt(&writer.pool, writer.placement.places);
     writer.members = POOL_NEW(&writer.pool, char *, graph->count);
     writer.answer = POOL_NEW(&writer.pool, float, writer.outputs);

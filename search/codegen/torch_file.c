@@ -112,7 +112,7 @@ static bool write_layers(Writer *writer, Error *error) {
     TorchChain head = {0};
     Shape shape = arch_shape_of(arch, arch->cell_count - 1);
     bool ok = torch_chain_add(&head, writer->store, "head", &arch->head, &shape,
-                              SHAPE(arch->classes), error);
+                              SHAPE(arch->outputs), error);
     if (ok)
         write_chain(writer, "head", &head);
     pool_free(&head.pool);
@@ -189,20 +189,20 @@ static void write_members(const Writer *writer, int count) {
 static Phrase write_average(const Writer *writer) {
     fputs("        scores = torch.stack([network(x) for network in self.networks])\n",
           writer->file);
-    return writer->arch->regresses
+    return writer->arch->task->has_targets
                ? (Phrase){"(scores * self.output_deviation).mean(0)"}
                : (Phrase){"scores.log_softmax(2).logsumexp(0)  # averages the probabilities"};
 }
 
 // The networks share their scaling, but for the deviation, which each has damped in its own way.
 static bool write_model(Writer *writer, const Store *stores, int count, Error *error) {
-    bool regresses = writer->arch->regresses, ok = true;
+    bool regresses = writer->arch->task->has_targets, ok = true;
     begin_class(writer, "Model");
     write_buffer(writer, LOWER_INPUT_MEAN, "zeros", stores, 1);
     write_buffer(writer, LOWER_INPUT_FACTOR, "ones", stores, 1);
     if (regresses) {
-        write_buffer(writer, LOWER_OUTPUT_MEAN, "zeros", stores, 1);
-        write_buffer(writer, LOWER_OUTPUT_DEVIATION, "ones", stores, count);
+        write_buffer(writer, TASK_OUTPUT_MEAN, "zeros", stores, 1);
+        write_buffer(writer, TASK_OUTPUT_DEVIATION, "ones", stores, count);
     }
     if (count == 1)
         ok = write_layers(writer, error);
@@ -270,7 +270,7 @@ static void write_heading(FILE *file, const Trained *trained) {
             shape_phrase(arch->input).text + 1);
     if (channels.count)
         write_names(file, "CHANNELS", channels);
-    write_names(file, arch->regresses ? "TARGETS" : "CLASSES",
+    write_names(file, arch->task->has_targets ? "TARGETS" : "CLASSES",
                 preprocessing_output_names(preprocessing));
     fputs("\n\n", file);
 }

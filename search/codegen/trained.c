@@ -2,6 +2,7 @@
 
 #include "nn/cpu/cpu.h"
 #include "search/folder/checkpoint.h"
+#include "search/schedule/phase.h"
 #include "search/space/export.h"
 #include "search/space/lower.h"
 
@@ -40,25 +41,35 @@ bool trained_open(Trained *trained, Bytes json, Bytes onnx, Error *error) {
            best_parse(&trained->best, json, error) && rebuild_graph(trained, error);
 }
 
-static char *checkpoint_of(const Folder *folder, Phase phase, int id) {
-    return text_format("%s/%s-%d.npz", folder->checkpoints, phase_names[phase], id);
+static bool has_finished(const char *checkpoint) {
+    Error ignored;
+    cJSON *state = file_exists(checkpoint) ? checkpoint_load_state(checkpoint, &ignored) : NULL;
+    bool is_finished = text_equal(json_text(json_get(state, "status")), "finished");
+    cJSON_Delete(state);
+    return is_finished;
 }
 
-// The final fit counts only if it finished.
-static bool load_network(Store *store, const Arch *arch, int id, const Folder *folder,
+// That of the latest phase that keeps weights and has finished, or else of the earliest that keeps
+// them. Release it with free().
+static char *find_checkpoint(const Folder *folder, int graph) {
+    char *path = NULL;
+    for (int phase = PHASE_COUNT - 1; phase >= 0; phase--)
+        if (phases[phase].keeps_weights && !(path && has_finished(path))) {
+            free(path);
+            path = folder_checkpoint(folder, phases[phase].name, graph, false);
+        }
+    return path;
+}
+
+static bool load_network(Store *store, const Arch *arch, int graph, const Folder *folder,
                          Error *error) {
-    char *fit = checkpoint_of(folder, PHASE_FINAL, id);
-    char *retrained = checkpoint_of(folder, PHASE_RETRAIN, id);
-    cJSON *state = file_exists(fit) ? checkpoint_load_state(fit, error) : NULL;
-    bool is_fitted = text_equal(json_text(json_get(state, "status")), "finished");
+    char *path = find_checkpoint(folder, graph);
     Network network;
     bool ok = lower(&network, arch, &(Scaling){0}, LOWER_FUSED, error) &&
               store_create(store, &network.graph, cpu_variant(0), rng_seed(0), error) &&
-              checkpoint_load_store(is_fitted ? fit : retrained, store, CONTENTS_VALUES, error);
+              checkpoint_load_store(path, store, CONTENTS_VALUES, error);
     graph_free(&network.graph);
-    cJSON_Delete(state);
-    free(fit);
-    free(retrained);
+    free(path);
     return ok;
 }
 

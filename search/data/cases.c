@@ -43,7 +43,7 @@ static bool make_room(Cases *cases, size_t values, Error *error) {
     size_t count = cases->case_capacity = (int)MIN(INT_MAX, cases->count * 3L / 2 + 64);
     bool overlaps = options->stride && options->stride < options->window;
     return resize(&cases->label_ids, count, sizeof(int), error) &&
-           (!reader->regresses ||
+           (!reader->targets.count ||
             resize(&cases->targets, count, reader->targets.count * sizeof(float), error)) &&
            (!cases->lengths || resize(&cases->lengths, count, sizeof(int), error)) &&
            (!options->group || resize(&cases->group_ids, count, sizeof(int), error)) &&
@@ -134,6 +134,7 @@ bool cases_finish(Cases *cases, Error *error) {
 void cases_free(Cases *cases) {
     free(cases->values);
     free(cases->label_ids);
+    free(cases->classes);
     free(cases->targets);
     free(cases->group_ids);
     free(cases->starts);

@@ -10,7 +10,8 @@ typedef struct {
     bool any_length; // the signals had unequal lengths, and end in gaps up to the longest
     float *values;   // [count][shape]; NaN marks a gap, unless they were read for a model
     int *label_ids;  // among reader.labels
-    float *targets;  // [count][reader.targets.count], in place of those for regression
+    float *targets;  // [count][reader.targets.count], in place of those if the task has targets
+    int *classes;    // among the dataset's classes, or UNKNOWN_CLASS; 0 if there are targets
     int *group_ids;  // among reader.groups; NULL without groups
     long *starts;    // of windows that overlap: each one's first row, in all files; else NULL
     Reader reader;   // after its work

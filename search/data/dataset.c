@@ -21,7 +21,7 @@ static void resolve_fractions(DataSettings *settings) {
     }
 }
 
-static const char *name_of(const DataSettings *settings, Part part) {
+const char *dataset_source_name(const DataSettings *settings, Part part) {
     const Source *source = &settings->sources[part];
     Names paths = source->fraction == AUTO ? settings->sources[PART_TRAIN].paths : source->paths;
     return paths.count ? paths.items[0] : "data";
@@ -29,37 +29,43 @@ static const char *name_of(const DataSettings *settings, Part part) {
 
 static bool read_train(Cases *cases, const DataSettings *settings, Error *error) {
     const Source *source = &settings->sources[PART_TRAIN];
-    Request request = cases_request(cases, (Request){source->paths, source->label_paths, PART_TRAIN,
-                                                     settings->options, .task = settings->task});
+    Request request =
+        cases_request(cases, (Request){.paths = source->paths,
+                                       .label_paths = source->label_paths,
+                                       .part = PART_TRAIN,
+                                       .options = settings->options,
+                                       .task = task_named(task_names[settings->task])});
     bool ok = source->paths.count ? reader_run(&cases->reader, &request, error)
               : settings->builtin == BUILTIN_DIGITS
                   ? reader_run_digits(&cases->reader, &request, error)
                   : reader_run_synthetic(&cases->reader, &request, settings->synthetic,
                                          settings->seed, error);
-    return ok &&
-           (cases_finish(cases, error) || FAIL_IN(error, "%s", name_of(settings, PART_TRAIN)));
+    return ok && (cases_finish(cases, error) ||
+                  FAIL_IN(error, "%s", dataset_source_name(settings, PART_TRAIN)));
 }
 
-// The reader gives up at the first sign of regression, which is seldom far into the data.
+// A reader that infers another task than the default stops there, which is seldom far into the
+// data, and the source is read again.
 static bool read_train_for_any_task(Dataset *dataset, DataSettings *settings, Error *error) {
-    Cases *train = &dataset->files[PART_TRAIN];
+    Cases *train = &dataset->sources[PART_TRAIN];
     bool ok = read_train(train, settings, error);
-    dataset->sign = train->reader.sign;
-    if (settings->task == TASK_AUTO)
-        settings->task = dataset->sign.text[0] ? TASK_REGRESSION : TASK_CLASSIFICATION;
-    if (!dataset->sign.text[0])
+    const Task *inferred = train->reader.inferred_task;
+    dataset->task = inferred ?: train->reader.task;
+    settings->task = text_find(task_names, dataset->task->name);
+    if (!inferred)
         return ok;
+    dataset->task_reason = train->reader.task_reason;
     cases_free(train);
     Error cause;
     return read_train(train, settings, &cause) ||
-           FAIL(error, "%s (data.task is taken to be regression, since %s)", cause.message,
-                dataset->sign.text);
+           FAIL(error, "%s (data.task is taken to be %s, since %s)", cause.message, inferred->name,
+                dataset->task_reason.text);
 }
 
 static bool check_classes(const Cases *train, Error *error) {
     const Reader *reader = &train->reader;
     const Labels *labels = &reader->labels;
-    if (reader->regresses)
+    if (reader->task->has_targets)
         return true;
     if (labels->count < 2)
         error_set(error, "every case has the label %s, and a search needs two classes",
@@ -74,25 +80,26 @@ static bool check_classes(const Cases *train, Error *error) {
     return reader_fail_with_hint(reader, error);
 }
 
-// All but the channels' means, which wait for the split.
+// The channels' means are left out, since they depend on the partition.
 static void settle_preprocessing(Dataset *dataset) {
-    const Cases *train = &dataset->files[PART_TRAIN];
+    const Cases *train = &dataset->sources[PART_TRAIN];
     Preprocessing *preprocessing = &dataset->preprocessing;
-    *preprocessing = (Preprocessing){train->reader.learnt, train->shape, train->any_length};
+    *preprocessing = (Preprocessing){.task = dataset->task,
+                                     .options = train->reader.learnt,
+                                     .shape = train->shape,
+                                     .any_length = train->any_length};
     int *order = labels_order(&train->reader.labels);
     for (int i = 0; i < train->reader.labels.count; i++)
         labels_intern(&preprocessing->classes, train->reader.labels.names[order[i]]);
     free(order);
     preprocessing->targets = train->reader.targets;
-    dataset->target_count = preprocessing->targets.count;
     dataset->shape = train->shape;
-    dataset->class_count = preprocessing->classes.count;
-    dataset->class_names = (const char **)preprocessing->classes.names;
+    dataset->outputs = preprocessing_output_names(preprocessing);
 }
 
 // Words that all name groups of the training data are groups, and any others are paths.
 static bool tell_groups_from_paths(Dataset *dataset, Source *source, Part part, Error *error) {
-    const Reader *reader = &dataset->files[PART_TRAIN].reader;
+    const Reader *reader = &dataset->sources[PART_TRAIN].reader;
     Names words = source->groups, found = {POOL_NEW(&dataset->pool, const char *, words.count)};
     source->groups = (Names){0};
     for (int i = 0; reader->groups.count && i < words.count; i++) {
@@ -122,7 +129,7 @@ static uint64_t hash_cases(const Cases *cases) {
 
 // Goes by content, since a copy, a link and an archive's x and y all hide behind other names.
 static bool check_distinct(const Dataset *dataset, Part part, Part earlier, Error *error) {
-    const Cases *cases = &dataset->files[part], *other = &dataset->files[earlier];
+    const Cases *cases = &dataset->sources[part], *other = &dataset->sources[earlier];
     if (other->count == cases->count && hash_cases(other) == hash_cases(cases))
         return FAIL(error,
                     "data.%s has the same cases as data.%s, so its score would mislead; give other "
@@ -141,54 +148,43 @@ static bool check_distinct(const Dataset *dataset, Part part, Part earlier, Erro
                 part_names[earlier], part_names[part]);
 }
 
-static Split whole_file(const Cases *file, const Labels *known) {
-    const Labels *labels = &file->reader.labels;
-    Split split = {file->count, NEW(const float *, file->count), NEW(int, file->count)};
-    int *classes = NEW(int, labels->count);
+// Fills `classes`, and gives the number of cases that the model could get right.
+static int number_classes(Cases *cases, const Labels *known) {
+    const Labels *labels = &cases->reader.labels;
+    int *classes = NEW(int, labels->count), count = 0;
     for (int id = 0; id < labels->count; id++)
         classes[id] = labels_find(known, labels->names[id]);
-    for (int n = 0; n < file->count; n++) {
-        split.values[n] = file->values + n * shape_count(file->shape);
-        split.classes[n] = file->targets ? 0 : classes[file->label_ids[n]];
+    cases->classes = NEW(int, cases->count);
+    for (int n = 0; n < cases->count; n++) {
+        cases->classes[n] = cases->targets ? 0 : classes[cases->label_ids[n]];
+        count += cases->classes[n] != UNKNOWN_CLASS;
     }
     free(classes);
-    return split;
+    return count;
 }
 
-// As new cases will be read for the finished model.
 static bool read_part(Dataset *dataset, const DataSettings *settings, Part part, Error *error) {
     const Source *source = &settings->sources[part];
-    Cases *cases = &dataset->files[part];
+    Cases *cases = &dataset->sources[part];
     Request request = cases_request(
-        cases, (Request){settings->sources[source->fraction == AUTO ? PART_TRAIN : part].paths,
-                         source->label_paths, part, dataset->preprocessing.options,
-                         &dataset->preprocessing, dataset->files[PART_TRAIN].reader.label_end});
+        cases,
+        (Request){.paths = settings->sources[source->fraction == AUTO ? PART_TRAIN : part].paths,
+                  .label_paths = source->label_paths,
+                  .part = part,
+                  .options = dataset->preprocessing.options,
+                  .model = &dataset->preprocessing,
+                  .label_end = dataset->sources[PART_TRAIN].reader.label_end});
     if (!reader_run(&cases->reader, &request, error))
         return false;
     for (Part earlier = PART_TRAIN; earlier < part; earlier++)
         if (!check_distinct(dataset, part, earlier, error))
-            return FAIL_IN(error, "%s", name_of(settings, part));
-    dataset->splits[part] = whole_file(cases, &dataset->preprocessing.classes);
-    return split_count_unknown(&dataset->splits[part]) < cases->count ||
+            return FAIL_IN(error, "%s", dataset_source_name(settings, part));
+    return number_classes(cases, &dataset->preprocessing.classes) ||
            FAIL(error, "%s: none of its labels, such as %s, occurs in the training data",
-                name_of(settings, part), cases->reader.labels.names[0]);
+                dataset_source_name(settings, part), cases->reader.labels.names[0]);
 }
 
-static void point_to_targets(Dataset *dataset, Part part) {
-    Split *split = &dataset->splits[part];
-    split->targets = NEW(const float *, split->count);
-    for (int n = 0; n < split->count; n++)
-        split->targets[n] = dataset_targets(dataset, part, n);
-}
-
-static bool fit_targets(Dataset *dataset, Error *error) {
-    for (Part part = PART_TRAIN; part < PART_COUNT; part++)
-        point_to_targets(dataset, part);
-    return scaling_fit_targets(&dataset->scaling, &dataset->splits[PART_TRAIN],
-                               dataset->target_count, error);
-}
-
-// Interpolates before the scaling is known, and fills what is left after.
+// Without `means` it interpolates, and with them it fills the channels that have no value at all.
 static void close_gaps(Cases *cases, const float *means) {
     const Repairs *repairs = &cases->reader.repairs;
     size_t length = shape_count(cases->shape);
@@ -202,72 +198,44 @@ static void close_gaps(Cases *cases, const float *means) {
             gaps_interpolate(values, cases->shape);
 }
 
-bool dataset_load(Dataset *dataset, DataSettings *settings, Error *error) {
+bool dataset_read_training(Dataset *dataset, DataSettings *settings, Error *error) {
     *dataset = (Dataset){0};
-    Cases *train = &dataset->files[PART_TRAIN];
+    Cases *train = &dataset->sources[PART_TRAIN];
     resolve_fractions(settings);
     if (settings->sources[PART_VALID].fraction + settings->sources[PART_TEST].fraction >= 1)
         return FAIL(error, "data.valid and data.test leave nothing to train on");
     if (!read_train_for_any_task(dataset, settings, error))
         return false;
     if (!check_classes(train, error))
-        return FAIL_IN(error, "%s", name_of(settings, PART_TRAIN));
+        return FAIL_IN(error, "%s", dataset_source_name(settings, PART_TRAIN));
     close_gaps(train, NULL);
     settle_preprocessing(dataset);
-    dataset->splits[PART_TRAIN] = whole_file(train, &dataset->preprocessing.classes);
+    number_classes(train, &dataset->preprocessing.classes);
     for (Part part = PART_VALID; part < PART_COUNT; part++)
         if (!tell_groups_from_paths(dataset, &settings->sources[part], part, error))
             return false;
-    if (!dataset_divide(dataset, settings, error))
-        return false;
-    scaling_fit_inputs(&dataset->scaling, &dataset->splits[PART_TRAIN], dataset->shape);
-    dataset->preprocessing.channel_means = dataset->scaling.mean;
-    close_gaps(train, dataset->scaling.mean);
-    for (Part part = PART_VALID; part < PART_COUNT; part++)
-        if (!dataset->splits[part].count &&
-            (settings->sources[part].paths.count || settings->sources[part].fraction == AUTO) &&
+    return true;
+}
+
+bool dataset_read_held_out(Dataset *dataset, const DataSettings *settings,
+                           const float *channel_means, Error *error) {
+    int channels = dataset->shape.dims[0];
+    dataset->preprocessing.channel_means =
+        memcpy(POOL_NEW(&dataset->pool, float, channels), channel_means, channels * sizeof(float));
+    close_gaps(&dataset->sources[PART_TRAIN], channel_means);
+    for (Part part = PART_VALID; part < PART_COUNT; part++) {
+        const Source *source = &settings->sources[part];
+        if ((source->paths.count || source->fraction == AUTO) &&
             !read_part(dataset, settings, part, error))
             return false;
-    return !dataset->target_count || fit_targets(dataset, error) ||
-           FAIL_IN(error, "%s", name_of(settings, PART_TRAIN));
-}
-
-const Cases *dataset_origin(const Dataset *dataset, Part part) {
-    return &dataset->files[dataset->files[part].count ? part : PART_TRAIN];
-}
-
-int dataset_place(const Dataset *dataset, Part part, int n) {
-    size_t offset = dataset->splits[part].values[n] - dataset_origin(dataset, part)->values;
-    return (int)(offset / shape_count(dataset->shape));
-}
-
-const float *dataset_targets(const Dataset *dataset, Part part, int n) {
-    return dataset_origin(dataset, part)->targets +
-           (size_t)dataset_place(dataset, part, n) * dataset->target_count;
-}
-
-uint64_t dataset_hash(const Dataset *dataset) {
-    uint64_t hash = XXH64(dataset->shape.dims, dataset->shape.rank * sizeof(int), 0);
-    for (int i = 0; i < dataset->class_count; i++)
-        hash = XXH64(dataset->class_names[i], strlen(dataset->class_names[i]), hash);
-    for (Part part = PART_TRAIN; part < PART_COUNT; part++) {
-        const Split *split = &dataset->splits[part];
-        hash = XXH64(split->classes, split->count * sizeof(int), hash);
-        for (int n = 0; n < split->count; n++)
-            hash = XXH64(split->values[n], shape_count(dataset->shape) * sizeof(float), hash);
-        for (int n = 0; split->targets && n < split->count; n++)
-            hash = XXH64(split->targets[n], dataset->target_count * sizeof(float), hash);
     }
-    return hash;
+    return true;
 }
 
 void dataset_free(Dataset *dataset) {
-    for (Part part = PART_TRAIN; part < PART_COUNT; part++) {
-        split_free(&dataset->splits[part]);
-        cases_free(&dataset->files[part]);
-    }
+    for (Part part = PART_TRAIN; part < PART_COUNT; part++)
+        cases_free(&dataset->sources[part]);
     preprocessing_free(&dataset->preprocessing);
     pool_free(&dataset->pool);
-    scaling_free(&dataset->scaling);
     *dataset = (Dataset){0};
 }

@@ -1,13 +1,8 @@
-// A run's data: read, split, and measured for scaling. Nothing about the test cases shapes the
-// rest.
+// The cases of a run, as they were read. A Partition says which of them train, validate and test.
 #pragma once
 
 #include "search/data/cases.h"
 #include "search/data/formats/formats.h"
-#include "search/data/scaling.h"
-#include "search/data/split.h"
-
-#include <stdint.h>
 
 enum { AUTO = -1 }; // a setting that follows from the others, or from the data
 
@@ -25,43 +20,32 @@ typedef struct {
     Builtin builtin;
     Synthetic synthetic;
     int seed;
-    Task task;
+    unsigned task; // among task_names
     ReadOptions options;
 } DataSettings;
 
+// It holds pointers into itself, so it must not be moved.
 typedef struct {
-    Shape shape;      // of one case
-    int target_count; // 0 unless the task is regression, where all cases have the class 0
-    int class_count;  // 0 for regression
-    const char **class_names;
-    Phrase sign; // of regression, if the task was inferred from one
-    Split splits[PART_COUNT];
-    int overlaps; // windows that are left out, since they share rows with another part's
-    Scaling scaling;
+    const Task *task;
+    Phrase task_reason;        // why that is the task, if it was inferred and is not the default
+    Shape shape;               // of one case
+    Names outputs;             // the classes, or the targets
+    Cases sources[PART_COUNT]; // empty for a part that is taken from the training source
     Preprocessing preprocessing;
-    Cases files[PART_COUNT]; // what the splits point into; empty for a part that train gives
     Pool pool;
 } Dataset;
 
-// Resolves the task, and the sources that are AUTO, but for those that the training archive brings,
-// and leaves each with paths or groups, which then last as long as the data set. Release that also
-// after a failure.
-bool dataset_load(Dataset *dataset, DataSettings *settings, Error *error);
+// Reads the training source. In the settings, it resolves the task and the sources that are AUTO,
+// except those that the training archive brings, and leaves each source with either paths or
+// groups, which last as long as the dataset. Release the dataset also after a failure.
+bool dataset_read_training(Dataset *dataset, DataSettings *settings, Error *error);
 
-// The classes, or the targets.
-static inline int dataset_outputs(const Dataset *dataset) {
-    return dataset->target_count ? dataset->target_count : dataset->class_count;
-}
+// Then reads the validation and test cases that have files of their own, just as the finished
+// model will read new cases. `channel_means` fills the channels that have no value in a case.
+bool dataset_read_held_out(Dataset *dataset, const DataSettings *settings,
+                           const float *channel_means, Error *error);
 
-// The cases that a part's split points into, and the place of its nth among them.
-const Cases *dataset_origin(const Dataset *dataset, Part part);
-int dataset_place(const Dataset *dataset, Part part, int n);
-const float *dataset_targets(const Dataset *dataset, Part part, int n);
-
-// Sets the parts aside that have no files of their own.
-bool dataset_divide(Dataset *dataset, const DataSettings *settings, Error *error);
-
-// Changes with any value, label or split.
-uint64_t dataset_hash(const Dataset *dataset);
+// The first file of a part, for messages.
+const char *dataset_source_name(const DataSettings *settings, Part part);
 
 void dataset_free(Dataset *dataset);

@@ -7,13 +7,13 @@
 // (x − mean)·factor has mean 0 and variance 1 in each channel of the training split.
 typedef struct {
     float *mean, *factor;
-    float *target_mean, *target_deviation; // for regression; a constant has the deviation 0
+    TargetScaling targets; // empty unless the task has targets
 } Scaling;
 
 // Channels without any value, which still hold gaps, do not count.
-void scaling_fit_inputs(Scaling *scaling, const Split *train, Shape shape);
+void scaling_fit_inputs(Scaling *scaling, const Split *train);
 
 // Fails if none of them varies.
-bool scaling_fit_targets(Scaling *scaling, const Split *train, int count, Error *error);
+bool scaling_fit_targets(Scaling *scaling, const Split *train, Error *error);
 
 void scaling_free(Scaling *scaling);

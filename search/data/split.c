@@ -5,22 +5,50 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { MOST_STRETCHES = 10 };
 
-static int *sizes_of(const Split *split, int class_count) {
-    int *sizes = NEW(int, class_count);
+Split split_of_all(const Cases *cases) {
+    Split split = {.cases = cases, .count = cases->count, .places = NEW(int, cases->count)};
+    for (int n = 0; n < split.count; n++)
+        split.places[n] = n;
+    return split;
+}
+
+const float *split_values(const Split *split, int n) {
+    return split->cases->values + split->places[n] * shape_count(split->cases->shape);
+}
+
+int split_class(const Split *split, int n) {
+    return split->cases->classes[split->places[n]];
+}
+
+Truth split_truth(const Split *split, int n) {
+    const Cases *cases = split->cases;
+    size_t offset = (size_t)split->places[n] * cases->reader.targets.count;
+    return (Truth){split_class(split, n), cases->targets ? cases->targets + offset : NULL};
+}
+
+int split_group(const Split *split, int n) {
+    return split->cases->group_ids ? split->cases->group_ids[split->places[n]] : NO_GROUP;
+}
+
+static int stratum_of(const Split *split, Strata strata, int n) {
+    return strata.of[split->places[n]];
+}
+
+static int *sizes_of(const Split *split, Strata strata) {
+    int *sizes = NEW(int, strata.count);
     for (int n = 0; n < split->count; n++)
-        sizes[split->classes[n]]++;
+        sizes[stratum_of(split, strata, n)]++;
     return sizes;
 }
 
-// How many cases each class gives. What rounding leaves over passes on to the next class.
-static int *quotas_of(const Split *from, int class_count, int wanted) {
-    int *quotas = sizes_of(from, class_count);
+// How many cases each stratum gives. What rounding leaves over passes on to the next one.
+static int *quotas_of(const Split *from, Strata strata, int wanted) {
+    int *quotas = sizes_of(from, strata);
     long seen = 0, given = 0;
-    for (int k = 0; k < class_count; k++) {
+    for (int k = 0; k < strata.count; k++) {
         seen += quotas[k];
         long due = (seen * wanted + from->count / 2) / from->count - given;
         quotas[k] = clamp((int)due, 0, MAX(quotas[k] - 1, 0));
@@ -41,21 +69,20 @@ Split split_move(Split *from, const bool *chosen) {
     int count = from->count, moving = 0;
     for (int n = 0; n < count; n++)
         moving += chosen[n];
-    Split taken = {0, NEW(const float *, moving), NEW(int, moving)};
+    Split taken = {.cases = from->cases, .places = NEW(int, moving)};
     from->count = 0;
     for (int n = 0; n < count; n++) {
         Split *to = chosen[n] ? &taken : from;
-        to->values[to->count] = from->values[n];
-        to->classes[to->count++] = from->classes[n];
+        to->places[to->count++] = from->places[n];
     }
     return taken;
 }
 
-Split split_take(Split *from, int class_count, int wanted, Rng rng) {
-    int *order = shuffled(from->count, rng), *quotas = quotas_of(from, class_count, wanted);
+Split split_take(Split *from, Strata strata, int wanted, Rng rng) {
+    int *order = shuffled(from->count, rng), *quotas = quotas_of(from, strata, wanted);
     bool *chosen = NEW(bool, from->count);
     for (int i = 0; i < from->count; i++)
-        chosen[order[i]] = quotas[from->classes[order[i]]]-- > 0;
+        chosen[order[i]] = quotas[stratum_of(from, strata, order[i])]-- > 0;
     free(order);
     free(quotas);
     Split taken = split_move(from, chosen);
@@ -63,38 +90,37 @@ Split split_take(Split *from, int class_count, int wanted, Rng rng) {
     return taken;
 }
 
-static int compare_places(const void *left, const void *right, void *numbers) {
+static int compare_first_targets(const void *left, const void *right, void *split) {
     int m = *(const int *)left, n = *(const int *)right;
-    float a = ((float *)numbers)[m], b = ((float *)numbers)[n];
+    float a = split_truth(split, m).targets[0], b = split_truth(split, n).targets[0];
     return a != b ? (a > b) - (a < b) : m - n;
 }
 
-// Neighbours in that order stand in for a class, which gives one case or keeps one.
-Split split_take_spread(Split *from, const float *numbers, int wanted, Rng rng) {
+// Cases with neighbouring targets form a stratum, so small that it gives one case or keeps one.
+Split split_take_spread(Split *from, int wanted, Rng rng) {
     int count = from->count, strata = MAX(1, MIN(wanted, count - wanted));
-    int *order = NEW(int, count);
+    int *order = NEW(int, count), *stratum = NEW(int, from->cases->count);
     for (int n = 0; n < count; n++)
         order[n] = n;
-    qsort_r(order, count, sizeof(int), compare_places, (void *)numbers);
+    qsort_r(order, count, sizeof(int), compare_first_targets, from);
     for (int i = 0; i < count; i++)
-        from->classes[order[i]] = (int)((long)i * strata / count);
+        stratum[from->places[order[i]]] = (int)((long)i * strata / count);
+    Split taken = split_take(from, (Strata){stratum, strata}, wanted, rng);
     free(order);
-    Split taken = split_take(from, strata, wanted, rng);
-    memset(from->classes, 0, from->count * sizeof(int));
-    memset(taken.classes, 0, taken.count * sizeof(int));
+    free(stratum);
     return taken;
 }
 
 // Each end of a stretch costs the windows that overlap it, so short stretches are few. All classes
 // give theirs at the same place, so that those which alternate give the same rows.
-Split split_take_stretches(Split *from, int class_count, int wanted, int reach, Rng rng) {
-    int *sizes = sizes_of(from, class_count), *quotas = quotas_of(from, class_count, wanted);
-    int *seen = NEW(int, class_count);
+Split split_take_stretches(Split *from, Strata strata, int wanted, int reach, Rng rng) {
+    int *sizes = sizes_of(from, strata), *quotas = quotas_of(from, strata, wanted);
+    int *seen = NEW(int, strata.count);
     bool *chosen = NEW(bool, from->count);
-    int most = clamp(wanted / class_count / 4 / reach, 1, MOST_STRETCHES);
+    int most = clamp(wanted / strata.count / 4 / reach, 1, MOST_STRETCHES);
     double place = rng_uniform(&rng);
     for (int n = 0; n < from->count; n++) {
-        int k = from->classes[n];
+        int k = stratum_of(from, strata, n);
         long stretches = clamp(quotas[k], 1, most);
         long phase = seen[k]++ * stretches % sizes[k];
         long first = lround(place * (sizes[k] - quotas[k]));
@@ -111,6 +137,7 @@ Split split_take_stretches(Split *from, int class_count, int wanted, int reach, 
 // The cases of each group, and how far the classes are from their quotas.
 typedef struct {
     const Split *split;
+    Strata strata;
     int *first, *next; // lists of cases by group, which end in -1
     int *left, *owed;  // by class
 } Ledger;
@@ -120,7 +147,7 @@ typedef struct {
 static double book(Ledger *ledger, int group, int sign) {
     double growth = 0;
     for (int n = ledger->first[group]; n >= 0; n = ledger->next[n]) {
-        int k = ledger->split->classes[n], before = abs(ledger->owed[k]);
+        int k = stratum_of(ledger->split, ledger->strata, n), before = abs(ledger->owed[k]);
         ledger->owed[k] -= sign;
         ledger->left[k] -= sign;
         growth += ledger->left[k] ? (double)(abs(ledger->owed[k]) - before) : INFINITY;
@@ -128,17 +155,21 @@ static double book(Ledger *ledger, int group, int sign) {
     return ledger->first[group] < 0 ? INFINITY : growth;
 }
 
-Split split_take_groups(Split *from, int class_count, const int *groups, int group_count,
-                        int wanted, Rng rng) {
-    Ledger ledger = {from, NEW(int, group_count), NEW(int, from->count),
-                     sizes_of(from, class_count), quotas_of(from, class_count, wanted)};
+Split split_take_groups(Split *from, Strata strata, int wanted, Rng rng) {
+    int group_count = from->cases->reader.groups.count;
+    Ledger ledger = {.split = from,
+                     .strata = strata,
+                     .first = NEW(int, group_count),
+                     .next = NEW(int, from->count),
+                     .left = sizes_of(from, strata),
+                     .owed = quotas_of(from, strata, wanted)};
     for (int group = 0; group < group_count; group++)
         ledger.first[group] = -1;
     for (int n = 0; n < from->count; n++) {
-        ledger.next[n] = ledger.first[groups[n]];
-        ledger.first[groups[n]] = n;
+        ledger.next[n] = ledger.first[split_group(from, n)];
+        ledger.first[split_group(from, n)] = n;
     }
-    int *order = shuffled(group_count, rng), *served = NEW(int, class_count);
+    int *order = shuffled(group_count, rng), *served = NEW(int, strata.count);
     bool *is_taken = NEW(bool, group_count), *chosen = NEW(bool, from->count);
     // First the groups that bring the classes nearer their quotas, then one for each that has none.
     for (int turn = 0; turn < 2 * group_count; turn++) {
@@ -147,13 +178,14 @@ Split split_take_groups(Split *from, int class_count, const int *groups, int gro
             continue;
         bool is_needed = false;
         for (int n = ledger.first[group]; turn >= group_count && n >= 0; n = ledger.next[n])
-            is_needed |= !served[from->classes[n]] && ledger.owed[from->classes[n]] > 0;
+            is_needed |= !served[stratum_of(from, strata, n)] &&
+                         ledger.owed[stratum_of(from, strata, n)] > 0;
         double growth = book(&ledger, group, 1);
         is_taken[group] = growth < 0 || (is_needed && isfinite(growth));
         if (!is_taken[group])
             book(&ledger, group, -1);
         for (int n = ledger.first[group]; is_taken[group] && n >= 0; n = ledger.next[n])
-            served[from->classes[n]] = chosen[n] = true;
+            served[stratum_of(from, strata, n)] = chosen[n] = true;
     }
     Split taken = split_move(from, chosen);
     void *blocks[] = {ledger.first, ledger.next, ledger.left, ledger.owed,
@@ -166,13 +198,11 @@ Split split_take_groups(Split *from, int class_count, const int *groups, int gro
 int split_count_unknown(const Split *split) {
     int unknown = 0;
     for (int n = 0; n < split->count; n++)
-        unknown += split->classes[n] == UNKNOWN_CLASS;
+        unknown += split_class(split, n) == UNKNOWN_CLASS;
     return unknown;
 }
 
 void split_free(Split *split) {
-    free(split->values);
-    free(split->classes);
-    free(split->targets);
+    free(split->places);
     *split = (Split){0};
 }

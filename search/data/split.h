@@ -1,36 +1,45 @@
-// Subsets of the cases.
+// A choice among the cases of one source. It holds their places, and no copy of them.
 #pragma once
 
 #include "nn/rng.h"
+#include "search/data/cases.h"
 
-#include <stdbool.h>
-
-enum { UNKNOWN_CLASS = -1 }; // of a case whose label the training file lacks
-
+// A zeroed one is empty.
 typedef struct {
+    const Cases *cases;
     int count;
-    const float **values;  // by case: raw, [channels, size...]
-    int *classes;          // by case
-    const float *resident; // all the values in order, on a device; NULL if they are not there
-    const float **targets; // by case, for regression, once the splits are settled; else NULL
+    int *places; // among the cases, in rising order
 } Split;
 
-// Moves about `wanted` random cases out of `from`, each class in proportion. Every class keeps at
-// least one case there.
-Split split_take(Split *from, int class_count, int wanted, Rng rng);
+Split split_of_all(const Cases *cases);
 
-// Likewise, but spread evenly over the order of a number that each case has.
-Split split_take_spread(Split *from, const float *numbers, int wanted, Rng rng);
+// Of the split's nth case. The values are raw, [channels, size...].
+const float *split_values(const Split *split, int n);
+int split_class(const Split *split, int n);
+Truth split_truth(const Split *split, int n);
+int split_group(const Split *split, int n); // or NO_GROUP
 
-// Likewise, but cases that follow each other, in a few stretches of each class. A case overlaps
-// fewer than `reach` on either side.
-Split split_take_stretches(Split *from, int class_count, int wanted, int reach, Rng rng);
+// Kinds of cases, such as their classes, which a split should have in their usual proportions.
+typedef struct {
+    const int *of; // by place
+    int count;
+} Strata;
 
-// Likewise, but whole groups, which are given by case. It takes none if each holds a whole class.
-Split split_take_groups(Split *from, int class_count, const int *groups, int group_count,
-                        int wanted, Rng rng);
+// Moves about `wanted` random cases out of `from`, from each stratum in proportion. Every stratum
+// keeps at least one case there.
+Split split_take(Split *from, Strata strata, int wanted, Rng rng);
 
-// Moves the chosen cases out. Both splits keep their order.
+// Likewise, but spread evenly over the range of the first target.
+Split split_take_spread(Split *from, int wanted, Rng rng);
+
+// Likewise, but windows that follow each other, in a few stretches of each stratum. A window
+// overlaps fewer than `reach` others on either side.
+Split split_take_stretches(Split *from, Strata strata, int wanted, int reach, Rng rng);
+
+// Likewise, but whole groups. It takes none if each group holds a whole stratum.
+Split split_take_groups(Split *from, Strata strata, int wanted, Rng rng);
+
+// Moves out the cases for which `chosen` is set. Both splits keep their order.
 Split split_move(Split *from, const bool *chosen);
 
 int split_count_unknown(const Split *split);

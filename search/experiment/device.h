@@ -1,24 +1,19 @@
-// Moves an experiment from the CPU to the device that its settings name.
+// The CPU or one card, with the cases that it holds.
 #pragma once
 
-#include "search/experiment/experiment.h"
+#include "search/data/cases.h"
+#include "search/model/feeder.h"
 
-// For a run: opens every card that the settings name, or under MPI the one for this local rank.
-// With `device: auto` and no usable card, the experiment stays on the CPU, and `no_gpu` says why. A
-// new run does this before it plans its effort.
-bool experiment_choose_devices(Experiment *experiment, Error *error);
+typedef struct {
+    const Backend *backend;
+    DevicePool memory;              // of a card; for the CPU, its back end is NULL
+    Mirror mirrors[PART_COUNT + 1]; // the sources that the card holds
+} Device;
 
-// Once the experiment is complete: sends the data to the chosen cards, and settles their streams.
-bool experiment_move_to_devices(Experiment *experiment, Error *error);
+// Takes over a card's back end.
+Device device_of_card(const Backend *backend);
 
-// Both steps, for an experiment that is complete.
-bool experiment_take_devices(Experiment *experiment, Error *error);
+// Copies all the cases of a source to a card, so that no batch of them has to be sent.
+bool device_hold_cases(Device *device, const Cases *cases, Error *error);
 
-// The same with one card at most.
-bool experiment_take_device(Experiment *experiment, Error *error);
-
-// As in "cpu" or "cuda:0,1".
-Phrase experiment_name_devices(const Experiment *experiment);
-
-// Gives up what those took.
-void experiment_leave_device(Experiment *experiment);
+void device_free(Device *device);

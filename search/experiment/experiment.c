@@ -4,8 +4,6 @@
 #include "base/numbers.h"
 #include "nn/cpu/cpu.h"
 #include "search/experiment/cluster.h"
-#include "search/experiment/device.h"
-#include "search/schedule/effort.h"
 #include "search/space/derive.h"
 #include "search/space/fit.h"
 #include "search/space/lower.h"
@@ -22,7 +20,7 @@ static bool draw(const Experiment *experiment, const Space *space, int id, Arch 
                     fault);
 }
 
-// What is wrong with a space is told when the real graphs are drawn.
+// Errors are ignored here, since drawing the real graphs meets and reports them.
 static void draw_typical(Experiment *experiment) {
     const Settings *settings = &experiment->settings;
     const Space *space = &settings->space;
@@ -51,33 +49,29 @@ bool experiment_load(Experiment *experiment, const Settings *settings, Error *er
     *experiment = (Experiment){.settings = *settings,
                                .opened_at = clock_seconds(),
                                .host = cpu_backend(settings->kernels, error)};
-    experiment->backend = experiment->host;
+    experiment->devices[experiment->device_count++].backend = experiment->host;
     int cores = cluster_get()->launcher ? cluster_get()->cores : cpu_count_cores();
     experiment->threads = settings->threads == AUTO ? cores : settings->threads;
-    return experiment->backend &&
-           dataset_load(&experiment->dataset, &experiment->settings.data, error) &&
-           settings_resolve(&experiment->settings, &experiment->dataset, error);
+    if (!experiment->host ||
+        !partition_load(&experiment->partition, &experiment->dataset, &experiment->settings.data,
+                        error) ||
+        !settings_resolve(&experiment->settings, &experiment->dataset, error))
+        return false;
+    draw_typical(experiment);
+    return true;
 }
 
-bool experiment_plan(Experiment *experiment, Error *error) {
-    draw_typical(experiment);
-    if (!effort_resolve(experiment, error))
-        return false;
+void experiment_reserve_graphs(Experiment *experiment) {
     experiment->graph_count = 1 + experiment->settings.graphs;
     experiment->graphs = NEW(Arch, experiment->graph_count);
     for (int id = 0; id < experiment->graph_count; id++)
         experiment->graphs[id] = experiment_empty_arch(experiment);
-    return true;
-}
-
-bool experiment_open(Experiment *experiment, const Settings *settings, Error *error) {
-    return experiment_load(experiment, settings, error) && experiment_plan(experiment, error);
 }
 
 Arch experiment_empty_arch(const Experiment *experiment) {
-    return (Arch){.input = experiment->dataset.shape,
-                  .classes = dataset_outputs(&experiment->dataset),
-                  .regresses = experiment->dataset.target_count > 0};
+    const Dataset *dataset = &experiment->dataset;
+    return (Arch){
+        .input = dataset->shape, .task = dataset->task, .outputs = dataset->outputs.count};
 }
 
 static bool check_builds(const Arch *arch, Error *error) {
@@ -124,7 +118,8 @@ bool experiment_draw_graphs(Experiment *experiment, Fault *fault) {
 
 void experiment_identify(Experiment *experiment, Hash config_hash) {
     experiment->config_hash = config_hash;
-    experiment->data_hash = hash_of_number(dataset_hash(&experiment->dataset));
+    experiment->data_hash =
+        hash_of_number(partition_hash(&experiment->partition, &experiment->dataset));
 }
 
 cJSON *experiment_to_json(const Experiment *experiment) {
@@ -158,12 +153,14 @@ bool experiment_restore_graphs(Experiment *experiment, const cJSON *json, Error 
 }
 
 void experiment_free(Experiment *experiment) {
-    experiment_leave_device(experiment);
+    for (int i = 0; i < experiment->device_count; i++)
+        device_free(&experiment->devices[i]);
     for (int id = 0; id < experiment->graph_count; id++)
         arch_free(&experiment->graphs[id]);
     free(experiment->graphs);
     arch_free(&experiment->typical.plain);
     arch_free(&experiment->typical.whole);
     arch_free(&experiment->typical.derived);
+    partition_free(&experiment->partition);
     dataset_free(&experiment->dataset);
 }

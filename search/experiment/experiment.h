@@ -1,42 +1,47 @@
-// What a run works on: its settings, its data and its graphs. None of it changes during the run.
+// What a run works on: its settings, its data, its graphs and its devices. None of it changes once
+// the run has begun.
 #pragma once
 
+#include "nn/cuda/cards.h"
+#include "search/data/partition.h"
+#include "search/experiment/device.h"
 #include "search/experiment/settings.h"
 #include "search/folder/hashes.h"
 
-typedef struct Experiment {
+// It holds pointers into itself, so it must not be moved.
+typedef struct {
     Settings settings;
     Dataset dataset;
+    Partition partition;
+    Hash config_hash, data_hash; // which every checkpoint carries
+    double opened_at;
+
     Arch *graphs; // by id; the plain graph has no cells if it is left out
     int graph_count;
     bool has_plain;
+    // The effort is planned with these, since it decides how many real graphs there are.
     struct {
-        Arch plain, whole, derived; // the second is drawn, and the third derived from it at random
-    } typical;              // by which effort is planned; the first also tries the augmentations
-    const Backend *backend; // trains and evaluates
-    const Backend *host;    // the CPU, for what only rearranges parameters
-    DevicePool resident;    // the data, on a device that is not the host
-    Phrase no_gpu;          // why `device: auto` took the CPU
-    Error card_fault;       // how a card that it left out failed the first check
-    int card_sharers;       // the ranks that take turns on this process's card, if they are several
-    uint64_t cards;         // a bit for each that the process has taken
-    struct Experiment *twins; // for each card after the first, a shallow copy that trains there
-    int twin_count;
-    int threads; // for each device
-    double opened_at;
-    Hash config_hash, data_hash; // which every checkpoint carries
+        Arch plain;   // the plain network, which also tries the augmentations
+        Arch whole;   // a drawn graph with all its candidates
+        Arch derived; // that graph with one random candidate in each ensemble
+    } typical;
+
+    const Backend *host;       // the CPU, for work that only rearranges parameters
+    Device devices[MAX_CARDS]; // that train and evaluate: the CPU alone, or each card
+    int device_count;
+    int threads;      // for each device
+    uint64_t cards;   // a bit for each card that the process has taken
+    int card_sharers; // the ranks that take turns on this process's card, if they are several
+    Phrase no_gpu;    // why `device: auto` took the CPU
+    Error card_fault; // how a card that `auto` left out failed its first check
 } Experiment;
 
-// Loads the data, and resolves the settings but for the effort. Release the experiment also after a
-// failure.
+// Loads the data, resolves all settings but those of the effort, and draws the typical graphs.
+// Release the experiment also after a failure.
 bool experiment_load(Experiment *experiment, const Settings *settings, Error *error);
 
-// Resolves the effort: for a card if the experiment has chosen one or must have one, else for the
-// CPU.
-bool experiment_plan(Experiment *experiment, Error *error);
-
-// Both.
-bool experiment_open(Experiment *experiment, const Settings *settings, Error *error);
+// Makes room for the graphs, once the effort has settled their number.
+void experiment_reserve_graphs(Experiment *experiment);
 
 // Draws the graphs, and checks that each can be built.
 bool experiment_draw_graphs(Experiment *experiment, Fault *fault);

@@ -33,9 +33,9 @@ static double values_of_pass(const Graph *graph, int batch) {
 
 // A derived graph is no larger than the one that was searched.
 GraphSize footprint_of_graph(const Experiment *experiment, int graph) {
-    const Recipe *recipes = experiment->settings.recipes;
-    int batch = MAX(recipes[PHASE_RETRAIN].batch_size,
-                    graph == PLAIN_GRAPH ? 0 : recipes[PHASE_SEARCH].batch_size);
+    const Settings *settings = &experiment->settings;
+    int batch =
+        MAX(settings->retrain.batch_size, graph == PLAIN_GRAPH ? 0 : settings->search.batch_size);
     Network network = {0};
     Error ignored;
     GraphSize size = {0};
@@ -51,7 +51,7 @@ GraphSize footprint_of_graph(const Experiment *experiment, int graph) {
 }
 
 static double card_memory(const Experiment *experiment) {
-    return (double)experiment->backend->free_bytes / MAX(experiment->card_sharers, 1);
+    return (double)experiment->devices[0].backend->free_bytes / MAX(experiment->card_sharers, 1);
 }
 
 static double bytes_of_cases(const Experiment *experiment, int count) {
@@ -59,11 +59,11 @@ static double bytes_of_cases(const Experiment *experiment, int count) {
 }
 
 bool footprint_stays_on_card(const Experiment *experiment, Part part) {
-    const Split *splits = experiment->dataset.splits;
-    int count = splits[part].count;
+    const Cases *sources = experiment->dataset.sources;
+    int count = sources[part].count;
     if (part == PART_VALID && footprint_stays_on_card(experiment, PART_TRAIN))
-        count += splits[PART_TRAIN].count;
-    return part != PART_TEST && splits[part].count &&
+        count += sources[PART_TRAIN].count;
+    return part != PART_TEST && sources[part].count &&
            bytes_of_cases(experiment, count) <= card_memory(experiment) / 2;
 }
 
@@ -71,10 +71,8 @@ static double bytes_of_data(const Experiment *experiment) {
     const Dataset *dataset = &experiment->dataset;
     double bytes = 0;
     for (Part part = PART_TRAIN; part < PART_COUNT; part++)
-        if (experiment->backend->is_host)
-            bytes += bytes_of_cases(experiment, dataset->files[part].count);
-        else if (footprint_stays_on_card(experiment, part))
-            bytes += bytes_of_cases(experiment, dataset->splits[part].count);
+        if (!experiment->cards || footprint_stays_on_card(experiment, part))
+            bytes += bytes_of_cases(experiment, dataset->sources[part].count);
     return bytes;
 }
 
@@ -94,9 +92,9 @@ static double bytes_of_training(const Experiment *experiment, int count) {
 // and may leave its first slab unused.
 int footprint_threads(const Experiment *experiment) {
     const double margin = 2, workspace = 48 << 20, slab_share = 0.01;
-    if (experiment->backend->is_host || experiment->settings.threads != AUTO)
+    if (!experiment->cards || experiment->settings.threads != AUTO)
         return experiment->threads;
-    double slab = slab_share * (double)experiment->backend->free_bytes;
+    double slab = slab_share * (double)experiment->devices[0].backend->free_bytes;
     double stream = margin * bytes_of_training(experiment, 1) + workspace + slab;
     double room = card_memory(experiment) - bytes_of_data(experiment) - slab;
     return (int)fmax(1, fmin(room / stream, MOST_STREAMS));
@@ -105,7 +103,7 @@ int footprint_threads(const Experiment *experiment) {
 Footprint footprint_of_experiment(const Experiment *experiment) {
     return (Footprint){bytes_of_data(experiment),
                        bytes_of_training(experiment, footprint_threads(experiment)),
-                       experiment->backend->is_host ? system_memory() : card_memory(experiment)};
+                       !experiment->cards ? system_memory() : card_memory(experiment)};
 }
 
 bool footprint_check(const Experiment *experiment, Error *error) {
@@ -113,11 +111,11 @@ bool footprint_check(const Experiment *experiment, Error *error) {
     double needed = footprint.data + footprint.training;
     Error cause;
     bool fits =
-        experiment->backend->is_host
+        !experiment->cards
             ? system_check_memory(needed, &cause)
             : needed <= footprint.available ||
                   FAIL(&cause, "not enough memory on %s: this needs about %s, and %s is free",
-                       experiment->backend->device, system_phrase_bytes(needed).text,
+                       experiment->devices[0].backend->device, system_phrase_bytes(needed).text,
                        system_phrase_bytes(footprint.available).text);
     return fits || FAIL(error,
                         "%s; the data takes %s and training the rest, so lower search.batch_size, "

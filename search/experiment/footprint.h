@@ -17,7 +17,8 @@ enum { MOST_STREAMS = 16 }; // that train at once on a card, unless the user ask
 // host's cores do not matter, since a stream's thread mostly sleeps.
 int footprint_threads(const Experiment *experiment);
 
-// The training and validation cases stay on a card while they leave half of it for the networks.
+// Whether a card holds the cases of a source. It holds those for training and validation as long as
+// they leave half of its memory free. A test source is read only once, so it is sent in batches.
 bool footprint_stays_on_card(const Experiment *experiment, Part part);
 
 // In bytes, on the experiment's device.

@@ -2,24 +2,27 @@
 
 #include "base/numbers.h"
 
-const char *const phase_names[] = {"augment", "search", "refine", "retrain", "final", NULL};
+static Phrase list_metrics(const Task *task) {
+    Phrase list = {0};
+    for (Metric metric = 0; metric < METRIC_COUNT; metric++)
+        if (task->metrics & 1 << metric)
+            phrase_list(&list, metric_names[metric]);
+    return list;
+}
 
-static bool resolve_metric(Settings *settings, Error *error) {
-    bool regresses = settings->data.task == TASK_REGRESSION;
+// Balanced class weights and a balanced metric each make the other the default.
+static bool resolve_metric(Settings *settings, const Task *task, Error *error) {
+    bool balances = settings->class_weights == CLASS_WEIGHTS_BALANCED;
+    if (balances && !(task->metrics & 1 << METRIC_BALANCED_ACCURACY))
+        return FAIL(error, "data.class_weights does not suit %s", task->name);
     if (settings->metric == METRIC_AUTO)
-        settings->metric = regresses ? METRIC_LOSS
-                           : settings->class_weights == CLASS_WEIGHTS_BALANCED
-                               ? METRIC_BALANCED_ACCURACY
-                               : METRIC_ACCURACY;
-    if (settings->metric != METRIC_LOSS && regresses != (settings->metric == METRIC_RMSE))
-        return FAIL(error, "search.metric %s does not suit %s", metric_names[settings->metric],
-                    regresses ? "regression; use rmse or loss" : "classes");
-    if (regresses && settings->class_weights == CLASS_WEIGHTS_BALANCED)
-        return FAIL(error, "data.class_weights does not suit regression");
-    bool wants_balance =
-        settings->metric == METRIC_BALANCED_ACCURACY || settings->metric == METRIC_MACRO_F1;
+        settings->metric = balances ? METRIC_BALANCED_ACCURACY : task->ranking;
+    if (!(task->metrics & 1 << settings->metric))
+        return FAIL(error, "search.metric %s does not suit %s; use one of: %s",
+                    metric_names[settings->metric], task->name, list_metrics(task).text);
     if (settings->class_weights == CLASS_WEIGHTS_AUTO)
-        settings->class_weights = wants_balance ? CLASS_WEIGHTS_BALANCED : CLASS_WEIGHTS_NONE;
+        settings->class_weights =
+            metrics[settings->metric].is_balanced ? CLASS_WEIGHTS_BALANCED : CLASS_WEIGHTS_NONE;
     return true;
 }
 
@@ -39,12 +42,7 @@ bool settings_resolve(Settings *settings, const Dataset *dataset, Error *error) 
     if (settings->space.networks.count)
         resolve_reuse(settings);
     space_fill_defaults(&settings->space, dataset->shape);
-    return resolve_metric(settings, error);
-}
-
-const Recipe *settings_recipe(const Settings *settings, Phase phase) {
-    return &settings->recipes[phase == PHASE_SEARCH || phase == PHASE_REFINE ? PHASE_SEARCH
-                                                                             : PHASE_RETRAIN];
+    return resolve_metric(settings, dataset->task, error);
 }
 
 bool settings_learns_logits(const Settings *settings) {

@@ -8,31 +8,19 @@
 #include "search/data/dataset.h"
 #include "search/space/cost.h"
 #include "search/space/space.h"
-#include "search/task/score.h"
 
-// The rounds of a run, in order. Any but retraining may be left out.
-typedef enum {
-    PHASE_AUGMENT, // the plain network, with each augmentation and with none
-    PHASE_SEARCH,  // every graph
-    PHASE_REFINE,  // the better graphs, for longer and without their hopeless candidates
-    PHASE_RETRAIN, // the best graphs, derived
-    PHASE_FINAL,   // the exported networks, on the training and validation cases together
-    PHASE_COUNT
-} Phase;
-extern const char *const phase_names[PHASE_COUNT + 1]; // ends in NULL
-
-// How weights are trained in one phase.
+// The keys that the config has twice: for the search, and for retraining.
 typedef struct {
     double epochs; // or AUTO
     int batch_size;
     double label_smoothing;
     Optimizer weights;
-} Recipe;
+} Training;
 
 typedef struct {
     enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA } kind;
     uint64_t cards; // a bit for each that is named; 0 for all
-} Device;
+} DeviceChoice;
 
 typedef enum {
     METHOD_AUTO,
@@ -46,11 +34,9 @@ typedef enum {
 
 typedef enum { CLASS_WEIGHTS_AUTO, CLASS_WEIGHTS_NONE, CLASS_WEIGHTS_BALANCED } ClassWeights;
 
-enum { MAX_ENSEMBLE = 16 };
-
 typedef struct {
     int seed;
-    Device device;
+    DeviceChoice device;
     int threads; // or AUTO
     Kernels kernels;
     bool tf32;
@@ -71,15 +57,13 @@ typedef struct {
     int finalists; // searched graphs that are retrained, or AUTO
     int ensemble;  // retrained networks that are averaged, or AUTO, which the run settles
     bool final_fit;
-    double final_epochs;         // or AUTO
-    Recipe recipes[PHASE_COUNT]; // only search and retraining have their own; see settings_recipe
-    double checkpoint_seconds;   // 0: after every epoch
+    double final_epochs; // or AUTO
+    Training search, retrain;
+    double checkpoint_seconds; // 0: after every epoch
 } Settings;
 
-// Replaces what is AUTO by what suits the data, but for the machine and the effort.
+// Replaces each AUTO with what suits the data, except those of the machine and of the effort.
 bool settings_resolve(Settings *settings, const Dataset *dataset, Error *error);
-
-const Recipe *settings_recipe(const Settings *settings, Phase phase);
 
 bool settings_learns_logits(const Settings *settings);
 

@@ -14,6 +14,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#define CHECKPOINT_BACKUP ".previous.npz"
+
 static const char *inside(Folder *folder, const char *name) {
     return pool_adopt(&folder->pool, text_format("%s/%s", folder->root, name));
 }
@@ -33,6 +35,11 @@ Folder folder_at(const char *root) {
     folder.checkpoints = inside(&folder, "checkpoints");
     folder.record = inside(&folder, "checkpoints/study.json");
     return folder;
+}
+
+char *folder_checkpoint(const Folder *folder, const char *phase, int slot, bool is_backup) {
+    return text_format("%s/%s-%d%s", folder->checkpoints, phase, slot,
+                       is_backup ? CHECKPOINT_BACKUP : ".npz");
 }
 
 // The checkpoint folder is made just before the config is written, and tells it from a user's own.

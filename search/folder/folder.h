@@ -7,9 +7,6 @@
 // The number in every stored file's `format`.
 enum { FORMAT = 1 };
 
-// Ends the name of the checkpoint before a job's latest.
-#define CHECKPOINT_BACKUP ".previous.npz"
-
 typedef struct {
     const char *root, *config, *result, *best_json, *best_onnx, *metrics, *report;
     const char *checkpoints, *record;
@@ -19,6 +16,9 @@ typedef struct {
 
 // Only names the paths.
 Folder folder_at(const char *root);
+
+// The path of a job's latest checkpoint, or of the one before it. Release it with free().
+char *folder_checkpoint(const Folder *folder, const char *phase, int slot, bool is_backup);
 
 // Fails if starting a run here would overwrite anything, or take up old checkpoints.
 bool folder_check_free(const Folder *folder, Error *error);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "search/experiment/settings.h"
+#include "search/space/arch_json.h"
 
 // A zeroed one is empty.
 typedef struct {

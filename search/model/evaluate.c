@@ -10,13 +10,12 @@ bool evaluator_create(Evaluator *evaluator, const Graph *graph, NodeId output, c
         .output = output, .batch = batch, .mode = MODE_EVALUATE, .threads = threads};
     *evaluator = (Evaluator){.plan = plan_create(graph, store, options, error),
                              .batch = batch,
-                             .classes = shape_count_from(graph_shape(graph, output), 1)};
+                             .width = shape_count_from(graph_shape(graph, output), 1)};
     if (!evaluator->plan)
         return false;
     if (!plan_input(evaluator->plan, 0))
         return FAIL(error, "the network's output does not depend on its input");
-    tally_reserve(&evaluator->tally, evaluator->classes);
-    evaluator->outputs = calloc(batch, evaluator->classes * sizeof(float));
+    evaluator->outputs = calloc(batch, evaluator->width * sizeof(float));
     if (!evaluator->outputs)
         return FAIL(error, "not enough memory for a batch of %d", batch);
     return feeder_create(&evaluator->feeder, store->backend, batch,
@@ -29,39 +28,46 @@ static void compute(void *argument) {
     plan_forward(evaluator->plan, NULL);
 }
 
-// Fills `outputs` for the batch that begins at `first`, and returns its number of cases. A short
-// batch is padded with its last case.
-static int run_batch(Evaluator *evaluator, const Split *split, int first) {
-    const Backend *backend = evaluator->feeder.memory.backend;
-    int count = MIN(evaluator->batch, split->count - first);
-    for (int place = 0; place < evaluator->batch; place++)
-        feeder_pick(&evaluator->feeder, place, split, first + MIN(place, count - 1));
-    feeder_send(&evaluator->feeder);
+// Runs the first `count` places of the feeder, into `outputs`.
+static void run_picked(Evaluator *evaluator, int count) {
+    Feeder *feeder = &evaluator->feeder;
+    const Backend *backend = feeder->memory.backend;
+    for (int place = count; place < evaluator->batch; place++) // a plan takes only full batches
+        feeder->picks[place] = feeder->picks[count - 1];
+    feeder_send(feeder);
     backend->repeat(backend, &evaluator->recording, compute, evaluator);
     backend->download(backend, evaluator->outputs, plan_output(evaluator->plan),
-                      count * evaluator->classes * sizeof(float));
-    return count;
+                      count * evaluator->width * sizeof(float));
 }
 
-void evaluator_predict(Evaluator *evaluator, const float *const *cases, int count,
-                       float *probabilities) {
-    Split split = {count, (const float **)cases};
+void evaluator_predict(Evaluator *evaluator, const float *const *cases, int count, float *outputs) {
     for (int first = 0; first < count; first += evaluator->batch) {
-        size_t done = run_batch(evaluator, &split, first);
-        memcpy(probabilities + first * evaluator->classes, evaluator->outputs,
-               done * evaluator->classes * sizeof(float));
+        int size = MIN(evaluator->batch, count - first);
+        for (int place = 0; place < size; place++)
+            feeder_pick(&evaluator->feeder, place, cases[first + place]);
+        run_picked(evaluator, size);
+        memcpy(outputs + first * evaluator->width, evaluator->outputs,
+               size * evaluator->width * sizeof(float));
     }
 }
 
-Score evaluator_score(Evaluator *evaluator, const Split *split) {
-    tally_clear(&evaluator->tally);
+int evaluator_run_batch(Evaluator *evaluator, const Split *split, int first) {
+    int size = MIN(evaluator->batch, split->count - first);
+    for (int place = 0; place < size; place++)
+        feeder_pick(&evaluator->feeder, place, split_values(split, first + place));
+    run_picked(evaluator, size);
+    return size;
+}
+
+Score evaluator_score(Evaluator *evaluator, const Split *split, Tally *tally) {
+    tally_clear(tally);
     for (int first = 0; first < split->count; first += evaluator->batch) {
-        int count = run_batch(evaluator, split, first);
-        for (int i = 0; i < count; i++)
-            tally_add_case(&evaluator->tally, evaluator->outputs + i * evaluator->classes,
-                           evaluator->classes, truth_of(split, first + i));
+        int size = evaluator_run_batch(evaluator, split, first);
+        for (int i = 0; i < size; i++)
+            tally_add(tally, evaluator->outputs + i * evaluator->width,
+                      split_truth(split, first + i));
     }
-    return tally_score(evaluator->tally);
+    return tally_score(tally);
 }
 
 void evaluator_free(Evaluator *evaluator) {
@@ -71,5 +77,4 @@ void evaluator_free(Evaluator *evaluator) {
     feeder_free(&evaluator->feeder);
     plan_free(evaluator->plan);
     free(evaluator->outputs);
-    tally_free(&evaluator->tally);
 }

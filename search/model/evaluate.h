@@ -1,30 +1,29 @@
-// Scores a network on a split.
+// Runs a network on cases, a batch at a time, and scores it.
 #pragma once
 
-#include "nn/plan.h"
-#include "search/data/dataset.h"
+#include "search/data/split.h"
 #include "search/model/feeder.h"
-#include "search/task/score.h"
 
 typedef struct {
     Plan *plan;
     int batch;
-    size_t classes;
+    size_t width; // the outputs for one case
     Feeder feeder;
     Recording *recording;
     float *outputs; // of the last batch
-    Tally tally;    // of the last split
 } Evaluator;
 
-// The graph's first node is its input, and `output` gives probabilities. Release the evaluator
-// also after a failure.
+// The graph's first node is its input. Release the evaluator also after a failure.
 bool evaluator_create(Evaluator *evaluator, const Graph *graph, NodeId output, const Store *store,
                       int batch, int threads, Error *error);
 
-// Writes [count][classes] probabilities for raw cases.
-void evaluator_predict(Evaluator *evaluator, const float *const *cases, int count,
-                       float *probabilities);
+// Writes the outputs [count][width] for raw cases.
+void evaluator_predict(Evaluator *evaluator, const float *const *cases, int count, float *outputs);
 
-Score evaluator_score(Evaluator *evaluator, const Split *split);
+// Fills `outputs` for the batch of a split's cases that begins at `first`, and gives their number.
+int evaluator_run_batch(Evaluator *evaluator, const Split *split, int first);
+
+// Clears the tally, and adds all the cases of a split to it.
+Score evaluator_score(Evaluator *evaluator, const Split *split, Tally *tally);
 
 void evaluator_free(Evaluator *evaluator);

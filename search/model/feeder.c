@@ -30,15 +30,22 @@ bool feeder_create(Feeder *feeder, const Backend *backend, int count, Shape shap
     return backend->is_host || feeder->staged;
 }
 
-Pick *feeder_pick(Feeder *feeder, int place, const Split *split, int n) {
+// NULL if the device has no copy of the values.
+static const float *find_on_device(const Feeder *feeder, const float *values) {
+    for (const Mirror *mirror = feeder->mirrors; mirror && mirror->count; mirror++) {
+        size_t offset = ((uintptr_t)values - (uintptr_t)mirror->host) / sizeof(float);
+        if (offset < mirror->count)
+            return mirror->device + offset;
+    }
+    return NULL;
+}
+
+Pick *feeder_pick(Feeder *feeder, int place, const float *values) {
     size_t length = feeder->feed.length;
     Pick *pick = &feeder->picks[place];
-    if (feeder->memory.backend->is_host) {
-        pick->values = split->values[n];
-    } else if (split->resident) {
-        pick->values = split->resident + n * length;
-    } else {
-        memcpy(feeder->outgoing + place * length, split->values[n], length * sizeof(float));
+    pick->values = feeder->memory.backend->is_host ? values : find_on_device(feeder, values);
+    if (!pick->values) {
+        memcpy(feeder->outgoing + place * length, values, length * sizeof(float));
         pick->values = feeder->staged + place * length;
         feeder->is_staged = true;
     }

@@ -1,9 +1,14 @@
 // Brings chosen cases into a plan's inputs. They are gathered where they lie: on the host, or on a
-// device that holds their split. Other cases are first sent to the device, a batch at a time.
+// device that holds a copy of them. Other cases are first sent to the device, a batch at a time.
 #pragma once
 
 #include "nn/plan.h"
-#include "search/data/split.h"
+
+// A copy of the host's values on a device.
+typedef struct {
+    const float *host, *device;
+    size_t count; // 0 ends a list of mirrors
+} Mirror;
 
 typedef struct {
     Feed feed;   // for the back end, but for where it goes
@@ -12,6 +17,7 @@ typedef struct {
     bool is_staged;           // some of the picks wait in `outgoing`
     float *outgoing, *staged; // a batch on the host, and its place on the device
     DevicePool memory;
+    const Mirror *mirrors; // for the caller to set, if the device holds any cases
 } Feeder;
 
 // For `count` cases of a shape, with `targets` values each. `means` is the device's memory, and may
@@ -19,8 +25,8 @@ typedef struct {
 bool feeder_create(Feeder *feeder, const Backend *backend, int count, Shape shape, int targets,
                    const float *means, Error *error);
 
-// Chooses case `n` for a place in the next batch. Every place needs one.
-Pick *feeder_pick(Feeder *feeder, int place, const Split *split, int n);
+// Chooses a case, by its values on the host, for a place in the next batch. Every place needs one.
+Pick *feeder_pick(Feeder *feeder, int place, const float *values);
 
 // For the caller to fill.
 float *feeder_target(Feeder *feeder, int place);

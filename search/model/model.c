@@ -8,32 +8,31 @@
 
 enum { BATCH_VALUES = 1 << 19 }; // large cases come in smaller batches
 
-bool model_encode(const Arch *const *archs, const Store *stores, int count, const Dataset *dataset,
-                  Bytes *onnx, Error *error) {
-    cJSON *outputs = preprocessing_outputs_to_json(&dataset->preprocessing);
-    cJSON *preprocessing = preprocessing_to_json(&dataset->preprocessing);
+bool model_encode(const Arch *const *archs, const Store *stores, int count,
+                  const Preprocessing *preprocessing, Bytes *onnx, Error *error) {
+    cJSON *outputs = preprocessing_outputs_to_json(preprocessing);
+    cJSON *reading = preprocessing_to_json(preprocessing);
     char *outputs_text = cJSON_PrintUnformatted(outputs);
-    char *preprocessing_text = cJSON_PrintUnformatted(preprocessing);
-    Metadata metadata[] = {{preprocessing_outputs_key(&dataset->preprocessing), outputs_text},
-                           {"preprocessing", preprocessing_text}};
+    char *reading_text = cJSON_PrintUnformatted(reading);
+    Metadata metadata[] = {{preprocessing->task->outputs_noun, outputs_text},
+                           {"preprocessing", reading_text}};
     OnnxModel model = {.metadata = metadata, .metadata_count = COUNT_OF(metadata)};
-    bool ok =
-        export_graph(&model.graph, archs, stores, count, error) &&
-        onnx_encode(&model, dataset->target_count ? "prediction" : "probabilities", onnx, error);
+    bool ok = export_graph(&model.graph, archs, stores, count, error) &&
+              onnx_encode(&model, preprocessing->task->output_name, onnx, error);
     graph_free(&model.graph);
     free(outputs_text);
-    free(preprocessing_text);
+    free(reading_text);
     cJSON_Delete(outputs);
-    cJSON_Delete(preprocessing);
+    cJSON_Delete(reading);
     return ok;
 }
 
-// NULL if the key is absent, or holds no JSON.
-static cJSON *parse_metadata(const OnnxModel *onnx, const char *key) {
+// An object of the entries that hold JSON.
+static cJSON *parse_metadata(const OnnxModel *onnx) {
+    cJSON *json = cJSON_CreateObject();
     for (int i = 0; i < onnx->metadata_count; i++)
-        if (text_equal(onnx->metadata[i].key, key))
-            return cJSON_Parse(onnx->metadata[i].value);
-    return NULL;
+        cJSON_AddItemToObject(json, onnx->metadata[i].key, cJSON_Parse(onnx->metadata[i].value));
+    return json;
 }
 
 static bool check_fits_graph(const Model *model, Error *error) {
@@ -52,15 +51,15 @@ bool model_decode(Model *model, Bytes bytes, Error *error) {
     model->graph = onnx.graph;
     if (!decoded)
         return false;
-    cJSON *json = parse_metadata(&onnx, "preprocessing"),
-          *classes = parse_metadata(&onnx, "classes"), *targets = parse_metadata(&onnx, "targets");
-    bool ok = (json || FAIL(error, "it is not a model from `nas search`: its metadata does not say "
-                                   "how to read data")) &&
-              preprocessing_from_json(&model->preprocessing, json, classes, targets, error) &&
+    cJSON *metadata = parse_metadata(&onnx);
+    const cJSON *reading = json_get(metadata, "preprocessing");
+    const Task *task = task_of_outputs(metadata);
+    const cJSON *outputs = task ? json_get(metadata, task->outputs_noun) : NULL;
+    bool ok = (reading || FAIL(error, "it is not a model from `nas search`: its metadata does not "
+                                      "say how to read data")) &&
+              preprocessing_from_json(&model->preprocessing, task, reading, outputs, error) &&
               check_fits_graph(model, error);
-    cJSON_Delete(json);
-    cJSON_Delete(classes);
-    cJSON_Delete(targets);
+    cJSON_Delete(metadata);
     return ok;
 }
 

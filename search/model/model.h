@@ -6,8 +6,8 @@
 #include "search/space/arch.h"
 
 // ONNX that averages derived Archs, each with its parameters in a Store.
-bool model_encode(const Arch *const *archs, const Store *stores, int count, const Dataset *dataset,
-                  Bytes *onnx, Error *error);
+bool model_encode(const Arch *const *archs, const Store *stores, int count,
+                  const Preprocessing *preprocessing, Bytes *onnx, Error *error);
 
 // A model read from a file. It holds pointers into itself, so it must not be moved.
 typedef struct {

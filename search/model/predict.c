@@ -1,5 +1,7 @@
 #include "search/model/predict.h"
 
+#include "search/data/formats/formats.h"
+
 #include <stdlib.h>
 
 typedef struct {
@@ -31,7 +33,7 @@ static bool enqueue(void *state, const Reader *reader, const Case *item, Error *
     Queue *queue = state;
     const Labels *classes = &queue->model->preprocessing.classes;
     size_t length = shape_count(item->shape), place = queue->count++;
-    size_t width = queue->model->evaluator.classes;
+    size_t width = queue->model->evaluator.width;
     queue->cases[place] =
         memcpy(queue->values + place * length, item->values, length * sizeof(float));
     Truth truth = {UNKNOWN_CLASS};
@@ -53,8 +55,8 @@ bool predict_files(Model *model, Reader *reader, Request request, PredictionSink
                    sink,
                    state,
                    .values = calloc(batch, shape_count(model->preprocessing.shape) * sizeof(float)),
-                   .outputs = NEW(float, batch * model->evaluator.classes),
-                   .targets = NEW(float, batch * model->evaluator.classes)};
+                   .outputs = NEW(float, batch * model->evaluator.width),
+                   .targets = NEW(float, batch * model->evaluator.width)};
     request.model = &model->preprocessing;
     request.sink = enqueue;
     request.state = &queue;

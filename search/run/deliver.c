@@ -1,7 +1,8 @@
 #include "search/run/deliver.h"
 
 #include "base/numbers.h"
-#include "search/model/group_scores.h"
+#include "search/model/model.h"
+#include "search/model/scorecard.h"
 #include "search/run/results.h"
 #include "search/space/lower.h"
 
@@ -10,82 +11,80 @@
 bool deliver_load_weights(Store *store, const Experiment *experiment, const Job *job,
                           const Arch *arch, Error *error) {
     Network network;
-    bool ok = lower(&network, arch, &experiment->dataset.scaling, LOWER_FUSED, error) &&
+    bool ok = lower(&network, arch, &experiment->partition.scaling, LOWER_FUSED, error) &&
               store_create(store, &network.graph, experiment->host, rng_seed(0), error) &&
               job_load_store(job, store, error);
     graph_free(&network.graph);
     return ok;
 }
 
-// A final fit that diverged, or had no time, leaves the retrained weights.
 bool deliver_encode(const Run *run, const Job *const *members, int count, bool is_final,
                     Bytes *onnx, Error *error) {
     const Arch *archs[MAX_ENSEMBLE];
     Store stores[MAX_ENSEMBLE] = {0};
     bool ok = true;
     for (int i = 0; ok && i < count; i++) {
-        const Job *fit = &run->jobs[PHASE_FINAL][members[i]->graph];
         archs[i] = &members[i]->derived;
-        const Job *job = is_final && fit->status == JOB_FINISHED ? fit : members[i];
+        const Job *job = is_final ? schedule_fitted(&run->schedule, members[i]) : members[i];
         ok = deliver_load_weights(&stores[i], run->experiment, job, archs[i], error);
     }
-    ok = ok && model_encode(archs, stores, count, &run->experiment->dataset, onnx, error);
+    ok = ok &&
+         model_encode(archs, stores, count, &run->experiment->dataset.preprocessing, onnx, error);
     for (int i = 0; i < count; i++)
         store_free(&stores[i]);
     return ok;
 }
 
-// True and predicted values of cases from all over a split, for the report.
-static cJSON *examples_of_targets(Evaluator *evaluator, const Split *split) {
-    enum { MOST_CASES = 500, MOST_TARGETS = 12 };
-    int count = MIN(split->count, MOST_CASES), targets = (int)evaluator->classes;
-    const float *cases[MOST_CASES], *truths[MOST_CASES];
+// The task's examples of outputs beside their truths, for cases from all over a split.
+static cJSON *take_examples(const Task *task, Evaluator *evaluator, const Split *split) {
+    enum { MOST_CASES = 500 };
+    int count = MIN(split->count, MOST_CASES);
+    const float *cases[MOST_CASES];
+    Truth truths[MOST_CASES];
     for (int i = 0; i < count; i++) {
-        size_t n = (size_t)i * split->count / count;
-        cases[i] = split->values[n];
-        truths[i] = split->targets[n];
+        int n = (int)((size_t)i * split->count / count);
+        cases[i] = split_values(split, n);
+        truths[i] = split_truth(split, n);
     }
-    float *outputs = NEW(float, evaluator->classes *count);
+    float *outputs = memory_new(count, evaluator->width * sizeof(float));
     evaluator_predict(evaluator, cases, count, outputs);
-    cJSON *examples = cJSON_CreateArray();
-    for (int k = 0; k < MIN(targets, MOST_TARGETS); k++) {
-        cJSON *target = cJSON_CreateObject(), *actual = cJSON_AddArrayToObject(target, "true");
-        cJSON *predicted = cJSON_AddArrayToObject(target, "predicted");
-        for (int i = 0; i < count; i++) {
-            cJSON_AddItemToArray(actual, json_of_float(truths[i][k]));
-            cJSON_AddItemToArray(predicted, json_of_float(outputs[i * targets + k]));
-        }
-        cJSON_AddItemToArray(examples, target);
-    }
+    cJSON *examples = task->examples(outputs, truths, count, (int)evaluator->width);
     free(outputs);
     return examples;
 }
 
-// Without cases, this checks that the model loads.
+static Score score_split(Model *model, const Split *split, cJSON *details) {
+    const Task *task = model->preprocessing.task;
+    Scorecard card = scorecard_create(task, (int)model->evaluator.width);
+    scorecard_add_split(&card, &model->evaluator, split);
+    scorecard_write_details(&card, &split->cases->reader, details);
+    if (task->examples)
+        cJSON_AddItemToObject(details, "examples", take_examples(task, &model->evaluator, split));
+    Score score = tally_score(&card.all);
+    scorecard_free(&card);
+    return score;
+}
+
+// Without cases, this only checks that the model loads.
 static bool score_model(Run *run, Bytes onnx, Part part, Score *score, Error *error) {
     const Experiment *experiment = run->experiment;
+    const Device *device = &experiment->devices[0];
+    const Split *split = &experiment->partition.splits[part];
     Model model;
     bool ok = model_decode(&model, onnx, error) &&
-              model_bind(&model, experiment->backend, 0, experiment->threads, error);
-    if (ok && experiment->dataset.splits[part].count) {
-        model.evaluator.tally.keeps_confusion = true;
-        *score = evaluator_score(&model.evaluator, &experiment->dataset.splits[part]);
-        cJSON *details = run->details[part] = cJSON_CreateObject();
-        tally_add_details(&model.evaluator.tally, details);
-        cJSON_AddItemToObject(details, "groups",
-                              group_scores_of_part(&model.evaluator, &experiment->dataset, part));
-        if (experiment->dataset.target_count)
-            cJSON_AddItemToObject(
-                details, "examples",
-                examples_of_targets(&model.evaluator, &experiment->dataset.splits[part]));
+              model_bind(&model, device->backend, 0, experiment->threads, error);
+    if (ok && split->count) {
+        model.evaluator.feeder.mirrors = device->mirrors;
+        run->details[part] = cJSON_CreateObject();
+        *score = score_split(&model, split, run->details[part]);
     }
     model_free(&model);
-    return ok && experiment->backend->check(experiment->backend, error);
+    return ok && device->backend->check(device->backend, error);
 }
 
 bool deliver_validate(Run *run, Score *valid, Error *error) {
     Bytes onnx = {0};
-    bool ok = deliver_encode(run, run->members, 1, false, &onnx, error) &&
+    bool ok = deliver_encode(run, run->schedule.members, 1, false, &onnx, error) &&
               score_model(run, onnx, PART_VALID, valid, error);
     free(onnx.data);
     return ok;
@@ -96,7 +95,8 @@ bool deliver_best(Run *run, Error *error) {
     Bytes onnx = {0};
     Score valid;
     bool ok = deliver_validate(run, &valid, error) &&
-              deliver_encode(run, run->members, run->member_count, true, &onnx, error) &&
+              deliver_encode(run, run->schedule.members, run->schedule.member_count, true, &onnx,
+                             error) &&
               file_replace(run->folder->best_onnx, onnx.data, onnx.size, error) &&
               results_save_best(run, error) && score_model(run, onnx, PART_TEST, &run->test, error);
     free(onnx.data);

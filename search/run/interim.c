@@ -1,32 +1,35 @@
 #include "search/run/interim.h"
 
 #include "base/numbers.h"
+#include "search/model/model.h"
 #include "search/run/deliver.h"
+#include "search/schedule/effort.h"
 #include "search/space/derive.h"
-#include "search/train/trainer.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-// A search's weights suit its mixtures, not the candidates that are left, so they are not exported.
+// A search's weights suit its mixtures, and not the chosen candidates alone. So a network that has
+// only been searched is trained afresh for this many steps.
 enum { BRIEF_STEPS = 200 };
 
-static Job *best_scored(const Run *run, Phase phase) {
-    Job *best = NULL;
-    for (Job *job = run->jobs[phase]; job < run->jobs[phase] + run->slots; job++)
+static Job *best_scored(const Schedule *schedule, Phase phase) {
+    Job *jobs = schedule_jobs(schedule, phase), *best = NULL;
+    for (Job *job = jobs; job < jobs + schedule->slots; job++)
         if (job->valid.count && (job->status == JOB_UNFINISHED || job->status == JOB_FINISHED) &&
-            (!best || score_beats(job->valid, best->valid, run->experiment->settings.metric)))
+            (!best || score_beats(job->valid, best->valid, schedule->experiment->settings.metric)))
             best = job;
     return best;
 }
 
-// Before any epoch has ended, the job that has come furthest.
-static Job *choose_job(const Run *run) {
-    for (int phase = (int)run->phase; phase >= 0; phase--)
-        if (best_scored(run, phase))
-            return best_scored(run, phase);
-    Job *jobs = run->jobs[run->phase], *furthest = NULL;
-    for (Job *job = jobs; job < jobs + run->slots; job++)
+// The best job of the latest phase that has any score. Before any epoch has ended, the job that has
+// come furthest.
+static Job *choose_job(const Schedule *schedule) {
+    for (int phase = (int)schedule->phase; phase >= 0; phase--)
+        if (best_scored(schedule, phase))
+            return best_scored(schedule, phase);
+    Job *furthest = NULL;
+    for (Job *job = schedule->jobs; job < schedule->jobs + schedule->count; job++)
         if (job->status == JOB_UNFINISHED && job->step > (furthest ? furthest->step : 0))
             furthest = job;
     return furthest;
@@ -34,15 +37,12 @@ static Job *choose_job(const Run *run) {
 
 static bool derive_unfinished(const Experiment *experiment, Job *job, Error *error) {
     Store store = {0};
-    bool ok = deliver_load_weights(&store, experiment, job, job->arch, error);
-    if (ok) {
-        cJSON *probabilities = derive_probabilities(job->arch, &store);
-        job->derived =
-            derive_arch(job->arch, probabilities, settings_network_budget(&experiment->settings));
-        cJSON_Delete(probabilities);
-    }
+    bool ok = deliver_load_weights(&store, experiment, job, job->recipe.arch, error);
+    cJSON *probabilities = ok ? derive_probabilities(job->recipe.arch, &store) : NULL;
+    ok = ok && job_derive(job, experiment, probabilities, error);
+    cJSON_Delete(probabilities);
     store_free(&store);
-    return ok && cost_of_arch(&job->derived, &job->cost, error);
+    return ok;
 }
 
 static bool copy_weights(Store *copy, const Experiment *experiment, const Trainer *trainer,
@@ -60,22 +60,23 @@ static bool copy_weights(Store *copy, const Experiment *experiment, const Traine
 static bool make_model(const Experiment *experiment, const Job *job, Bytes *onnx, Store *weights,
                        Phrase *description, Error *error) {
     Trainer trainer;
-    bool ok = trainer_create(&trainer, experiment, &job->derived, job->graph, PHASE_RETRAIN,
+    Recipe recipe = effort_retrain_recipe(experiment, job->recipe.graph, &job->derived);
+    bool ok = trainer_create(&trainer, experiment, &recipe, &experiment->devices[0],
                              experiment->threads, error) &&
-              (!job_keeps_weights(job) || job_load_store(job, &trainer.store, error));
-    if (ok && !job_keeps_weights(job)) {
+              (!job->recipe.keeps_weights || job_load_store(job, &trainer.store, error));
+    if (ok && !job->recipe.keeps_weights) {
         trainer.steps = MIN(trainer.steps, BRIEF_STEPS);
         for (int step = 0; step < trainer.steps; step++)
-            trainer_step(&trainer, step);
+            train_step(&trainer, step);
         phrase_append(description, ", trained now for only %d steps", trainer.steps);
     }
     if (ok) {
-        Score valid = evaluator_score(&trainer.evaluator, &experiment->dataset.splits[PART_VALID]);
+        Score valid = trainer_validate(&trainer);
         phrase_append(description, "; validation %s", score_phrase(valid).text);
         ok = trainer.backend->check(trainer.backend, error) &&
-             (isfinite(valid.loss) || FAIL(error, "graph %d has diverged", job->graph)) &&
-             model_encode(&(const Arch *){&job->derived}, &trainer.store, 1, &experiment->dataset,
-                          onnx, error) &&
+             (isfinite(valid.loss) || FAIL(error, "graph %d has diverged", job->recipe.graph)) &&
+             model_encode(&(const Arch *){&job->derived}, &trainer.store, 1,
+                          &experiment->dataset.preprocessing, onnx, error) &&
              copy_weights(weights, experiment, &trainer, error);
     }
     trainer_free(&trainer);
@@ -83,34 +84,39 @@ static bool make_model(const Experiment *experiment, const Job *job, Bytes *onnx
 }
 
 bool interim_choose(Run *run, Bytes *onnx, Store *weights, Phrase *description, Error *error) {
-    if (run->member_count) {
-        *description = phrase_format(
-            "the model that it has chosen, led by graph %d, %s", run->members[0]->graph,
-            run_has_round_ended(run) ? "fully trained" : "before the end of its final fit");
-        return !onnx || deliver_encode(run, run->members, run->member_count, true, onnx, error);
+    if (run->schedule.member_count) {
+        *description = phrase_format("the model that it has chosen, led by graph %d, %s",
+                                     run->schedule.members[0]->recipe.graph,
+                                     schedule_has_round_ended(&run->schedule)
+                                         ? "fully trained"
+                                         : "before the end of its final fit");
+        return !onnx || deliver_encode(run, run->schedule.members, run->schedule.member_count, true,
+                                       onnx, error);
     }
-    Job *job = choose_job(run);
+    Job *job = choose_job(&run->schedule);
     if (!job)
         return FAIL(error, "%s has no network%s", run->folder->root,
-                    run_has_round_ended(run) ? "" : " yet; continue the run with `nas resume`");
-    run->members[0] = job;
-    run->member_count = 1;
+                    schedule_has_round_ended(&run->schedule)
+                        ? ""
+                        : " yet; continue the run with `nas resume`");
+    run->schedule.members[0] = job;
+    run->schedule.member_count = 1;
     *description = phrase_format("%s, after %d of %d steps of the phase %s", job_name(job).text,
-                                 job->step, job->steps, phase_names[job->phase]);
+                                 job->step, job->steps, job->recipe.phase);
     return (job->status == JOB_FINISHED || derive_unfinished(run->experiment, job, error)) &&
            (!onnx || make_model(run->experiment, job, onnx, weights, description, error));
 }
 
 bool interim_take_graph(Run *run, int graph, Bytes *onnx, Error *error) {
     Phrase retrained = {0};
-    const Job *jobs = run->jobs[PHASE_RETRAIN];
-    for (int id = 0; id < run->slots; id++)
-        if (jobs[id].status == JOB_FINISHED)
+    for (int id = 0; id < run->schedule.slots; id++)
+        if (schedule_retrained(&run->schedule, id))
             phrase_list(&retrained, text_of_number(id).text);
-    if (graph >= run->slots || jobs[graph].status != JOB_FINISHED)
+    const Job *job = schedule_retrained(&run->schedule, graph);
+    if (!job)
         return FAIL(error, "graph %d has not been retrained; %s%s", graph,
                     retrained.text[0] ? "those that have: " : "none has yet", retrained.text);
-    run->members[0] = &jobs[graph];
-    run->member_count = 1;
-    return !onnx || deliver_encode(run, run->members, 1, true, onnx, error);
+    run->schedule.members[0] = job;
+    run->schedule.member_count = 1;
+    return !onnx || deliver_encode(run, run->schedule.members, 1, true, onnx, error);
 }

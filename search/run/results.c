@@ -1,7 +1,7 @@
 #include "search/run/results.h"
 
 #include "search/experiment/cluster.h"
-#include "search/experiment/device.h"
+#include "search/experiment/hardware.h"
 #include "search/schedule/schedule.h"
 
 #include <math.h>
@@ -16,15 +16,14 @@ static bool save_metrics(const Run *run, Error *error) {
     FILE *text = open_memstream(&bytes.data, &bytes.size);
     if (!text)
         return FAIL(error, "not enough memory to write %s", run->folder->metrics);
-    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
-        for (int graph = 0; graph < run->slots; graph++) {
-            const cJSON *epoch;
-            cJSON_ArrayForEach(epoch, run->jobs[phase][graph].metrics) {
-                char *line = cJSON_PrintUnformatted(epoch);
-                fprintf(text, "%s\n", line);
-                free(line);
-            }
+    for (int i = 0; i < run->schedule.count; i++) {
+        const cJSON *epoch;
+        cJSON_ArrayForEach(epoch, run->schedule.jobs[i].metrics) {
+            char *line = cJSON_PrintUnformatted(epoch);
+            fprintf(text, "%s\n", line);
+            free(line);
         }
+    }
     fclose(text);
     bool ok = file_replace(run->folder->metrics, bytes.data, bytes.size, error);
     free(bytes.data);
@@ -38,45 +37,50 @@ static void add_cost(cJSON *json, Cost cost) {
 
 static const char *graph_status(const Job *last) {
     if (last->status == JOB_FINISHED)
-        return last->phase == PHASE_RETRAIN ? "retrained" : "searched";
+        return last->recipe.keeps_weights ? "retrained" : "searched";
     return last->status == JOB_FAILED    ? "failed"
            : last->status == JOB_SKIPPED ? "skipped"
                                          : "unfinished";
 }
 
-// A graph's latest job up to a phase, of those that have finished, begun, or any; else NULL.
-static const Job *latest_job(const Run *run, int graph, Phase phase, bool (*counts)(const Job *)) {
-    for (; phase >= PHASE_SEARCH; phase--)
-        if (counts(&run->jobs[phase][graph]))
-            return &run->jobs[phase][graph];
-    return NULL;
+// A graph's entry tells of the jobs that rank it, which are those that get a score.
+static bool ranks(const Job *job) {
+    return !job->recipe.includes_valid;
 }
 
-static bool has_finished(const Job *job) {
-    return job->status == JOB_FINISHED;
+static bool is_not_skipped(const Job *job) {
+    return ranks(job) && job->status != JOB_SKIPPED;
 }
 
 static bool has_begun(const Job *job) {
-    return job->step > 0;
+    return ranks(job) && job->step > 0;
 }
 
-static bool is_due(const Job *job) {
-    return job->status != JOB_ABSENT && (job->status != JOB_SKIPPED || job->phase == PHASE_SEARCH);
+static bool has_finished(const Job *job) {
+    return ranks(job) && job->status == JOB_FINISHED;
+}
+
+static bool has_begun_search(const Job *job) {
+    return job->recipe.searches && has_begun(job);
+}
+
+static bool has_finished_search(const Job *job) {
+    return job->recipe.searches && has_finished(job);
 }
 
 static cJSON *graph_to_json(const Run *run, int graph) {
-    const Job *last = latest_job(run, graph, PHASE_RETRAIN, is_due) ?: &(Job){0};
-    const Job *begun = latest_job(run, graph, PHASE_RETRAIN, has_begun);
-    const Job *derived = latest_job(run, graph, PHASE_RETRAIN, has_finished);
-    const Job *searched = latest_job(run, graph, PHASE_REFINE, has_finished);
+    const Schedule *schedule = &run->schedule;
+    const Job *last = schedule_latest(schedule, graph, is_not_skipped) ?: schedule_latest(schedule, graph, ranks) ?: &(Job){0};
+    const Job *begun = schedule_latest(schedule, graph, has_begun);
+    const Job *derived = schedule_latest(schedule, graph, has_finished);
+    const Job *searched = schedule_latest(schedule, graph, has_finished_search);
     cJSON *json = cJSON_CreateObject();
     cJSON_AddNumberToObject(json, "id", graph);
     cJSON_AddStringToObject(json, "status", graph_status(last));
     if (begun && begun->rank >= 0)
         cJSON_AddNumberToObject(json, "rank", begun->rank);
     if (last->status == JOB_FAILED) {
-        Phrase cause =
-            phrase_format("diverged in %s at step %d", phase_names[last->phase], last->step);
+        Phrase cause = phrase_format("diverged in %s at step %d", last->recipe.phase, last->step);
         cJSON_AddStringToObject(json, "error", cause.text);
     }
     if (last->status == JOB_FINISHED)
@@ -85,9 +89,9 @@ static cJSON *graph_to_json(const Run *run, int graph) {
         cJSON_AddItemToObject(json, "search_valid", score_to_json(searched->valid));
     if (derived)
         add_cost(json, derived->cost);
-    if (derived && derived->phase == PHASE_RETRAIN)
-        cJSON_AddBoolToObject(json, "front", schedule_is_on_front(run, graph));
-    const Job *searching = latest_job(run, graph, PHASE_REFINE, has_begun);
+    if (schedule_retrained(schedule, graph))
+        cJSON_AddBoolToObject(json, "front", schedule_is_on_front(&run->schedule, graph));
+    const Job *searching = schedule_latest(schedule, graph, has_begun_search);
     const cJSON *probabilities = searching ? job_probabilities(searching) : NULL;
     cJSON_AddItemToObject(json, "probabilities",
                           probabilities ? cJSON_Duplicate(probabilities, true)
@@ -108,14 +112,14 @@ static cJSON *best_to_json(const Run *run) {
     if (run->status != RUN_FINISHED)
         return cJSON_CreateNull();
     cJSON *json = cJSON_CreateObject();
-    cJSON_AddNumberToObject(json, "graph", run->members[0]->graph);
+    cJSON_AddNumberToObject(json, "graph", run->schedule.members[0]->recipe.graph);
     cJSON *members = cJSON_AddArrayToObject(json, "ensemble");
-    for (int i = 0; i < run->member_count; i++)
-        cJSON_AddItemToArray(members, cJSON_CreateNumber(run->members[i]->graph));
-    cJSON_AddItemToObject(json, "augment", augment_to_json(schedule_model_augment(run)));
-    add_cost(json, run->cost);
+    for (int i = 0; i < run->schedule.member_count; i++)
+        cJSON_AddItemToArray(members, cJSON_CreateNumber(run->schedule.members[i]->recipe.graph));
+    cJSON_AddItemToObject(json, "augment", augment_to_json(schedule_model_augment(&run->schedule)));
+    add_cost(json, run->schedule.cost);
     cJSON_AddItemToObject(json, "valid",
-                          results_score_json(run, PART_VALID, run->members[0]->valid));
+                          results_score_json(run, PART_VALID, run->schedule.members[0]->valid));
     if (run->test.count)
         cJSON_AddItemToObject(json, "test", results_score_json(run, PART_TEST, run->test));
     return json;
@@ -136,7 +140,7 @@ bool results_save_progress(const Run *run, const Error *failure, Error *error) {
     add_seconds(json, "seconds", run->seconds);
     cJSON *phase_seconds = cJSON_AddObjectToObject(json, "phase_seconds");
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
-        add_seconds(phase_seconds, phase_names[phase], run->phase_seconds[phase]);
+        add_seconds(phase_seconds, phases[phase].name, run->phase_seconds[phase]);
     cJSON_AddStringToObject(json, "device", experiment_name_devices(experiment).text);
     cJSON_AddNumberToObject(json, "threads", experiment->threads);
     cJSON_AddNumberToObject(json, "ranks", cluster_get()->size);
@@ -157,15 +161,14 @@ bool results_save_progress(const Run *run, const Error *failure, Error *error) {
 cJSON *results_best_json(const Run *run) {
     const Dataset *dataset = &run->experiment->dataset;
     cJSON *json = format_new_object();
-    cJSON_AddItemToObject(json, preprocessing_outputs_key(&dataset->preprocessing),
+    cJSON_AddItemToObject(json, dataset->task->outputs_noun,
                           preprocessing_outputs_to_json(&dataset->preprocessing));
     cJSON *networks = cJSON_AddArrayToObject(json, "networks");
-    for (int i = 0; i < run->member_count; i++) {
-        const Job *member = run->members[i];
+    for (int i = 0; i < run->schedule.member_count; i++) {
+        const Job *member = run->schedule.members[i];
         cJSON *network = cJSON_CreateObject();
         cJSON_AddItemToArray(networks, network);
-        cJSON_AddNumberToObject(network, "graph",
-                                member->phase == PHASE_AUGMENT ? PLAIN_GRAPH : member->graph);
+        cJSON_AddNumberToObject(network, "graph", member->recipe.graph);
         add_cost(network, member->cost);
         arch_to_json(&member->derived, network);
     }
@@ -188,6 +191,6 @@ void results_restore_times(Run *run) {
     cJSON *json = format_load(run->folder->result, &ignored);
     run->seconds = seconds_at(json, "seconds");
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
-        run->phase_seconds[phase] = seconds_at(json_get(json, "phase_seconds"), phase_names[phase]);
+        run->phase_seconds[phase] = seconds_at(json_get(json, "phase_seconds"), phases[phase].name);
     cJSON_Delete(json);
 }

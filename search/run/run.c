@@ -5,7 +5,7 @@
 #include "search/run/deliver.h"
 #include "search/run/results.h"
 #include "search/schedule/effort.h"
-#include "search/schedule/schedule.h"
+#include "search/workers/round.h"
 
 #include <stdlib.h>
 
@@ -14,21 +14,20 @@
 static void count_time(Run *run) {
     double now = clock_seconds();
     run->seconds += now - run->timed_at;
-    run->phase_seconds[run->phase] += now - run->timed_at;
+    run->phase_seconds[run->schedule.phase] += now - run->timed_at;
     run->timed_at = now;
 }
 
 static bool is_from_one_machine(const Run *run) {
     const char *first = NULL;
-    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
-        for (int graph = 0; graph < run->slots; graph++) {
-            const char *machine = run->jobs[phase][graph].machine.text;
-            if (!machine[0])
-                continue;
-            first = first ? first : machine;
-            if (!text_equal(machine, first) || text_equal(machine, MACHINE_MIXED))
-                return false;
-        }
+    for (int i = 0; i < run->schedule.count; i++) {
+        const char *machine = run->schedule.jobs[i].machine.text;
+        if (!machine[0])
+            continue;
+        first = first ? first : machine;
+        if (!text_equal(machine, first) || text_equal(machine, MACHINE_MIXED))
+            return false;
+    }
     return true;
 }
 
@@ -53,34 +52,27 @@ static bool on_event(void *state, Event event, const Job *job, Error *error) {
     return event == EVENT_STEP || clock_seconds() < run->publish_after || publish(run, NULL, error);
 }
 
-bool run_has_round_ended(const Run *run) {
-    for (int slot = 0; slot < run->slots; slot++)
-        if (run->jobs[run->phase][slot].status == JOB_UNFINISHED)
-            return false;
-    return true;
-}
-
 // Goes on to the first phase that has work to do, or to the last.
 static bool pass_ended_phases(Run *run, Error *error) {
-    while (run->phase < PHASE_FINAL && run_has_round_ended(run)) {
+    while (run->schedule.phase + 1 < PHASE_COUNT && schedule_has_round_ended(&run->schedule)) {
         count_time(run);
-        run->phase++;
-        if (!schedule_add_jobs(run, error))
+        if (!schedule_advance(&run->schedule, error))
             return false;
     }
     return true;
 }
 
+// Only the present phase has unfinished jobs.
 static double work_left_in_phase(const Run *run) {
     double left = 0;
-    for (const Job *job = run->jobs[run->phase]; job < run->jobs[run->phase] + run->slots; job++)
-        left += job->status == JOB_UNFINISHED ? job->work * (job->steps - job->step) : 0;
+    for (int i = 0; i < run->schedule.count; i++)
+        left += job_work_left(&run->schedule.jobs[i]);
     return left;
 }
 
 double run_work_left(const Run *run) {
     double left = work_left_in_phase(run);
-    for (Phase later = run->phase + 1; later < PHASE_COUNT; later++)
+    for (Phase later = run->schedule.phase + 1; later < PHASE_COUNT; later++)
         left += run->phase_work[later];
     return left;
 }
@@ -90,28 +82,25 @@ static double deadline_of_phase(const Run *run) {
     const Experiment *experiment = run->experiment;
     if (!experiment->settings.time_limit)
         return 0;
-    const Split *splits = experiment->dataset.splits;
-    double batches = (splits[PART_VALID].count +
-                      (double)effort_most_averaged(experiment) * splits[PART_TEST].count) /
-                     experiment->settings.recipes[PHASE_RETRAIN].batch_size;
-    double scoring =
-        batches * effort_step_work(experiment, &experiment->typical.derived, PHASE_RETRAIN);
-    double share = work_left_in_phase(run) / (run_work_left(run) + scoring);
+    double share = work_left_in_phase(run) / (run_work_left(run) + effort_scoring_work(experiment));
     return run->timed_at + share * (TIME_USED * experiment->settings.time_limit - run->seconds);
 }
 
 static bool run_phases(Run *run, Error *error) {
-    Supervisor supervisor = {on_event, run, run->observer.stop};
-    while (!run_has_round_ended(run) && !*supervisor.stop)
+    Supervisor supervisor = {.notify = on_event,
+                             .state = run,
+                             .stop = run->observer.stop,
+                             .lock = PTHREAD_MUTEX_INITIALIZER};
+    while (!schedule_has_round_ended(&run->schedule) && !*supervisor.stop)
         if (!publish(run, NULL, error) ||
-            !round_run(run->jobs[run->phase], run->slots, run->experiment, supervisor,
-                       deadline_of_phase(run), error) ||
+            !round_run(schedule_jobs(&run->schedule, run->schedule.phase), run->schedule.slots,
+                       run->experiment, &supervisor, deadline_of_phase(run), error) ||
             !pass_ended_phases(run, error))
             return false;
     if (*supervisor.stop)
         return true;
     folder_refresh(run->folder);
-    if (!run->member_count)
+    if (!run->schedule.member_count)
         return FAIL(error,
                     "every graph diverged (its loss was no longer finite); start a new search "
                     "with a lower search.weights.lr or retrain.weights.lr");
@@ -127,16 +116,13 @@ bool run_open(Run *run, const Experiment *experiment, const Folder *folder, Obse
     *run = (Run){.experiment = experiment,
                  .folder = folder,
                  .observer = observer,
-                 .slots = MAX(experiment->graph_count, 1 + AUGMENT_COUNT),
                  .is_repeatable = !experiment->settings.time_limit,
                  .timed_at = experiment->opened_at};
-    for (Phase phase = 0; phase < PHASE_COUNT; phase++) {
-        run->jobs[phase] = NEW(Job, run->slots);
-        run->archs[phase] = NEW(Arch, run->slots);
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
         run->phase_work[phase] = effort_phase_work(experiment, phase);
-    }
     results_restore_times(run);
-    return schedule_add_jobs(run, error) && pass_ended_phases(run, error);
+    return schedule_open(&run->schedule, experiment, folder, observer.warn, error) &&
+           pass_ended_phases(run, error);
 }
 
 bool run_execute(Run *run, Error *error) {
@@ -150,23 +136,15 @@ bool run_execute(Run *run, Error *error) {
 
 double run_work_done(const Run *run) {
     double done = 0;
-    for (Phase phase = 0; phase <= run->phase; phase++)
-        for (int graph = 0; graph < run->slots; graph++) {
-            const Job *job = &run->jobs[phase][graph];
-            done += job->work * (job->step - job->first_step);
-        }
+    for (int i = 0; i < run->schedule.count; i++) {
+        const Job *job = &run->schedule.jobs[i];
+        done += job->recipe.step_work * (job->step - job->first_step);
+    }
     return done;
 }
 
 void run_free(Run *run) {
-    for (Phase phase = 0; phase < PHASE_COUNT && run->experiment; phase++) {
-        for (int slot = 0; slot < run->slots; slot++) {
-            job_free(&run->jobs[phase][slot]);
-            arch_free(&run->archs[phase][slot]);
-        }
-        free(run->jobs[phase]);
-        free(run->archs[phase]);
-    }
+    schedule_free(&run->schedule);
     for (Part part = PART_VALID; part < PART_COUNT; part++)
         cJSON_Delete(run->details[part]);
 }

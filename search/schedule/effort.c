@@ -31,8 +31,8 @@ static const struct {
 #define LEAST_PASS_SECONDS 2e-4       // on a card, however small the network is
 enum { USUAL_MULTIPROCESSORS = 100 }; // for a card that is named but has not been opened
 
-// Without a time limit: the effort's scale, and the most seconds that a thread or a card would
-// take.
+// The largest scale of the effort, and the most seconds that it may take one thread or one card.
+// These two hold without a time limit.
 typedef struct {
     double scale, seconds;
 } Allowance;
@@ -44,9 +44,10 @@ static bool is_for_card(const Experiment *experiment) {
 
 // Of one thread, or of one card.
 static double unit_speed(const Experiment *experiment) {
-    return is_for_card(experiment) ? MULTIPROCESSOR_SPEED * (experiment->backend->multiprocessors
-                                                                 ?: USUAL_MULTIPROCESSORS)
-                                   : CPU_SPEED;
+    return is_for_card(experiment)
+               ? MULTIPROCESSOR_SPEED *
+                     (experiment->devices[0].backend->multiprocessors ?: USUAL_MULTIPROCESSORS)
+               : CPU_SPEED;
 }
 
 // Only under a time limit may `threads` change the result.
@@ -68,7 +69,8 @@ bool effort_searches(const Experiment *experiment, const Arch *arch) {
            settings->graphs > settings->finalists;
 }
 
-// The second round lies halfway between the first and retraining, on a log scale.
+// The second round of a search has the geometric mean of the first round's graphs and the
+// finalists.
 int effort_jobs(const Experiment *experiment, Phase phase) {
     const Settings *s = &experiment->settings;
     switch (phase) {
@@ -98,42 +100,45 @@ int effort_most_averaged(const Experiment *experiment) {
     return MIN(wanted, retrained(experiment));
 }
 
-// A trial that is short of retraining's epochs takes fewer cases instead, since augmentation pays
-// only once cases come round again.
-int effort_cases(const Experiment *experiment, Phase phase) {
-    const Split *splits = experiment->dataset.splits;
-    const Recipe *recipe = settings_recipe(&experiment->settings, phase);
-    double for_trial = MOST_TRIAL_STEPS * (double)recipe->batch_size / (TRIAL * recipe->epochs);
-    if (phase == PHASE_AUGMENT)
+static const Training *training_of(const Experiment *experiment, Phase phase) {
+    return phases[phase].searches ? &experiment->settings.search : &experiment->settings.retrain;
+}
+
+// Augmentation pays only once the same cases come round again. So where a trial's steps are too few
+// for many epochs, it trains on fewer cases.
+static int count_cases(const Experiment *experiment, Phase phase) {
+    const Split *splits = experiment->partition.splits;
+    const Training *training = training_of(experiment, phase);
+    double for_trial = MOST_TRIAL_STEPS * (double)training->batch_size / (TRIAL * training->epochs);
+    if (phases[phase].is_trial)
         return (int)fmin(splits[PART_TRAIN].count, fmax(for_trial, 1000));
-    return splits[PART_TRAIN].count + (phase == PHASE_FINAL ? splits[PART_VALID].count : 0);
+    return splits[PART_TRAIN].count + (phases[phase].includes_valid ? splits[PART_VALID].count : 0);
 }
 
-int effort_steps_per_epoch(const Experiment *experiment, Phase phase) {
-    return divide_up(effort_cases(experiment, phase),
-                     settings_recipe(&experiment->settings, phase)->batch_size);
+static int steps_per_epoch(const Experiment *experiment, Phase phase) {
+    return divide_up(count_cases(experiment, phase), training_of(experiment, phase)->batch_size);
 }
 
-int effort_steps(const Experiment *experiment, Phase phase) {
+static int count_steps(const Experiment *experiment, Phase phase) {
     const Settings *settings = &experiment->settings;
     double share = phase == PHASE_AUGMENT                              ? TRIAL
                    : phase == PHASE_REFINE                             ? 1 - FIRST_ROUND
                    : phase == PHASE_SEARCH && has_two_rounds(settings) ? FIRST_ROUND
                                                                        : 1;
     double epochs =
-        phase == PHASE_FINAL ? settings->final_epochs : settings_recipe(settings, phase)->epochs;
-    double steps = share * epochs * effort_steps_per_epoch(experiment, phase);
+        phase == PHASE_FINAL ? settings->final_epochs : training_of(experiment, phase)->epochs;
+    double steps = share * epochs * steps_per_epoch(experiment, phase);
     return (int)fmin(fmax(round(steps), 1), INT_MAX);
 }
 
-double effort_step_work(const Experiment *experiment, const Arch *arch, Phase phase) {
+static double step_work(const Experiment *experiment, const Arch *arch, Phase phase) {
     Network network;
     Error error;
     double work =
         lower(&network, arch, NULL, LOWER_FUSED, &error) ? graph_estimate_work(&network.graph) : 0;
     graph_free(&network.graph);
     int passes = !arch_has_choices(arch) ? 1 : experiment->settings.method == METHOD_DARTS2 ? 5 : 2;
-    work *= settings_recipe(&experiment->settings, phase)->batch_size;
+    work *= training_of(experiment, phase)->batch_size;
     if (is_for_card(experiment)) { // small networks fill it only if enough of them train at once
         int streams =
             clamp(effort_jobs(experiment, phase), 1, planned_streams(&experiment->settings));
@@ -142,13 +147,49 @@ double effort_step_work(const Experiment *experiment, const Arch *arch, Phase ph
     return work * passes;
 }
 
+// All augmentation trials share one seed, so that only the augmentation differs.
+Recipe effort_recipe(const Experiment *experiment, Phase phase, int slot, const Arch *arch) {
+    const PhaseInfo *info = &phases[phase];
+    int graph = info->is_trial ? PLAIN_GRAPH : slot;
+    return (Recipe){.phase = info->name,
+                    .slot = slot,
+                    .graph = graph,
+                    .is_trial = info->is_trial,
+                    .partition = &experiment->partition,
+                    .includes_valid = info->includes_valid,
+                    .cases = count_cases(experiment, phase),
+                    .arch = arch,
+                    .training = training_of(experiment, phase),
+                    .searches = info->searches,
+                    .keeps_weights = info->keeps_weights,
+                    .rng = rng_fork(rng_seed(experiment->settings.seed), info->name, graph),
+                    .steps = count_steps(experiment, phase),
+                    .steps_per_epoch = steps_per_epoch(experiment, phase),
+                    .step_work = step_work(experiment, arch, phase)};
+}
+
+Recipe effort_search_recipe(const Experiment *experiment, int graph) {
+    return effort_recipe(experiment, PHASE_SEARCH, graph, &experiment->graphs[graph]);
+}
+
+Recipe effort_retrain_recipe(const Experiment *experiment, int graph, const Arch *derived) {
+    return effort_recipe(experiment, PHASE_RETRAIN, graph, derived);
+}
+
+double effort_scoring_work(const Experiment *experiment) {
+    const Split *splits = experiment->partition.splits;
+    double cases = splits[PART_VALID].count +
+                   (double)effort_most_averaged(experiment) * splits[PART_TEST].count;
+    return cases / experiment->settings.retrain.batch_size *
+           step_work(experiment, &experiment->typical.derived, PHASE_RETRAIN);
+}
+
 double effort_phase_work(const Experiment *experiment, Phase phase) {
-    bool searches = (phase == PHASE_SEARCH || phase == PHASE_REFINE) &&
-                    settings_learns_logits(&experiment->settings);
+    bool searches = phases[phase].searches && settings_learns_logits(&experiment->settings);
     const Arch *typical = searches                 ? &experiment->typical.whole
-                          : phase == PHASE_AUGMENT ? &experiment->typical.plain
+                          : phases[phase].is_trial ? &experiment->typical.plain
                                                    : &experiment->typical.derived;
-    return effort_step_work(experiment, typical, phase) * effort_steps(experiment, phase) *
+    return step_work(experiment, typical, phase) * count_steps(experiment, phase) *
            effort_jobs(experiment, phase) * (searches && phase == PHASE_REFINE ? NARROWED : 1);
 }
 
@@ -161,7 +202,7 @@ static double total_work(const Experiment *experiment) {
 
 // Whole epochs where there are many, and else two decimals.
 static double usual_epochs(const Experiment *experiment, Phase phase, double scale) {
-    double per_epoch = effort_steps_per_epoch(experiment, phase);
+    double per_epoch = steps_per_epoch(experiment, phase);
     double steps = fmin(fmax(usual[phase].epochs * per_epoch, usual[phase].least_steps),
                         usual[phase].most_steps);
     double epochs = scale * fmin(steps / per_epoch, usual[phase].most_epochs);
@@ -175,7 +216,7 @@ static int usual_finalists(double scale) {
                          : 2 * DEFAULT_FINALISTS;
 }
 
-// Copies of one network need no ranking.
+// A fixed network needs no ranking, so it gets only as many copies as will be retrained.
 static int usual_graphs(const Settings *settings, double scale) {
     if (settings->space.cells)
         return 1;
@@ -187,17 +228,17 @@ static int usual_graphs(const Settings *settings, double scale) {
 // Retraining only has to rank the graphs. The long training is the one whose weights are kept.
 static void set_retraining(Experiment *experiment, const Settings *given, double length) {
     Settings *settings = &experiment->settings;
-    double asked = given->recipes[PHASE_RETRAIN].epochs;
+    double asked = given->retrain.epochs;
     if (asked == AUTO)
-        settings->recipes[PHASE_RETRAIN].epochs =
+        settings->retrain.epochs =
             usual_epochs(experiment, settings->final_fit ? PHASE_RETRAIN : PHASE_FINAL, length);
     if (given->final_epochs == AUTO)
         settings->final_epochs =
             asked == AUTO ? usual_epochs(experiment, PHASE_FINAL, length) : asked;
 }
 
-// `scale` is 1 for the usual effort. Less costs graphs first, and more goes mostly into graphs. A
-// method without logits gets as much work as one with them.
+// `scale` is 1 for the usual effort. It changes the number of graphs more than the length of their
+// training. A method without logits has cheaper steps, so it gets more of them.
 static void set_effort(Experiment *experiment, const Settings *given, double scale) {
     Settings *settings = &experiment->settings;
     double length = scale < 1 ? sqrt(scale) : fmin(pow(scale, 0.25), 3);
@@ -205,33 +246,31 @@ static void set_effort(Experiment *experiment, const Settings *given, double sca
         settings->finalists = MAX(usual_finalists(scale), given->ensemble);
     if (given->graphs == AUTO)
         settings->graphs = usual_graphs(settings, scale);
-    if (given->augment == AUTO && given->recipes[PHASE_RETRAIN].epochs == AUTO)
+    if (given->augment == AUTO && given->retrain.epochs == AUTO)
         settings->augment = scale < 0.1 ? 0 : AUTO;
     set_retraining(experiment, given, length);
     if (!settings_learns_logits(settings))
-        length *= effort_step_work(experiment, &experiment->typical.whole, PHASE_SEARCH) /
-                  effort_step_work(experiment, &experiment->typical.derived, PHASE_SEARCH);
-    if (given->recipes[PHASE_SEARCH].epochs == AUTO)
-        settings->recipes[PHASE_SEARCH].epochs = usual_epochs(experiment, PHASE_SEARCH, length);
+        length *= step_work(experiment, &experiment->typical.whole, PHASE_SEARCH) /
+                  step_work(experiment, &experiment->typical.derived, PHASE_SEARCH);
+    if (given->search.epochs == AUTO)
+        settings->search.epochs = usual_epochs(experiment, PHASE_SEARCH, length);
 }
 
-bool effort_resolve(Experiment *experiment, Error *error) {
-    static const char *const epoch_keys[PHASE_COUNT] = {"retrain.epochs", "search.epochs",
-                                                        "search.epochs", "retrain.epochs",
-                                                        "retrain.final_epochs"};
+bool effort_plan(Experiment *experiment, Error *error) {
     const Settings given = experiment->settings;
     Allowance allowance = is_for_card(experiment) ? card_allowance : cpu_allowance;
     if (given.time_limit) {
         double units = !is_for_card(experiment)
                            ? experiment->threads
-                           : (1.0 + experiment->twin_count) / MAX(experiment->card_sharers, 1);
+                           : (double)(experiment->device_count) / MAX(experiment->card_sharers, 1);
         allowance = (Allowance){64, given.time_limit * units * cluster_get()->size};
     }
     double allowed = allowance.seconds * unit_speed(experiment), scale = allowance.scale;
     for (set_effort(experiment, &given, scale); total_work(experiment) > allowed && scale > 0.02;)
         set_effort(experiment, &given, scale /= M_SQRT2);
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
-        if (effort_steps(experiment, phase) == INT_MAX)
-            return FAIL(error, "%s comes to more than 2^31 steps", epoch_keys[phase]);
+        if (count_steps(experiment, phase) == INT_MAX)
+            return FAIL(error, "%s comes to more than 2^31 steps", phases[phase].epochs_key);
+    experiment_reserve_graphs(experiment);
     return true;
 }

@@ -1,30 +1,33 @@
-// How many jobs each phase has, and how long they are. It follows from the data's size and a model
-// of cost, never from the clock. Work is in the units of graph_estimate_work, for a forward pass.
+// How many jobs each phase has, and how long they are. That follows from the data's size and a
+// model of cost, never from the clock. Work is in the units of graph_estimate_work, for a forward
+// pass.
 #pragma once
 
-#include "search/experiment/experiment.h"
+#include "search/schedule/phase.h"
+#include "search/train/recipe.h"
 
-// Replaces what is AUTO in the settings' effort.
-bool effort_resolve(Experiment *experiment, Error *error);
+// Replaces each AUTO in the settings' effort, and makes room for the graphs. It plans for a card if
+// the experiment has chosen one or must have one, and otherwise for the CPU.
+bool effort_plan(Experiment *experiment, Error *error);
 
 // A search chooses a graph's candidates, and ranks it among the others. Some graphs need neither.
 bool effort_searches(const Experiment *experiment, const Arch *arch);
 
-// The jobs of a phase; of a final fit whose ensemble is AUTO, at most.
+// The jobs of a phase. For a final fit whose ensemble is AUTO, there may be fewer.
 int effort_jobs(const Experiment *experiment, Phase phase);
 
 // The most networks that the model may average.
 int effort_most_averaged(const Experiment *experiment);
 
-// The cases that a phase trains on.
-int effort_cases(const Experiment *experiment, Phase phase);
+// The recipe of a job, without augmentation or damping. The Arch must outlive it.
+Recipe effort_recipe(const Experiment *experiment, Phase phase, int slot, const Arch *arch);
 
-int effort_steps_per_epoch(const Experiment *experiment, Phase phase);
-
-// Of one job. Its last epoch may be short.
-int effort_steps(const Experiment *experiment, Phase phase);
-
-double effort_step_work(const Experiment *experiment, const Arch *arch, Phase phase);
+// The recipes for searching one of the drawn graphs, and for retraining a derived network.
+Recipe effort_search_recipe(const Experiment *experiment, int graph);
+Recipe effort_retrain_recipe(const Experiment *experiment, int graph, const Arch *derived);
 
 // Of all the jobs of a phase, before their graphs are known.
 double effort_phase_work(const Experiment *experiment, Phase phase);
+
+// Of scoring the model at the end of a run.
+double effort_scoring_work(const Experiment *experiment);

@@ -7,64 +7,69 @@
 #include <math.h>
 #include <stdlib.h>
 
-// An ensemble that is AUTO stays within these.
+// With `retrain.ensemble: auto`, the model's size stays within the first, and no member's loss is
+// clearly more than the second times the best member's.
 #define MOST_AVERAGED_PARAMS 100000
-#define MOST_AVERAGED_LOSS 1.5 // times the best member's, beyond doubt
+#define MOST_AVERAGED_LOSS 1.5
 
-#define MOST_DAMPING 0.9f // so that cases can still be ranked
+Job *schedule_jobs(const Schedule *schedule, Phase phase) {
+    return schedule->jobs + (size_t)phase * schedule->slots;
+}
 
-// Takes the Arch over.
-static bool add_job(Run *run, int slot, Arch arch, AugmentSet augment, Error *error) {
-    Job *job = &run->jobs[run->phase][slot];
-    run->archs[run->phase][slot] = arch;
-    *job =
-        job_create(run->experiment, run->phase, slot, &run->archs[run->phase][slot], run->folder);
-    job->augment = augment;
+// Adds a job to the present phase, and takes over its Arch.
+static bool add_job(Schedule *schedule, int slot, Arch arch, AugmentSet augment, Error *error) {
+    Job *job = &schedule_jobs(schedule, schedule->phase)[slot];
+    Arch *kept = &schedule->archs[job - schedule->jobs];
+    *kept = arch;
+    Recipe recipe = effort_recipe(schedule->experiment, schedule->phase, slot, kept);
+    recipe.augment = augment;
+    *job = job_create(&recipe, schedule->folder);
     Error damage;
-    bool ok = job_restore(job, run->experiment, &damage, error);
+    bool ok = job_restore(job, schedule->experiment, &damage, error);
     if (ok && damage.message[0])
-        run->observer.warn(damage.message);
+        schedule->warn(damage.message);
     return ok;
 }
 
 // Slot 0 has no augmentation, and slot i + 1 has Augment i.
-static bool add_trials(Run *run, Error *error) {
-    const Experiment *experiment = run->experiment;
+static bool add_trials(Schedule *schedule, Error *error) {
+    const Experiment *experiment = schedule->experiment;
     AugmentSet options = augment_options(experiment->dataset.shape);
     for (int slot = 0; effort_jobs(experiment, PHASE_AUGMENT) && slot <= AUGMENT_COUNT; slot++) {
         AugmentSet own = slot ? 1 << (slot - 1) : 0;
         if ((!own || options & own) &&
-            !add_job(run, slot, arch_copy(&experiment->typical.plain), own, error))
+            !add_job(schedule, slot, arch_copy(&experiment->typical.plain), own, error))
             return false;
     }
     return true;
 }
 
 // The ratio by which chance alone may set two validation losses apart.
-static double noise_ratio(const Run *run) {
-    return 1 + 2 / sqrt(run->experiment->dataset.splits[PART_VALID].count);
+static double noise_ratio(const Schedule *schedule) {
+    return 1 + 2 / sqrt(schedule->experiment->partition.splits[PART_VALID].count);
 }
 
-// By the loss, which varies less than a count of few cases does.
-static void judge_trials(Run *run) {
-    const Job *trials = run->jobs[PHASE_AUGMENT];
-    AugmentSet given = run->experiment->settings.augment;
-    run->augment.harmless = run->augment.helpful = given == AUTO ? 0 : given;
+// The trials are compared by their loss, which on few cases varies less than the accuracy does.
+static void judge_trials(Schedule *schedule) {
+    const Job *trials = schedule_jobs(schedule, PHASE_AUGMENT);
+    AugmentSet given = schedule->experiment->settings.augment;
+    schedule->harmless = schedule->helpful = given == AUTO ? 0 : given;
     for (int slot = 1; trials[0].status == JOB_FINISHED && slot <= AUGMENT_COUNT; slot++) {
         if (trials[slot].status != JOB_FINISHED)
             continue;
         double with = trials[slot].valid.loss, without = trials[0].valid.loss;
-        if (with < without * noise_ratio(run))
-            run->augment.harmless |= trials[slot].augment;
-        if (with * noise_ratio(run) < without)
-            run->augment.helpful |= trials[slot].augment;
+        if (with < without * noise_ratio(schedule))
+            schedule->harmless |= trials[slot].recipe.augment;
+        if (with * noise_ratio(schedule) < without)
+            schedule->helpful |= trials[slot].recipe.augment;
     }
 }
 
-// What the trials leave in doubt goes to every second finalist. Networks that are trained
-// differently make different mistakes, which averaging removes.
-static AugmentSet augment_for(const Run *run, int place) {
-    return run->phase == PHASE_RETRAIN && place % 2 ? run->augment.helpful : run->augment.harmless;
+// If the trials cannot tell whether an augmentation helps, half of the finalists train with it and
+// half without. Networks that are trained differently make different mistakes, which averaging
+// removes.
+static AugmentSet augment_for(const Schedule *schedule, int place) {
+    return schedule->phase == PHASE_RETRAIN && place % 2 ? schedule->helpful : schedule->harmless;
 }
 
 // A method without logits chooses the candidates before any training.
@@ -86,129 +91,186 @@ static bool needs_search(const Experiment *experiment, int graph) {
     return graph != PLAIN_GRAPH && effort_searches(experiment, &experiment->graphs[graph]);
 }
 
-// Those that need a search, or those that do not.
-static bool add_fresh(Run *run, bool searched, Error *error) {
-    const Experiment *experiment = run->experiment;
+// Adds the drawn graphs that need a search, or else those that go straight to retraining.
+static bool add_fresh(Schedule *schedule, bool searched, Error *error) {
+    const Experiment *experiment = schedule->experiment;
     for (int graph = 0; graph < experiment->graph_count; graph++)
         if (experiment->graphs[graph].cell_count && needs_search(experiment, graph) == searched &&
-            !add_job(run, graph, starting_arch(experiment, graph),
-                     augment_for(run, MAX(graph - 1, 0)), error))
+            !add_job(schedule, graph, starting_arch(experiment, graph),
+                     augment_for(schedule, MAX(graph - 1, 0)), error))
             return false;
     return true;
 }
 
-const Job *schedule_best(const Run *run, Phase phase, const bool *taken) {
+const Job *schedule_best(const Schedule *schedule, Phase phase, const bool *taken) {
     const Job *best = NULL;
-    for (int slot = 0; slot < run->slots; slot++) {
-        const Job *job = &run->jobs[phase][slot];
+    for (int slot = 0; slot < schedule->slots; slot++) {
+        const Job *job = &schedule_jobs(schedule, phase)[slot];
         if (job->status == JOB_FINISHED && !(taken && taken[slot]) &&
-            (!best || score_beats(job->valid, best->valid, run->experiment->settings.metric)))
+            (!best || score_beats(job->valid, best->valid, schedule->experiment->settings.metric)))
             best = job;
     }
     return best;
 }
 
-// The best of the second round come first, and then those that it left behind.
-static bool promote(Run *run, int count, Error *error) {
-    const Settings *settings = &run->experiment->settings;
-    bool *taken = NEW(bool, run->slots), ok = true;
+// Adds the best graphs of the search: first those of its second round, and then those that did not
+// reach that.
+static bool promote(Schedule *schedule, int count, Error *error) {
+    const Settings *settings = &schedule->experiment->settings;
+    bool *taken = NEW(bool, schedule->slots), ok = true;
     for (int i = 0; ok && i < count; i++) {
         const Job *job =
-            run->phase == PHASE_RETRAIN ? schedule_best(run, PHASE_REFINE, taken) : NULL;
-        job = job ? job : schedule_best(run, PHASE_SEARCH, taken);
+            schedule->phase == PHASE_RETRAIN ? schedule_best(schedule, PHASE_REFINE, taken) : NULL;
+        job = job ? job : schedule_best(schedule, PHASE_SEARCH, taken);
         if (!job)
             break;
-        taken[job->graph] = true;
-        Arch arch = run->phase == PHASE_RETRAIN
+        taken[job->recipe.graph] = true;
+        Arch arch = schedule->phase == PHASE_RETRAIN
                         ? arch_copy(&job->derived)
-                        : derive_narrowed(job->arch, job_probabilities(job), settings->drop,
+                        : derive_narrowed(job->recipe.arch, job_probabilities(job), settings->drop,
                                           settings_network_budget(settings));
-        ok = add_job(run, job->graph, arch, augment_for(run, i), error);
+        ok = add_job(schedule, job->recipe.graph, arch, augment_for(schedule, i), error);
     }
     free(taken);
     return ok;
 }
 
-static bool suits_ensemble(const Run *run, const Job *job, Cost cost) {
-    const Settings *settings = &run->experiment->settings;
-    if (run->member_count == 0)
+static bool suits_ensemble(const Schedule *schedule, const Job *job, Cost cost) {
+    const Settings *settings = &schedule->experiment->settings;
+    if (schedule->member_count == 0)
         return true;
     return budget_excess(settings->budget, cost) < 0 &&
            (settings->ensemble != AUTO ||
             (cost.params <= MOST_AVERAGED_PARAMS &&
              job->valid.loss <=
-                 MOST_AVERAGED_LOSS * noise_ratio(run) * run->members[0]->valid.loss));
+                 MOST_AVERAGED_LOSS * noise_ratio(schedule) * schedule->members[0]->valid.loss));
 }
 
-static bool choose_members(Run *run, Error *error) {
+static bool choose_members(Schedule *schedule, Error *error) {
     const Arch *archs[MAX_ENSEMBLE];
-    bool *taken = NEW(bool, run->slots), ok = true;
-    for (const Job *job; ok && run->member_count < effort_most_averaged(run->experiment) &&
-                         (job = schedule_best(run, PHASE_RETRAIN, taken));) {
-        taken[job->graph] = true;
-        archs[run->member_count] = &job->derived;
+    bool *taken = NEW(bool, schedule->slots), ok = true;
+    for (const Job *job; ok &&
+                         schedule->member_count < effort_most_averaged(schedule->experiment) &&
+                         (job = schedule_best(schedule, PHASE_RETRAIN, taken));) {
+        taken[job->recipe.graph] = true;
+        archs[schedule->member_count] = &job->derived;
         Cost cost;
-        ok = cost_of_model(archs, run->member_count + 1, &cost, error);
-        if (ok && suits_ensemble(run, job, cost)) {
-            run->members[run->member_count++] = job;
-            run->cost = cost;
+        ok = cost_of_model(archs, schedule->member_count + 1, &cost, error);
+        if (ok && suits_ensemble(schedule, job, cost)) {
+            schedule->members[schedule->member_count++] = job;
+            schedule->cost = cost;
         }
     }
     free(taken);
     return ok;
 }
 
-// A network that has learned noise predicts with more spread than the validation cases bear out.
-static float damping_for(Score valid) {
-    return valid.is_regression ? fminf(fmaxf(1 - valid.slope, 0), MOST_DAMPING) : 0;
+static bool add_searches(Schedule *schedule, Error *error) {
+    judge_trials(schedule);
+    return add_fresh(schedule, true, error);
 }
 
-static bool add_final_fits(Run *run, Error *error) {
-    bool ok = choose_members(run, error);
-    for (int i = 0; ok && run->experiment->settings.final_fit && i < run->member_count; i++) {
-        const Job *member = run->members[i];
-        ok = add_job(run, member->graph, arch_copy(&member->derived), member->augment, error);
-        run->jobs[PHASE_FINAL][member->graph].damping = damping_for(member->valid);
+static bool add_refinements(Schedule *schedule, Error *error) {
+    return promote(schedule, effort_jobs(schedule->experiment, PHASE_REFINE), error);
+}
+
+static bool add_retrainings(Schedule *schedule, Error *error) {
+    return add_fresh(schedule, false, error) &&
+           promote(schedule, schedule->experiment->settings.finalists, error);
+}
+
+static bool add_final_fits(Schedule *schedule, Error *error) {
+    const Experiment *experiment = schedule->experiment;
+    const Task *task = experiment->dataset.task;
+    bool ok = choose_members(schedule, error);
+    for (int i = 0; ok && experiment->settings.final_fit && i < schedule->member_count; i++) {
+        const Job *member = schedule->members[i];
+        int graph = member->recipe.graph;
+        ok = add_job(schedule, graph, arch_copy(&member->derived), member->recipe.augment, error);
+        if (task->damping)
+            schedule_jobs(schedule, PHASE_FINAL)[graph].recipe.damping =
+                task->damping(member->valid);
     }
     return ok;
 }
 
-bool schedule_add_jobs(Run *run, Error *error) {
-    switch (run->phase) {
-    case PHASE_AUGMENT:
-        return add_trials(run, error);
-    case PHASE_SEARCH:
-        judge_trials(run);
-        return add_fresh(run, true, error);
-    case PHASE_REFINE:
-        return promote(run, effort_jobs(run->experiment, PHASE_REFINE), error);
-    case PHASE_RETRAIN:
-        return add_fresh(run, false, error) &&
-               promote(run, run->experiment->settings.finalists, error);
-    default:
-        return add_final_fits(run, error);
-    }
+static bool (*const add_jobs[PHASE_COUNT])(Schedule *schedule, Error *error) = {
+    [PHASE_AUGMENT] = add_trials,     [PHASE_SEARCH] = add_searches,
+    [PHASE_REFINE] = add_refinements, [PHASE_RETRAIN] = add_retrainings,
+    [PHASE_FINAL] = add_final_fits,
+};
+
+bool schedule_open(Schedule *schedule, const Experiment *experiment, const Folder *folder,
+                   void (*warn)(const char *message), Error *error) {
+    int slots = MAX(experiment->graph_count, 1 + AUGMENT_COUNT), count = PHASE_COUNT * slots;
+    *schedule = (Schedule){.experiment = experiment,
+                           .folder = folder,
+                           .warn = warn,
+                           .slots = slots,
+                           .jobs = NEW(Job, count),
+                           .archs = NEW(Arch, count),
+                           .count = count};
+    return add_jobs[schedule->phase](schedule, error);
 }
 
-AugmentSet schedule_model_augment(const Run *run) {
+bool schedule_advance(Schedule *schedule, Error *error) {
+    return add_jobs[++schedule->phase](schedule, error);
+}
+
+bool schedule_has_round_ended(const Schedule *schedule) {
+    for (int slot = 0; slot < schedule->slots; slot++)
+        if (schedule_jobs(schedule, schedule->phase)[slot].status == JOB_UNFINISHED)
+            return false;
+    return true;
+}
+
+const Job *schedule_latest(const Schedule *schedule, int graph, bool (*counts)(const Job *job)) {
+    for (int phase = PHASE_COUNT - 1; phase >= 0; phase--) {
+        const Job *job = &schedule_jobs(schedule, phase)[graph];
+        if (job->status != JOB_ABSENT && !job->recipe.is_trial && counts(job))
+            return job;
+    }
+    return NULL;
+}
+
+const Job *schedule_retrained(const Schedule *schedule, int graph) {
+    const Job *jobs = schedule_jobs(schedule, PHASE_RETRAIN);
+    return graph < schedule->slots && jobs[graph].status == JOB_FINISHED ? &jobs[graph] : NULL;
+}
+
+const Job *schedule_fitted(const Schedule *schedule, const Job *member) {
+    const Job *fit = &schedule_jobs(schedule, PHASE_FINAL)[member->recipe.graph];
+    return fit->status == JOB_FINISHED ? fit : member;
+}
+
+AugmentSet schedule_model_augment(const Schedule *schedule) {
     AugmentSet set = 0;
-    for (int i = 0; i < run->member_count; i++)
-        set |= run->members[i]->augment;
+    for (int i = 0; i < schedule->member_count; i++)
+        set |= schedule->members[i]->recipe.augment;
     return set;
 }
 
-bool schedule_is_on_front(const Run *run, int graph) {
-    const Job *jobs = run->jobs[PHASE_RETRAIN], *own = &jobs[graph];
-    Metric metric = run->experiment->settings.metric;
-    for (const Job *other = jobs; other < jobs + run->slots; other++) {
-        bool is_no_dearer =
-            other->cost.params <= own->cost.params && other->cost.macs <= own->cost.macs;
+bool schedule_is_on_front(const Schedule *schedule, int graph) {
+    const Job *own = schedule_retrained(schedule, graph);
+    Metric metric = schedule->experiment->settings.metric;
+    for (int id = 0; own && id < schedule->slots; id++) {
+        const Job *other = schedule_retrained(schedule, id);
+        if (!other || other->cost.params > own->cost.params || other->cost.macs > own->cost.macs)
+            continue;
         bool is_cheaper =
             other->cost.params < own->cost.params || other->cost.macs < own->cost.macs;
         double lead = score_merit(other->valid, metric) - score_merit(own->valid, metric);
-        if (other->status == JOB_FINISHED && is_no_dearer &&
-            (lead > 0 || (lead == 0 && is_cheaper)))
+        if (lead > 0 || (lead == 0 && is_cheaper))
             return false;
     }
-    return own->status == JOB_FINISHED;
+    return own != NULL;
+}
+
+void schedule_free(Schedule *schedule) {
+    for (int i = 0; i < schedule->count; i++) {
+        job_free(&schedule->jobs[i]);
+        arch_free(&schedule->archs[i]);
+    }
+    free(schedule->jobs);
+    free(schedule->archs);
 }

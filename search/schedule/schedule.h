@@ -1,17 +1,61 @@
-// Which jobs a run has in each phase, given the results of the phases before.
+// The jobs of a run. Each phase's jobs follow from the results of the phases before it.
 #pragma once
 
-#include "search/run/run.h"
+#include "search/schedule/phase.h"
+#include "search/train/job.h"
 
-// Adds the jobs of the run's present phase, each from its checkpoint if it has one. Before the
-// final fit, it also settles the members of the model.
-bool schedule_add_jobs(Run *run, Error *error);
+typedef struct {
+    const Experiment *experiment;
+    const Folder *folder;
+    void (*warn)(const char *message); // is told of damaged checkpoints
+
+    Phase phase; // the present one
+    int slots;   // for jobs, in each phase; a graph's slot is its id
+    Job *jobs;   // [phase][slot]; JOB_ABSENT where there is none
+    Arch *archs; // likewise: what they train
+    int count;   // of both
+
+    // What the trials have shown. The helpful augmentations are among the harmless ones.
+    AugmentSet harmless, helpful;
+
+    // The retrained jobs that the model averages, best first, and the cost of that model.
+    const Job *members[MAX_ENSEMBLE];
+    int member_count;
+    Cost cost;
+} Schedule;
+
+// Adds the jobs of the first phase. Every job takes up its checkpoint, if it has one, and no file
+// changes. Release the schedule also after a failure.
+bool schedule_open(Schedule *schedule, const Experiment *experiment, const Folder *folder,
+                   void (*warn)(const char *message), Error *error);
+
+// Goes on to the next phase and adds its jobs. The last phase also settles the model's members.
+bool schedule_advance(Schedule *schedule, Error *error);
+
+// The first of a phase's slots.
+Job *schedule_jobs(const Schedule *schedule, Phase phase);
+
+// True if no job of the present phase is unfinished.
+bool schedule_has_round_ended(const Schedule *schedule);
 
 // The finished job of a phase with the best score that is not among `taken`; the first on a tie.
-const Job *schedule_best(const Run *run, Phase phase, const bool *taken);
+const Job *schedule_best(const Schedule *schedule, Phase phase, const bool *taken);
 
-// The kinds that any member of the model was trained with.
-AugmentSet schedule_model_augment(const Run *run);
+// Of a graph's jobs for which `counts` is true, the one in the latest phase; or NULL. Trials are
+// not among them.
+const Job *schedule_latest(const Schedule *schedule, int graph, bool (*counts)(const Job *job));
 
-// No other retrained graph scores better at no higher cost, or as well at a lower one.
-bool schedule_is_on_front(const Run *run, int graph);
+// A graph's finished retraining, or NULL.
+const Job *schedule_retrained(const Schedule *schedule, int graph);
+
+// The job whose weights a member brings to the model: its final fit if that finished, else itself.
+const Job *schedule_fitted(const Schedule *schedule, const Job *member);
+
+// The augmentations that any member of the model was trained with.
+AugmentSet schedule_model_augment(const Schedule *schedule);
+
+// True if a retrained graph is on the Pareto front: no other scores better at no higher cost, or as
+// well at a lower one.
+bool schedule_is_on_front(const Schedule *schedule, int graph);
+
+void schedule_free(Schedule *schedule);

@@ -117,7 +117,7 @@ bool arch_has_choices(const Arch *arch) {
 }
 
 Arch arch_emptied(const Arch *arch) {
-    return (Arch){arch->input, arch->classes, arch->regresses};
+    return (Arch){.input = arch->input, .task = arch->task, .outputs = arch->outputs};
 }
 
 Arch arch_copy(const Arch *arch) {

@@ -3,8 +3,11 @@
 #pragma once
 
 #include "search/space/candidate.h"
+#include "search/task/tasks.h"
 
 enum { MAX_CELLS = 256, MAX_CHAIN = 8, MAX_ID = 31, MAX_CHANNELS = 65536, FROM_INPUT = -1 };
+
+enum { MAX_ENSEMBLE = 16 }; // networks that a model may average
 
 typedef enum { JOIN_SUM, JOIN_PRODUCT, JOIN_COUNT } Join;
 extern const char *const join_names[JOIN_COUNT + 1]; // ends in NULL
@@ -25,8 +28,8 @@ typedef struct {
 
 typedef struct {
     Shape input; // [channels, size...]
-    int classes; // or targets
-    bool regresses;
+    const Task *task;
+    int outputs; // classes, or targets
     Cell *cells;
     int cell_count;
     Ensemble head; // reads the last cell

@@ -15,7 +15,7 @@ typedef struct {
 // Adds `input`, `cells` and `head` to an object.
 void arch_to_json(const Arch *arch, cJSON *object);
 
-// Reads `cells` and `head` into an Arch that has its input and classes.
+// Reads `cells` and `head` into an Arch that has its input, task and outputs.
 bool arch_from_json(Arch *arch, const cJSON *object, Error *error);
 
 // A step that names a kind takes its candidates from `kinds`, which may be NULL.

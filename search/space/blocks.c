@@ -101,7 +101,7 @@ bool blocks_draw(const Space *space, Rng rng, Arch *arch, Error *error) {
     int possible = possible_halvings(arch->input), most = MIN(possible, space->depth - 1);
     int halvings = rng_between(&rng, most > 1 ? most - 1 : most, most);
     // Many channels or classes need wider cells to carry them.
-    int extra = arch->input.dims[0] > 8 || arch->classes > 20 ? WIDTH_STEP : 0;
+    int extra = arch->input.dims[0] > 8 || arch->outputs > 20 ? WIDTH_STEP : 0;
     // On signals, several small networks do better than a large one.
     int size = rng_between(&rng, 2, 4);
     double width = 16 + extra, last_width = arch->input.rank == 2 ? 8 + 8 * size : 16 * size;

@@ -60,7 +60,7 @@ Prices *cost_prices(const Arch *arch) {
                 shape = price_ensemble(next++, &chain->steps[step], shape, cell->shape);
         }
     price_ensemble(next, &arch->head, arch_shape_of(arch, arch->cell_count - 1),
-                   SHAPE(arch->classes));
+                   SHAPE(arch->outputs));
     return prices;
 }
 

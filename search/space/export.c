@@ -13,7 +13,7 @@ static bool fold_arch(Graph *folded, const Arch *arch, const Store *store, Error
     *folded = (Graph){0};
     bool ok = lower(&network, arch, &(Scaling){0}, LOWER_PLAIN, error) &&
               (store || store_create(&blank, &network.graph, cpu_variant(0), rng_seed(0), error)) &&
-              graph_fold(folded, &network.graph, network.probabilities, store ?: &blank, error);
+              graph_fold(folded, &network.graph, network.output, store ?: &blank, error);
     store_free(&blank);
     graph_free(&network.graph);
     return ok;

@@ -129,15 +129,6 @@ static NodeId scale_input(Graph *graph, NodeId input, Shape shape, const Scaling
     return GRAPH_ADD(graph, OP_MUL, NULL, centred, factor);
 }
 
-// From standard scores to the targets' own units.
-static NodeId scale_output(Graph *graph, NodeId scores, int count, const Scaling *scaling) {
-    NodeId deviation =
-        scaling_values(graph, LOWER_OUTPUT_DEVIATION, SHAPE(count), scaling->target_deviation);
-    NodeId mean = scaling_values(graph, LOWER_OUTPUT_MEAN, SHAPE(count), scaling->target_mean);
-    NodeId spread = GRAPH_ADD(graph, OP_MUL, NULL, scores, deviation);
-    return GRAPH_ADD(graph, OP_ADD, NULL, spread, mean);
-}
-
 static bool lower_with(Network *network, const Arch *arch, const Scaling *scaling,
                        Lowering lowering, Relaxation relaxation, Error *error) {
     *network = (Network){0};
@@ -157,14 +148,11 @@ static bool lower_with(Network *network, const Arch *arch, const Scaling *scalin
 
     site.x = network->features = values[arch->cell_count];
     site.name = "head";
-    site.channels = arch->classes;
+    site.channels = arch->outputs;
     NodeId scores = lower_step(&lowerer, &site, &arch->head);
-    network->probabilities = !arch->regresses ? GRAPH_ADD(graph, OP_SOFTMAX, NULL, scores)
-                             : scaling        ? scale_output(graph, scores, arch->classes, scaling)
-                                              : scores;
-    network->targets = graph_input(graph, "targets", SHAPE(1, arch->classes));
-    network->loss = GRAPH_ADD(graph, arch->regresses ? OP_SQUARED_ERROR : OP_CROSS_ENTROPY, NULL,
-                              scores, network->targets);
+    network->output = arch->task->add_output(graph, scores, scaling ? &scaling->targets : NULL);
+    network->targets = graph_input(graph, "targets", SHAPE(1, arch->outputs));
+    network->loss = GRAPH_ADD(graph, arch->task->loss, NULL, scores, network->targets);
     network->objective = add_penalty(&lowerer, network->loss);
     return graph_check(graph, error);
 }

@@ -12,10 +12,10 @@ typedef enum {
 
 typedef struct {
     Graph graph;
-    NodeId input;         // raw values [cases, channels, size...]
-    NodeId targets;       // [cases, classes]: a distribution, or standard scores
-    NodeId features;      // the last cell's output
-    NodeId probabilities; // [cases, classes], or the targets in their own units
+    NodeId input;    // raw values [cases, channels, size...]
+    NodeId targets;  // [cases, outputs]: the truths, as the task encodes them
+    NodeId features; // the last cell's output
+    NodeId output;   // [cases, outputs]: probabilities, or targets in their own units
     NodeId loss;
     NodeId objective; // the loss, and the cost of going over a budget
 } Network;
@@ -36,8 +36,6 @@ bool lower_relaxed(Network *network, const Arch *arch, const Scaling *scaling,
 
 #define LOWER_INPUT_MEAN "input.mean"
 #define LOWER_INPUT_FACTOR "input.factor"
-#define LOWER_OUTPUT_MEAN "output.mean"
-#define LOWER_OUTPUT_DEVIATION "output.deviation"
 #define LOWER_CHANCE "chance" // PERTURB's second input
 
 // One ensemble: its candidate, or the mixture of several with their logits.

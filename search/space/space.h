@@ -38,7 +38,7 @@ void space_fill_defaults(Space *space, Shape input);
 
 enum { PLAIN_GRAPH = 0 }; // the fixed network of `blocks`; drawn graphs have ids from 1
 
-// Fills an Arch that has its input and classes. It may hold cells that do not reach the head.
+// Fills an Arch that has its input, task and outputs. It may hold cells that do not reach the head.
 bool space_draw(const Space *space, int id, Arch *arch, Fault *fault);
 
 // The generators behind space_draw.

@@ -16,22 +16,28 @@ static const Split *split_of(const Batcher *batcher, int *n) {
 
 static int class_of(const Batcher *batcher, int n) {
     const Split *split = split_of(batcher, &n);
-    return split->classes[n];
+    return split_class(split, n);
 }
 
 // The cases' weights have the mean 1.
 static void weigh_classes(Batcher *batcher) {
-    int classes = batcher->dataset->class_count, present = 0;
+    int classes = batcher->options.encoding.width, present = 0;
     float *weights = batcher->weights = NEW(float, classes);
+    batcher->options.encoding.class_weights = weights;
     for (int i = 0; batcher->options.balances && i < batcher->count; i++)
         present += weights[class_of(batcher, batcher->cases[i])]++ == 0;
     for (int k = 0; k < classes; k++)
         weights[k] = weights[k] > 0 ? (float)batcher->count / (float)present / weights[k] : 1;
 }
 
-Batcher batcher_create(const Dataset *dataset, BatchOptions options, Rng rng) {
+Batcher batcher_create(const Task *task, BatchOptions options, Rng rng) {
     int all = options.splits[0]->count + (options.splits[1] ? options.splits[1]->count : 0);
-    Batcher batcher = {dataset, options, rng, NEW(int, all), .order = NEW(int, all), .pass = -1};
+    Batcher batcher = {.task = task,
+                       .options = options,
+                       .rng = rng,
+                       .cases = NEW(int, all),
+                       .order = NEW(int, all),
+                       .pass = -1};
     for (int n = 0; n < all; n++)
         if (class_of(&batcher, n) != UNKNOWN_CLASS)
             batcher.cases[batcher.count++] = n;
@@ -55,32 +61,18 @@ int batcher_case(Batcher *batcher, int step, int place) {
     return batcher->order[position % batcher->count];
 }
 
-static void write_target(const Batcher *batcher, const Split *split, int n, float *target) {
-    const Scaling *scaling = &batcher->dataset->scaling;
-    for (int k = 0; k < batcher->dataset->target_count; k++) {
-        double deviation = scaling->target_deviation[k], mean = scaling->target_mean[k];
-        target[k] = deviation > 0 ? (float)((split->targets[n][k] - mean) / deviation) : 0;
-    }
-    if (split->targets)
-        return;
-    int classes = batcher->dataset->class_count, label = split->classes[n];
-    float smoothing = batcher->options.smoothing;
-    for (int k = 0; k < classes; k++)
-        target[k] = batcher->weights[label] *
-                    (smoothing / (float)classes + (k == label ? 1 - smoothing : 0));
-}
-
 void batcher_load(Batcher *batcher, int step, Feeder *feeder) {
     const BatchOptions *options = &batcher->options;
     Rng rng = rng_fork(batcher->rng, "distortions", step);
     for (int place = 0; place < options->size; place++) {
         int n = batcher_case(batcher, step, place);
         const Split *split = split_of(batcher, &n);
-        Pick *pick = feeder_pick(feeder, place, split, n);
+        Pick *pick = feeder_pick(feeder, place, split_values(split, n));
         pick->is_distorted = options->augment != 0;
         if (pick->is_distorted)
-            pick->distortion = augment_draw(options->augment, batcher->dataset->shape, &rng);
-        write_target(batcher, split, n, feeder_target(feeder, place));
+            pick->distortion = augment_draw(options->augment, split->cases->shape, &rng);
+        batcher->task->encode(&options->encoding, split_truth(split, n),
+                              feeder_target(feeder, place));
     }
 }
 

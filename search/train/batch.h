@@ -3,7 +3,7 @@
 #pragma once
 
 #include "search/data/augment.h"
-#include "search/data/dataset.h"
+#include "search/data/split.h"
 #include "search/model/feeder.h"
 
 // Which cases a batcher takes, and what it makes of them.
@@ -11,13 +11,13 @@ typedef struct {
     const Split *splits[2]; // the second may be NULL
     int most;               // a random choice of that many, if there are more; 0 for all
     int size;
-    float smoothing; // the share of a target that is spread over all classes
-    bool balances;   // every class weighs the same in the loss
     AugmentSet augment;
+    Encoding encoding; // of the targets; the batcher sets the class weights
+    bool balances;     // every class weighs the same in the loss
 } BatchOptions;
 
 typedef struct {
-    const Dataset *dataset;
+    const Task *task;
     BatchOptions options;
     Rng rng;
     int *cases; // those whose class is known, numbered through both splits
@@ -27,7 +27,7 @@ typedef struct {
     float *weights; // by class
 } Batcher;
 
-Batcher batcher_create(const Dataset *dataset, BatchOptions options, Rng rng);
+Batcher batcher_create(const Task *task, BatchOptions options, Rng rng);
 
 // The case at one place of a step's batch.
 int batcher_case(Batcher *batcher, int step, int place);

@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 #include "search/experiment/cluster.h"
 #include "search/folder/checkpoint.h"
-#include "search/schedule/effort.h"
+#include "search/space/derive.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -15,45 +15,67 @@
 static const char *const status_names[] = {"absent", "unfinished", "finished",
                                            "failed", "skipped",    NULL};
 
-Job job_create(const Experiment *experiment, Phase phase, int graph, const Arch *arch,
-               const Folder *folder) {
-    Phrase name = phrase_format("%s-%d", phase_names[phase], graph);
-    return (Job){
-        .phase = phase,
-        .graph = graph,
-        .arch = arch,
-        .checkpoints = {text_format("%s/%s.npz", folder->checkpoints, name.text),
-                        text_format("%s/%s" CHECKPOINT_BACKUP, folder->checkpoints, name.text)},
-        .source = SOURCE_NONE,
-        .planned_steps = effort_steps(experiment, phase),
-        .steps_per_epoch = effort_steps_per_epoch(experiment, phase),
-        .work = effort_step_work(experiment, arch, phase),
-        .steps = effort_steps(experiment, phase),
-        .status = JOB_UNFINISHED,
-        .metrics = cJSON_CreateArray(),
-        .derived = experiment_empty_arch(experiment),
-        .rank = -1};
+Job job_create(const Recipe *recipe, const Folder *folder) {
+    return (Job){.recipe = *recipe,
+                 .checkpoints = {folder_checkpoint(folder, recipe->phase, recipe->slot, false),
+                                 folder_checkpoint(folder, recipe->phase, recipe->slot, true)},
+                 .source = SOURCE_NONE,
+                 .steps = recipe->steps,
+                 .status = JOB_UNFINISHED,
+                 .metrics = cJSON_CreateArray(),
+                 .rank = -1};
 }
 
 Phrase job_name(const Job *job) {
-    return job->phase == PHASE_AUGMENT
-               ? phrase_format("trial of %s", augment_phrase(job->augment).text)
-               : phrase_format("graph %d", job->graph);
+    const Recipe *recipe = &job->recipe;
+    return recipe->is_trial ? phrase_format("trial of %s", augment_phrase(recipe->augment).text)
+                            : phrase_format("graph %d", recipe->graph);
 }
 
 const cJSON *job_probabilities(const Job *job) {
     return json_get(json_last(job->metrics), "probabilities");
 }
 
-bool job_keeps_weights(const Job *job) {
-    return job->phase >= PHASE_RETRAIN;
+void job_record_epoch(Job *job, float loss_sum, Score valid, const Store *store) {
+    const Recipe *recipe = &job->recipe;
+    int steps_in_epoch = (job->step - 1) % recipe->steps_per_epoch + 1;
+    cJSON *line = cJSON_CreateObject();
+    cJSON_AddStringToObject(line, "phase", recipe->phase);
+    cJSON_AddNumberToObject(line, "graph", recipe->graph);
+    if (recipe->is_trial)
+        cJSON_AddStringToObject(line, "augment", augment_phrase(recipe->augment).text);
+    cJSON_AddNumberToObject(line, "epoch", divide_up(job->step, recipe->steps_per_epoch));
+    cJSON_AddItemToObject(line, "train_loss", json_of_float(loss_sum / (float)steps_in_epoch));
+    if (valid.count) {
+        cJSON *score = score_to_json(valid);
+        const char *keys[] = {"loss", metric_names[valid.task->headline]};
+        for (int i = 0; i < COUNT_OF(keys); i++)
+            cJSON_AddItemToObject(line, phrase_format("valid_%s", keys[i]).text,
+                                  cJSON_DetachItemFromObjectCaseSensitive(score, keys[i]));
+        cJSON_Delete(score);
+    }
+    if (recipe->searches)
+        cJSON_AddItemToObject(line, "probabilities", derive_probabilities(recipe->arch, store));
+    cJSON_AddItemToArray(job->metrics, line);
+    job->valid = valid;
+}
+
+bool job_derive(Job *job, const Experiment *experiment, const cJSON *probabilities, Error *error) {
+    Budget budget = settings_network_budget(&experiment->settings);
+    arch_free(&job->derived);
+    job->derived = derive_arch(job->recipe.arch, probabilities, budget);
+    return cost_of_arch(&job->derived, &job->cost, error);
+}
+
+double job_work_left(const Job *job) {
+    return job->status == JOB_UNFINISHED ? job->recipe.step_work * (job->steps - job->step) : 0;
 }
 
 bool job_awaits_validation(const Job *job) {
     int recorded = 0;
     json_to_int(json_get(json_last(job->metrics), "epoch"), 0, INT_MAX, &recorded);
-    return (job->step % job->steps_per_epoch == 0 || job->step == job->steps) &&
-           recorded < divide_up(job->step, job->steps_per_epoch);
+    return (job->step % job->recipe.steps_per_epoch == 0 || job->step == job->steps) &&
+           recorded < divide_up(job->step, job->recipe.steps_per_epoch);
 }
 
 static Machine machine_of(const char *text) {
@@ -66,16 +88,16 @@ static void note_device(Job *job, const char *name) {
     snprintf(job->device, sizeof job->device, "%.*s", (int)sizeof job->device - 1, name);
 }
 
-void job_note_worker(Job *job, const Experiment *experiment) {
-    Phrase name = phrase_format("%s", experiment->backend->variant);
-    if (experiment->backend->is_host)
+void job_note_worker(Job *job, const Experiment *experiment, const Device *device) {
+    Phrase name = phrase_format("%s", device->backend->variant);
+    if (device->backend->is_host)
         phrase_append(&name, ", threads: %d", experiment->threads);
     else if (experiment->settings.tf32)
         phrase_append(&name, ", tf32");
     Machine here = machine_of(name.text);
     bool has_moved = job->step > 0 && !text_equal(job->machine.text, here.text);
     job->machine = has_moved ? machine_of(MACHINE_MIXED) : here;
-    note_device(job, experiment->backend->device);
+    note_device(job, device->backend->device);
     job->rank = cluster_get()->launcher ? cluster_get()->rank : -1;
 }
 
@@ -83,20 +105,20 @@ cJSON *job_to_json(const Job *job, const Experiment *experiment) {
     cJSON *state = format_new_object();
     cJSON_AddStringToObject(state, "config_hash", experiment->config_hash.text);
     cJSON_AddStringToObject(state, "data_hash", experiment->data_hash.text);
-    cJSON_AddStringToObject(state, "phase", phase_names[job->phase]);
-    cJSON_AddNumberToObject(state, "graph", job->graph);
+    cJSON_AddStringToObject(state, "phase", job->recipe.phase);
+    cJSON_AddNumberToObject(state, "graph", job->recipe.slot);
     cJSON_AddStringToObject(state, "status", status_names[job->status]);
     cJSON_AddNumberToObject(state, "step", job->step);
     cJSON_AddNumberToObject(state, "steps", job->steps);
-    cJSON_AddNumberToObject(state, "augment", job->augment);
-    cJSON_AddItemToObject(state, "damping", json_of_float(job->damping));
+    cJSON_AddNumberToObject(state, "augment", job->recipe.augment);
+    cJSON_AddItemToObject(state, "damping", json_of_float(job->recipe.damping));
     cJSON_AddItemToObject(state, "loss_sum", json_of_float(job->loss_sum));
     cJSON_AddNumberToObject(state, "seconds", round(job->seconds * 1000) / 1000);
     cJSON_AddStringToObject(state, "machine", job->machine.text);
     cJSON_AddStringToObject(state, "device", job->device);
     if (job->rank >= 0)
         cJSON_AddNumberToObject(state, "rank", job->rank);
-    arch_to_json(job->arch, cJSON_AddObjectToObject(state, "arch"));
+    arch_to_json(job->recipe.arch, cJSON_AddObjectToObject(state, "arch"));
     if (job->status == JOB_FINISHED)
         arch_to_json(&job->derived, cJSON_AddObjectToObject(state, "derived"));
     if (job->valid.count)
@@ -105,17 +127,18 @@ cJSON *job_to_json(const Job *job, const Experiment *experiment) {
     return state;
 }
 
-// A state continues only the very job that it came from.
+// A state can continue only the job that wrote it.
 static bool belongs_to(const Job *job, const Experiment *experiment, const cJSON *state) {
     cJSON *arch = cJSON_CreateObject();
-    arch_to_json(job->arch, arch);
+    arch_to_json(job->recipe.arch, arch);
     int number;
-    bool same = cJSON_Compare(arch, json_get(state, "arch"), true) &&
-                text_equal(json_text(json_get(state, "phase")), phase_names[job->phase]) &&
-                json_to_int(json_get(state, "graph"), job->graph, job->graph, &number) &&
-                json_to_int(json_get(state, "steps"),
-                            experiment->settings.time_limit ? 1 : job->planned_steps,
-                            job->planned_steps, &number);
+    bool same =
+        cJSON_Compare(arch, json_get(state, "arch"), true) &&
+        text_equal(json_text(json_get(state, "phase")), job->recipe.phase) &&
+        json_to_int(json_get(state, "graph"), job->recipe.slot, job->recipe.slot, &number) &&
+        json_to_int(json_get(state, "steps"),
+                    experiment->settings.time_limit ? 1 : job->recipe.steps, job->recipe.steps,
+                    &number);
     cJSON_Delete(arch);
     return same;
 }
@@ -130,6 +153,8 @@ bool job_take_state(Job *job, const Experiment *experiment, cJSON *state, Error 
         !cJSON_IsArray(json_get(state, "metrics")) ||
         (json_get(state, "valid") && !score_from_json(&valid, json_get(state, "valid"))))
         return FAIL(error, "its state is incomplete");
+    if (status == JOB_FINISHED && !valid.count && !job->recipe.includes_valid)
+        return FAIL(error, "it lacks its score");
     Arch derived = experiment_empty_arch(experiment);
     if (status == JOB_FINISHED && !(arch_from_json(&derived, json_get(state, "derived"), error) &&
                                     cost_of_arch(&derived, &job->cost, error))) {
@@ -142,7 +167,7 @@ bool job_take_state(Job *job, const Experiment *experiment, cJSON *state, Error 
     job->steps = steps;
     job->step = step;
     job->valid = valid;
-    json_to_int(json_get(state, "augment"), 0, (1 << AUGMENT_COUNT) - 1, &job->augment);
+    json_to_int(json_get(state, "augment"), 0, (1 << AUGMENT_COUNT) - 1, &job->recipe.augment);
     job->loss_sum = (float)json_number(state, "loss_sum");
     job->seconds = fmax(0, json_number(state, "seconds"));
     job->machine = machine_of(json_text(json_get(state, "machine")));
@@ -154,26 +179,15 @@ bool job_take_state(Job *job, const Experiment *experiment, cJSON *state, Error 
     return true;
 }
 
-bool job_from_json(Job *job, Arch *arch, const Experiment *experiment, const Folder *folder,
-                   cJSON *state, Error *error) {
-    int phase = text_find(phase_names, json_text(json_get(state, "phase"))), graph;
-    if (phase < 0 || !json_to_int(json_get(state, "graph"), 0, INT_MAX, &graph))
-        return FAIL(error, "a job's state is incomplete");
-    if (!arch_from_json(arch, json_get(state, "arch"), error))
-        return false;
-    *job = job_create(experiment, phase, graph, arch, folder);
-    job->damping = (float)json_number(state, "damping");
-    return job_take_state(job, experiment, state, error);
-}
-
 static Contents contents_of(const Job *job) {
     if (job->status == JOB_UNFINISHED)
         return CONTENTS_TRAINING;
-    return job->status == JOB_FINISHED && job_keeps_weights(job) ? CONTENTS_VALUES : CONTENTS_NONE;
+    return job->status == JOB_FINISHED && job->recipe.keeps_weights ? CONTENTS_VALUES
+                                                                    : CONTENTS_NONE;
 }
 
-// A damaged checkpoint must not become the backup. That of an ended job is a copy, which is smaller
-// than the checkpoint before, and loses nothing.
+// The previous checkpoint becomes the backup, unless it was damaged. The backup of an ended job is
+// a copy of its last checkpoint, which is smaller than the previous one and loses no work.
 bool job_save(Job *job, const Experiment *experiment, const Store *store, Error *error) {
     const char *latest = job->checkpoints[SOURCE_LATEST], *backup = job->checkpoints[SOURCE_BACKUP];
     bool has_ended = job->status != JOB_UNFINISHED;
@@ -188,7 +202,8 @@ bool job_save(Job *job, const Experiment *experiment, const Store *store, Error 
     return ok;
 }
 
-// These are not damage, so training again would overwrite something of value.
+// A checkpoint of another run or a newer format is refused, since training again would overwrite
+// it.
 static bool check_origin(const cJSON *state, const char *path, const Experiment *experiment,
                          Error *error) {
     if (!format_check(state, path, error))

@@ -1,9 +1,8 @@
-// One graph's training in one phase. A job depends only on the experiment, its Arch and its thread
-// count, and has checkpoints of its own.
+// A job is one recipe and how far its training has come. Its result depends only on the experiment,
+// the recipe and its thread count, and it has checkpoints of its own.
 #pragma once
 
-#include "search/experiment/experiment.h"
-#include "search/model/model.h"
+#include "search/train/recipe.h"
 
 typedef enum { JOB_ABSENT, JOB_UNFINISHED, JOB_FINISHED, JOB_FAILED, JOB_SKIPPED } JobStatus;
 
@@ -17,21 +16,15 @@ typedef struct {
 #define MACHINE_MIXED "mixed"
 
 typedef struct {
-    Phase phase;
-    int graph; // in PHASE_AUGMENT, the trial
-    const Arch *arch;
+    Recipe recipe;
     char *checkpoints[SOURCE_NONE]; // paths
     CheckpointSource source;        // the one that holds the job
-    int planned_steps, steps_per_epoch;
     double allowance; // seconds for the rest of it, under a time limit; negative to skip it
     int first_step;   // of this process
-    double work;      // the estimated cost of a step
 
     // What the checkpoint keeps.
     JobStatus status;
-    AugmentSet augment;
-    float damping;  // the share by which a regression's outputs are pulled towards the mean
-    int steps;      // fewer than planned if time is short
+    int steps;      // fewer than the recipe's if time is short
     int step;       // how many are done
     float loss_sum; // over the steps of the current epoch, as last saved
     Score valid;    // after the last epoch; of no cases before the first
@@ -44,16 +37,15 @@ typedef struct {
     char device[16]; // likewise
 } Job;
 
-// An unfinished job at its first step. The Arch must outlive it.
-Job job_create(const Experiment *experiment, Phase phase, int graph, const Arch *arch,
-               const Folder *folder);
+// An unfinished job at its first step. The recipe's Arch must outlive it.
+Job job_create(const Recipe *recipe, const Folder *folder);
 
 // Takes up the latest sound checkpoint, if there is one, and changes no file. `damage` tells of
 // those passed over, or is empty. Fails on one of another run or of a newer format.
 bool job_restore(Job *job, const Experiment *experiment, Error *damage, Error *error);
 
 // Saves the state, and what the job's future needs of the store: all of it while unfinished, the
-// trained values after retraining, and otherwise nothing.
+// trained values if the recipe keeps them, and otherwise nothing.
 bool job_save(Job *job, const Experiment *experiment, const Store *store, Error *error);
 
 // Reads what job_save kept of the store.
@@ -65,23 +57,25 @@ Phrase job_name(const Job *job);
 // As of its last epoch; NULL if it has none.
 const cJSON *job_probabilities(const Job *job);
 
-// Its weights are those of a derived network that can be exported.
-bool job_keeps_weights(const Job *job);
+// Adds the line of metrics.jsonl for the epoch that has just ended. The store gives the logits.
+void job_record_epoch(Job *job, float loss_sum, Score valid, const Store *store);
+
+// Sets `derived` and `cost`, by keeping the most probable candidates that fit the budget.
+bool job_derive(Job *job, const Experiment *experiment, const cJSON *probabilities, Error *error);
+
+// The estimated work of its remaining steps; 0 once it has ended.
+double job_work_left(const Job *job);
 
 // The steps of an epoch are done, but not its validation.
 bool job_awaits_validation(const Job *job);
 
 // Records that this process trains the job from here on.
-void job_note_worker(Job *job, const Experiment *experiment);
+void job_note_worker(Job *job, const Experiment *experiment, const Device *device);
 
 // The state, as a checkpoint has it and as ranks send it. It refers to the job's metrics.
 cJSON *job_to_json(const Job *job, const Experiment *experiment);
 
 // Takes the metrics out of the state. A failure leaves the job as it was.
 bool job_take_state(Job *job, const Experiment *experiment, cJSON *state, Error *error);
-
-// A job from its state alone; its Arch goes into an empty one. Release both also after a failure.
-bool job_from_json(Job *job, Arch *arch, const Experiment *experiment, const Folder *folder,
-                   cJSON *state, Error *error);
 
 void job_free(Job *job);

@@ -1,25 +1,18 @@
-// The logits' gradient of second-order DARTS: that of the validation loss after one more step of
-// the weights, w′ = w − ξ·∇w train(w). With v = ∇w valid(w′) and w± = w ± ε·v, it is
+// The gradient is that of the validation loss after one more step of the weights,
+// w′ = w − ξ·∇w train(w). With v = ∇w valid(w′) and w± = w ± ε·v, it is
 //     ∇α valid(w′) − ξ·(∇α train(w+) − ∇α train(w−)) / 2ε
 // ε is fixed, not divided by ‖v‖, which is of the order of 1.
-#include "search/train/trainer.h"
+#include "search/train/second_order.h"
 
 #define EPSILON 0.01f
 
 enum { ONE, MINUS_RATE, PLUS_EPSILON, MINUS_TWO_EPSILON, OF_ABOVE, OF_BELOW, FACTOR_COUNT };
 
-bool second_order_create(Trainer *trainer, Error *error) {
-    SecondOrder *own = &trainer->second_order;
-    const StoredGroup *groups = trainer->store.groups;
-    own->weights =
-        device_pool_allocate(&trainer->memory, groups[GROUP_WEIGHTS].length * sizeof(float), error);
-    own->gradient =
-        device_pool_allocate(&trainer->memory, groups[GROUP_LOGITS].length * sizeof(float), error);
-    own->factors = device_pool_allocate(&trainer->memory, FACTOR_COUNT * sizeof(float), error);
-    return own->weights && own->gradient && own->factors;
-}
+_Static_assert((int)FACTOR_COUNT == SECOND_ORDER_FACTORS, "the trainer allocates the factors");
 
-void second_order_send(Trainer *trainer, float rate) {
+void second_order_send(Trainer *trainer, int step) {
+    const Optimizer *optimizer = &trainer->store.groups[GROUP_WEIGHTS].optimizer;
+    float rate = optimizer_rates(optimizer, step, trainer->steps).rate;
     const float factors[FACTOR_COUNT] = {[ONE] = 1,
                                          [MINUS_RATE] = -rate,
                                          [PLUS_EPSILON] = EPSILON,
@@ -44,15 +37,15 @@ void second_order_differentiate(Trainer *trainer) {
     float *dw = trainer->store.groups[GROUP_WEIGHTS].planes[PLANE_GRADIENT];
     float *dlogits = trainer->store.groups[GROUP_LOGITS].planes[PLANE_GRADIENT];
     scale(trainer, GROUP_WEIGHTS, own->weights, false, ONE, w);
-    trainer_differentiate(trainer, own->plan, GROUP_WEIGHTS);
+    trainer_differentiate(trainer, own->plan, &trainer->weights);
     scale(trainer, GROUP_WEIGHTS, w, true, MINUS_RATE, dw);
-    trainer_differentiate(trainer, own->plan, GROUP_LOGITS);
+    trainer_differentiate(trainer, own->plan, &trainer->logits);
     scale(trainer, GROUP_LOGITS, own->gradient, false, ONE, dlogits);
 
     scale(trainer, GROUP_WEIGHTS, w, false, ONE, own->weights);
     for (int side = 0; side < 2; side++) {
         scale(trainer, GROUP_WEIGHTS, w, true, side ? MINUS_TWO_EPSILON : PLUS_EPSILON, dw);
-        trainer_differentiate(trainer, trainer->learners[GROUP_LOGITS].plan, GROUP_WEIGHTS);
+        trainer_differentiate(trainer, trainer->logits.plan, &trainer->weights);
         scale(trainer, GROUP_LOGITS, own->gradient, true, side ? OF_BELOW : OF_ABOVE, dlogits);
     }
     scale(trainer, GROUP_WEIGHTS, w, false, ONE, own->weights);

@@ -1,7 +1,9 @@
 #include "search/workers/ranks.h"
 
 #include "base/clock.h"
+#include "search/schedule/effort.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -92,7 +94,7 @@ char *ranks_await_folder(void) {
 
 // A job from rank 0.
 typedef struct {
-    Job job; // first, so that the crew's Job leads back here
+    Job job; // first, so that the workers' Job leads back here
     Arch arch;
     int ticket;
     double reported_at;
@@ -123,52 +125,65 @@ static void close_order(Order *order) {
     free(order);
 }
 
+// The state names the job's phase and slot, from which this rank writes the same recipe as rank 0.
+static bool read_job(Order *order, const Experiment *experiment, const Folder *folder, cJSON *state,
+                     Error *error) {
+    int phase = phase_find(json_text(json_get(state, "phase"))), slot;
+    if (phase < 0 || !json_to_int(json_get(state, "graph"), 0, INT_MAX, &slot))
+        return FAIL(error, "a job's state is incomplete");
+    if (!arch_from_json(&order->arch, json_get(state, "arch"), error))
+        return false;
+    Recipe recipe = effort_recipe(experiment, phase, slot, &order->arch);
+    recipe.damping = (float)json_number(state, "damping");
+    order->job = job_create(&recipe, folder);
+    return job_take_state(&order->job, experiment, state, error);
+}
+
 // Returns the job if it could not start.
-static Job *take_order(Crew *crew, const Folder *folder, const cJSON *message) {
-    const Experiment *experiment = crew->experiment;
+static Job *take_order(Workers *workers, const Folder *folder, const cJSON *message) {
+    const Experiment *experiment = workers->experiment;
     Order *order = NEW(Order, 1);
     *order = (Order){.arch = experiment_empty_arch(experiment),
                      .ticket = message_number(message, "ticket"),
                      .reported_at = clock_seconds()};
     Error error;
-    if (!job_from_json(&order->job, &order->arch, experiment, folder, json_get(message, "job"),
-                       &error))
-        crew_fail(crew, &error);
+    if (!read_job(order, experiment, folder, json_get(message, "job"), &error))
+        workers_fail(workers, &error);
     order->job.source = message_number(message, "source");
     order->job.allowance = json_number(message, "allowance");
     bool started =
-        !crew->failed && crew_start(crew, &order->job, message_number(message, "threads"));
+        !workers->failed && workers_start(workers, &order->job, message_number(message, "threads"));
     return started ? NULL : &order->job;
 }
 
-static void send_trouble(const Crew *crew) {
+static void send_trouble(const Workers *workers) {
     cJSON *message = message_create("trouble");
-    cJSON_AddNumberToObject(message, "signal", *crew->supervisor.stop);
-    if (crew->failed)
-        cJSON_AddStringToObject(message, "error", crew->error.message);
+    cJSON_AddNumberToObject(message, "signal", *workers->supervisor->stop);
+    if (workers->failed)
+        cJSON_AddStringToObject(message, "error", workers->error.message);
     message_send(0, message);
 }
 
 // Rank 0 must learn of a failure before the job's `done`, or it would take the round for complete.
-static void follow_orders(Crew *crew, const Folder *folder) {
+static void follow_orders(Workers *workers, const Folder *folder) {
     bool told_stop = false, told_failure = false;
     for (bool dismissed = false; !dismissed;) {
-        Job *ended = crew_collect(crew);
+        Job *ended = workers_collect(workers);
         int rank;
         cJSON *message = ended ? NULL : message_receive(&rank);
         if (message_is(message, "stop"))
-            crew->halted = true;
+            workers->supervisor->halted = true;
         if (message_is(message, "train"))
-            ended = take_order(crew, folder, message);
-        if ((*crew->supervisor.stop && !told_stop) || (crew->failed && !told_failure)) {
-            told_stop = *crew->supervisor.stop;
-            told_failure = crew->failed;
-            send_trouble(crew);
+            ended = take_order(workers, folder, message);
+        if ((*workers->supervisor->stop && !told_stop) || (workers->failed && !told_failure)) {
+            told_stop = *workers->supervisor->stop;
+            told_failure = workers->failed;
+            send_trouble(workers);
         }
         if (ended)
             close_order((Order *)ended);
         if (!ended && !message)
-            crew_wait(crew, RANKS_POLL);
+            workers_wait(workers, RANKS_POLL);
         dismissed = message_is(message, "leave");
         cJSON_Delete(message);
     }
@@ -183,11 +198,15 @@ void ranks_serve(const Experiment *experiment, const Folder *folder, const Error
     int rank;
     cJSON *answer = await_message(&rank);
     if (message_is(answer, "begin")) {
-        Crew crew;
+        Supervisor supervisor = {.notify = report,
+                                 .state = (void *)experiment,
+                                 .stop = stop,
+                                 .lock = PTHREAD_MUTEX_INITIALIZER};
+        Workers workers;
         Error reported;
-        crew_begin(&crew, experiment, (Supervisor){report, (void *)experiment, stop});
-        follow_orders(&crew, folder);
-        crew_end(&crew, &reported);
+        workers_begin(&workers, experiment, &supervisor);
+        follow_orders(&workers, folder);
+        workers_end(&workers, &reported);
     }
     cJSON_Delete(answer);
 }

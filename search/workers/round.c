@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 typedef struct {
-    Crew crew;
+    Workers workers;
     Job *jobs; // a job's place here is its ticket
     Job **queue;
     int count, next, running;
@@ -22,7 +22,7 @@ static void send_job(Round *round, int rank, const Job *job) {
     cJSON_AddNumberToObject(message, "threads", round->threads_per_job);
     cJSON_AddNumberToObject(message, "allowance", job->allowance);
     cJSON_AddNumberToObject(message, "source", job->source);
-    cJSON_AddItemToObject(message, "job", job_to_json(job, round->crew.experiment));
+    cJSON_AddItemToObject(message, "job", job_to_json(job, round->workers.experiment));
     message_send(rank, message);
 }
 
@@ -31,7 +31,8 @@ static void count_load(Round *round, int rank, int change) {
     round->running += change;
 }
 
-// The jobs that are left go in waves of equal length. The first wave is never skipped.
+// The remaining jobs run in waves, which share the time equally. With no time left a job is
+// skipped, unless it is in the first wave.
 static double allowance_of_next(const Round *round) {
     const double instant = 1e-9;
     int at_once = round->slots * cluster_get()->size;
@@ -42,7 +43,7 @@ static double allowance_of_next(const Round *round) {
 
 // Each goes to the rank that has the fewest.
 static void hand_out(Round *round) {
-    while (round->next < round->count && !crew_must_stop(&round->crew)) {
+    while (round->next < round->count && !supervisor_must_stop(round->workers.supervisor)) {
         int idlest = 0;
         for (int rank = 1; rank < cluster_get()->size; rank++)
             if (round->loads[rank] < round->loads[idlest])
@@ -54,19 +55,19 @@ static void hand_out(Round *round) {
         round->next++;
         if (idlest > 0)
             send_job(round, idlest, job);
-        if (idlest > 0 || crew_start(&round->crew, job, round->threads_per_job))
+        if (idlest > 0 || workers_start(&round->workers, job, round->threads_per_job))
             count_load(round, idlest, 1);
     }
 }
 
 static bool take_message(Round *round, int rank, const cJSON *message, Error *error) {
-    Supervisor supervisor = round->crew.supervisor;
+    Supervisor *supervisor = round->workers.supervisor;
     if (message_is(message, "done")) {
         count_load(round, rank, -1);
         return true;
     }
     if (message_is(message, "trouble")) {
-        atomic_compare_exchange_strong(supervisor.stop, &(int){0},
+        atomic_compare_exchange_strong(supervisor->stop, &(int){0},
                                        message_number(message, "signal"));
         return !json_get(message, "error") ||
                FAIL(error, "rank %d: %s", rank, json_text(json_get(message, "error")));
@@ -75,13 +76,13 @@ static bool take_message(Round *round, int rank, const cJSON *message, Error *er
     Event event = message_number(message, "event");
     if (event != EVENT_STEP)
         job->source = SOURCE_LATEST;
-    return job_take_state(job, round->crew.experiment, json_get(message, "job"), error) &&
-           supervisor.notify(supervisor.state, event, job, error);
+    return job_take_state(job, round->workers.experiment, json_get(message, "job"), error) &&
+           supervisor->notify(supervisor->state, event, job, error);
 }
 
 // False if nothing has happened.
 static bool take_news(Round *round) {
-    if (crew_collect(&round->crew)) {
+    if (workers_collect(&round->workers)) {
         count_load(round, 0, -1);
         return true;
     }
@@ -91,7 +92,7 @@ static bool take_news(Round *round) {
     if (!message)
         return false;
     if (!take_message(round, rank, message, &error))
-        crew_fail(&round->crew, &error);
+        workers_fail(&round->workers, &error);
     cJSON_Delete(message);
     return true;
 }
@@ -99,26 +100,22 @@ static bool take_news(Round *round) {
 static void lead(Round *round) {
     bool told_stop = false;
     for (hand_out(round); round->running > 0; hand_out(round)) {
-        if (crew_must_stop(&round->crew) && !told_stop) {
+        if (supervisor_must_stop(round->workers.supervisor) && !told_stop) {
             message_send_to_all(message_create("stop"));
             told_stop = true;
         }
         if (!take_news(round))
-            crew_wait(&round->crew, cluster_get()->size > 1 ? RANKS_POLL : 60);
+            workers_wait(&round->workers, cluster_get()->size > 1 ? RANKS_POLL : 60);
     }
-}
-
-static double work_left(const Job *job) {
-    return job->work * (job->steps - job->step);
 }
 
 // The longest go first, so that the workers end together.
 static int compare_work_left(const void *left, const void *right) {
-    double a = work_left(*(Job *const *)left), b = work_left(*(Job *const *)right);
+    double a = job_work_left(*(Job *const *)left), b = job_work_left(*(Job *const *)right);
     return (a < b) - (a > b);
 }
 
-bool round_run(Job *jobs, int count, const Experiment *experiment, Supervisor supervisor,
+bool round_run(Job *jobs, int count, const Experiment *experiment, Supervisor *supervisor,
                double deadline, Error *error) {
     Round round = {.jobs = jobs,
                    .deadline = deadline,
@@ -136,10 +133,10 @@ bool round_run(Job *jobs, int count, const Experiment *experiment, Supervisor su
     // and other ranks do not: a job's thread count must be the same after any resume.
     round.slots = clamp(present, 1, experiment->threads);
     round.threads_per_job = experiment->threads / round.slots;
-    round.slots *= 1 + experiment->twin_count;
-    crew_begin(&round.crew, experiment, supervisor);
+    round.slots *= experiment->device_count;
+    workers_begin(&round.workers, experiment, supervisor);
     lead(&round);
     free(round.queue);
     free(round.loads);
-    return crew_end(&round.crew, error);
+    return workers_end(&round.workers, error);
 }

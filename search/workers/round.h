@@ -6,5 +6,5 @@
 
 // Trains the unfinished jobs among `count`. True also after a stop.
 // Unless `deadline` is 0, jobs are shortened or skipped so as to end by that time of the clock.
-bool round_run(Job *jobs, int count, const Experiment *experiment, Supervisor supervisor,
+bool round_run(Job *jobs, int count, const Experiment *experiment, Supervisor *supervisor,
                double deadline, Error *error);

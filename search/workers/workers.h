@@ -1,52 +1,34 @@
-// The threads of one process that train jobs, each its own.
+// The threads of one process that train jobs. A worker is one thread, which trains one job.
 #pragma once
 
-#include "search/train/job.h"
+#include "search/train/train.h"
 
-#include <pthread.h>
-#include <stdatomic.h>
-
-typedef enum {
-    EVENT_STEP,
-    EVENT_SAVED, // a checkpoint of an unfinished job
-    EVENT_ENDED  // the job finished or failed, and that is saved
-} Event;
-
-typedef struct {
-    // Calls come one at a time, and no job changes during one. False ends the round with an error.
-    bool (*notify)(void *state, Event event, const Job *job, Error *error);
-    void *state;
-    atomic_int *stop; // when it is not 0, running jobs save a checkpoint and the round ends
-} Supervisor;
-
-typedef struct Shift Shift;
+typedef struct Worker Worker;
 
 typedef struct {
     const Experiment *experiment;
-    Supervisor supervisor;
-    Shift *shifts;
-    atomic_bool halted, failed; // either stops the jobs as well
-    Error error;                // the first failure's
-    pthread_mutex_t lock;       // held to change a job, and to notify
+    Supervisor *supervisor; // its lock guards the rest
+    Worker *first;
+    bool failed;
+    Error error; // the first failure's
     pthread_cond_t ended;
-} Crew;
+} Workers;
 
-// From here to crew_end, the caller holds the lock, except within crew_wait.
-void crew_begin(Crew *crew, const Experiment *experiment, Supervisor supervisor);
+// From here to workers_end, the caller holds the supervisor's lock, except within workers_wait.
+void workers_begin(Workers *workers, const Experiment *experiment, Supervisor *supervisor);
 
-bool crew_must_stop(const Crew *crew);
+// Keeps the first failure, and halts all jobs.
+void workers_fail(Workers *workers, const Error *error);
 
-void crew_fail(Crew *crew, const Error *error);
+// Starts a worker for the job, on the device that has the fewest. False if it could not start,
+// which counts as a failure.
+bool workers_start(Workers *workers, Job *job, int threads);
 
-// Trains the job, on the device that has the fewest, until it ends or must stop. False if it could
-// not start, which fails the crew.
-bool crew_start(Crew *crew, Job *job, int threads);
+// A job whose worker has ended, or NULL. Each comes once.
+Job *workers_collect(Workers *workers);
 
-// A job whose thread has ended, or NULL. Each comes once.
-Job *crew_collect(Crew *crew);
-
-// Returns when a thread ends, and at the latest after that many seconds.
-void crew_wait(Crew *crew, double seconds);
+// Returns when a worker ends, and at the latest after that many seconds.
+void workers_wait(Workers *workers, double seconds);
 
 // For when every job has been collected. False after a failure.
-bool crew_end(Crew *crew, Error *error);
+bool workers_end(Workers *workers, Error *error);

@@ -6,7 +6,7 @@
 static void draw_graph(Settings *settings) {
     Error error;
     Network network = {0};
-    Arch arch = {.input = SHAPE(2, 16), .classes = 3};
+    Arch arch = {.input = SHAPE(2, 16), .task = &task_classification, .outputs = 3};
     space_fill_defaults(&settings->space, arch.input);
     if (space_draw(&settings->space, 1, &arch, &(Fault){&error})) {
         arch_prune(&arch);

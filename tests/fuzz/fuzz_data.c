@@ -1,7 +1,7 @@
 // The readers. An input is a byte that chooses the keys, a training file and, after "\n==\n", a
 // second file: its labels, or new cases. What loads must be finite, and is read again for a model.
 #include "base/numbers.h"
-#include "search/data/dataset.h"
+#include "search/data/partition.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <math.h>
@@ -47,8 +47,7 @@ static void read_for_model(Dataset *dataset, Names paths) {
     Preprocessing model;
     cJSON *json = preprocessing_to_json(&dataset->preprocessing);
     cJSON *outputs = preprocessing_outputs_to_json(&dataset->preprocessing);
-    cJSON *targets = dataset->target_count ? outputs : NULL;
-    if (!preprocessing_from_json(&model, json, targets ? NULL : outputs, targets, &error))
+    if (!preprocessing_from_json(&model, dataset->task, json, outputs, &error))
         abort();
     for (int skips_labels = 0; skips_labels < 2; skips_labels++) {
         Reader reader;
@@ -79,12 +78,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         settings.sources[PART_TRAIN].label_paths = other;
     Error error;
     Dataset dataset;
-    if (dataset_load(&dataset, &settings, &error)) {
+    Partition partition;
+    if (partition_load(&partition, &dataset, &settings, &error)) {
         for (Part part = PART_TRAIN; part < PART_COUNT; part++)
-            for (int n = 0; n < dataset.splits[part].count; n++)
-                require_finite(dataset.splits[part].values[n], dataset.shape);
+            for (int n = 0; n < partition.splits[part].count; n++)
+                require_finite(split_values(&partition.splits[part], n), dataset.shape);
         read_for_model(&dataset, choice == 1 ? train : other);
     }
+    partition_free(&partition);
     dataset_free(&dataset);
     return 0;
 }

@@ -2,8 +2,9 @@
 // Usage: profile CONFIG [tasks] [KEY=VALUE...]. With `tasks`, it also lists every launch's tasks.
 #include "base/numbers.h"
 #include "cli/config/config.h"
-#include "search/experiment/device.h"
-#include "search/train/trainer.h"
+#include "search/experiment/hardware.h"
+#include "search/schedule/effort.h"
+#include "search/train/train.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -64,19 +65,19 @@ static void print_totals(void) {
 }
 
 static bool take_steps(Experiment *experiment, Error *error) {
-    const int graph = PLAIN_GRAPH + 1;
     experiment->settings.warmup = 0;
-    experiment->backend = experiment->resident.backend = cuda_open(
-        ANY_CARD, (CudaOptions){experiment->settings.tf32, .streams = 1, .observe = observe},
-        error);
-    experiment->cards = 1;
+    CudaOptions options = {.tf32 = experiment->settings.tf32, .streams = 1, .observe = observe};
+    const Backend *card = cuda_open(ANY_CARD, options, error);
+    if (!card)
+        return false;
+    experiment_add_card(experiment, card, 0);
+    Recipe recipe = effort_search_recipe(experiment, PLAIN_GRAPH + 1);
     Trainer trainer = {0};
-    bool ok = experiment->backend && experiment_move_to_devices(experiment, error) &&
-              trainer_create(&trainer, experiment, &experiment->graphs[graph], graph, PHASE_SEARCH,
-                             1, error);
+    bool ok = experiment_move_to_devices(experiment, error) &&
+              trainer_create(&trainer, experiment, &recipe, experiment->devices, 1, error);
     for (int step = 0; ok && step < STEPS; step++) {
         timing_count = 0;
-        trainer_step(&trainer, step);
+        train_step(&trainer, step);
         ok = trainer.backend->check(trainer.backend, error);
     }
     trainer_free(&trainer);
@@ -92,8 +93,9 @@ int main(int argc, char **argv) {
     bool ok =
         argc > 1 &&
         config_load(&config, argv[1], argv + first_setting, argc - first_setting, false, &error) &&
-        experiment_open(&experiment, &config.settings, &error) &&
-        experiment_draw_graphs(&experiment, &(Fault){&error}) && take_steps(&experiment, &error);
+        experiment_load(&experiment, &config.settings, &error) &&
+        effort_plan(&experiment, &error) && experiment_draw_graphs(&experiment, &(Fault){&error}) &&
+        take_steps(&experiment, &error);
     if (ok && lists_tasks)
         print_tasks();
     if (ok)

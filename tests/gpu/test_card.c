@@ -1,8 +1,9 @@
 // The CUDA back end against the CPU's, on a real card or an emulated one.
 // Usage: test_card [PATTERN]. With a pattern of test names, a missing card is a failure.
 #include "cli/config/config.h"
-#include "search/experiment/device.h"
-#include "search/train/trainer.h"
+#include "search/experiment/hardware.h"
+#include "search/schedule/effort.h"
+#include "search/train/train.h"
 #include "tests/support/check.h"
 #include "tests/support/op_cases.h"
 #include "tests/support/pass.h"
@@ -91,12 +92,11 @@ typedef struct {
     Config config;
     Experiment experiment;
     Trainer trainer;
-} Training;
+} Rig;
 
 // It takes the backend over, and NULL stands for the CPU.
 // Kinks are left out: a value that rounds to their other side changes a gradient by a whole term.
-static void open_training(Training *training, const char *shape, const char *method,
-                          const Backend *backend) {
+static void open_rig(Rig *rig, const char *shape, const char *method, const Backend *backend) {
     Phrase data = phrase_format("data.synthetic={shape: %s, classes: 3, cases: 30}", shape);
     Phrase how = phrase_format("search.method=%s", method);
     char *overrides[] = {data.text,
@@ -109,30 +109,30 @@ static void open_training(Training *training, const char *shape, const char *met
                          "search={batch_size: 5, epochs: 1, warmup: 0}",
                          "search.weights={optimizer: sgd, lr: 0.01, schedule: cosine}",
                          "search.logits={lr: 0.0001}"};
-    Experiment *experiment = &training->experiment;
+    Experiment *experiment = &rig->experiment;
     Error error;
-    assert_ok(config_load(&training->config, "configs/waves.yaml", overrides, COUNT_OF(overrides),
-                          false, &error) &&
-                  experiment_open(experiment, &training->config.settings, &error) &&
+    assert_ok(config_load(&rig->config, "configs/waves.yaml", overrides, COUNT_OF(overrides), false,
+                          &error) &&
+                  experiment_load(experiment, &rig->config.settings, &error) &&
+                  effort_plan(experiment, &error) &&
                   experiment_draw_graphs(experiment, &(Fault){&error}),
               &error);
-    if (backend) {
-        experiment->backend = experiment->resident.backend = backend;
-        experiment->cards = 1;
-    }
-    assert_ok(experiment_move_to_devices(experiment, &error) &&
-                  trainer_create(&training->trainer, experiment, &experiment->graphs[1], 1,
-                                 PHASE_SEARCH, 1, &error),
-              &error);
-    trainer_augment(&training->trainer, (1 << AUGMENT_COUNT) - 1);
+    if (backend)
+        experiment_add_card(experiment, backend, 0);
+    Recipe recipe = effort_search_recipe(experiment, 1);
+    recipe.augment = (1 << AUGMENT_COUNT) - 1;
+    assert_ok(
+        experiment_move_to_devices(experiment, &error) &&
+            trainer_create(&rig->trainer, experiment, &recipe, experiment->devices, 1, &error),
+        &error);
 }
 
-static void close_training(Training *training) {
+static void close_rig(Rig *rig) {
     Error error;
-    assert_ok(training->trainer.backend->check(training->trainer.backend, &error), &error);
-    trainer_free(&training->trainer);
-    experiment_free(&training->experiment);
-    config_free(&training->config);
+    assert_ok(rig->trainer.backend->check(rig->trainer.backend, &error), &error);
+    trainer_free(&rig->trainer);
+    experiment_free(&rig->experiment);
+    config_free(&rig->config);
 }
 
 static void assert_stores_agree(const Store *actual, const Store *expected, double tolerance) {
@@ -149,23 +149,22 @@ static void assert_stores_agree(const Store *actual, const Store *expected, doub
 
 enum { STEPS = 3 }; // a plain one, the one that is recorded, and a replay
 
-static void train(Training *training) {
+static void train(Rig *rig) {
     for (int step = 0; step < STEPS; step++)
-        trainer_step(&training->trainer, step);
+        train_step(&rig->trainer, step);
 }
 
-static Score score_of(Training *training) {
-    return evaluator_score(&training->trainer.evaluator,
-                           &training->experiment.dataset.splits[PART_VALID]);
+static Score score_of(Rig *rig) {
+    return trainer_validate(&rig->trainer);
 }
 
 static void whole_steps_match_the_cpu(void **state) {
     const char *shapes[] = {"[2, 21]", "[3, 7, 6]", "[1, 3, 4, 3]", "[1, 16]"};
     const char *methods[] = {"gumbel", "darts", "dirichlet", "darts2"};
     for (int i = 0; i < COUNT_OF(shapes); i++) {
-        Training cpu, gpu;
-        open_training(&cpu, shapes[i], methods[i], NULL);
-        open_training(&gpu, shapes[i], methods[i], open_card((CudaOptions){0}));
+        Rig cpu, gpu;
+        open_rig(&cpu, shapes[i], methods[i], NULL);
+        open_rig(&gpu, shapes[i], methods[i], open_card((CudaOptions){0}));
         assert_false(gpu.trainer.backend->is_host);
         train(&cpu);
         train(&gpu);
@@ -173,27 +172,26 @@ static void whole_steps_match_the_cpu(void **state) {
         float actual[] = {trainer_loss_sum(&gpu.trainer), score_of(&gpu).loss};
         float expected[] = {trainer_loss_sum(&cpu.trainer), score_of(&cpu).loss};
         assert_values("losses", actual, expected, 2, TOLERANCE, 0);
-        close_training(&cpu);
-        close_training(&gpu);
+        close_rig(&cpu);
+        close_rig(&gpu);
     }
 }
 
 static void replays_and_streamed_data_change_no_bit(void **state) {
-    Training replayed, plain;
-    open_training(&replayed, "[2, 21]", "gumbel", open_card((CudaOptions){0}));
-    open_training(&plain, "[2, 21]", "gumbel", open_card((CudaOptions){0}));
-    for (Part part = PART_TRAIN; part <= PART_VALID; part++) {
-        assert_non_null(plain.experiment.dataset.splits[part].resident);
-        plain.experiment.dataset.splits[part].resident = NULL;
-    }
+    Rig replayed, plain;
+    open_rig(&replayed, "[2, 21]", "gumbel", open_card((CudaOptions){0}));
+    open_rig(&plain, "[2, 21]", "gumbel", open_card((CudaOptions){0}));
+    Mirror *mirrors = plain.experiment.devices[0].mirrors;
+    assert_true(mirrors[0].count > 0);
+    mirrors[0].count = 0;
     train(&replayed);
     for (int step = 0; step < STEPS; step++) {
-        trainer_update(&plain.trainer, GROUP_LOGITS, step);
-        trainer_update(&plain.trainer, GROUP_WEIGHTS, step);
+        train_half_step(&plain.trainer, &plain.trainer.logits, step);
+        train_half_step(&plain.trainer, &plain.trainer.weights, step);
     }
     assert_stores_agree(&replayed.trainer.store, &plain.trainer.store, 0);
-    close_training(&replayed);
-    close_training(&plain);
+    close_rig(&replayed);
+    close_rig(&plain);
 }
 
 // A task that touches memory which it has not declared would be launched too early.
@@ -201,15 +199,15 @@ static void steps_are_the_same_fused_or_not(void **state) {
     const char *shapes[] = {"[2, 21]", "[1, 330]"}; // the second has several tiles in a case
     const char *methods[] = {"darts2", "gumbel"};
     for (int i = 0; i < COUNT_OF(shapes); i++) {
-        Training fused, unfused;
-        open_training(&fused, shapes[i], methods[i], open_card((CudaOptions){.tf32 = true}));
-        open_training(&unfused, shapes[i], methods[i],
-                      open_card((CudaOptions){.tf32 = true, .unfused = true}));
-        trainer_step(&fused.trainer, 0);
-        trainer_step(&unfused.trainer, 0);
+        Rig fused, unfused;
+        open_rig(&fused, shapes[i], methods[i], open_card((CudaOptions){.tf32 = true}));
+        open_rig(&unfused, shapes[i], methods[i],
+                 open_card((CudaOptions){.tf32 = true, .unfused = true}));
+        train_step(&fused.trainer, 0);
+        train_step(&unfused.trainer, 0);
         assert_stores_agree(&fused.trainer.store, &unfused.trainer.store, 0);
-        close_training(&fused);
-        close_training(&unfused);
+        close_rig(&fused);
+        close_rig(&unfused);
     }
 }
 

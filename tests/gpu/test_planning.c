@@ -3,7 +3,7 @@
 // instead.
 #include "cli/config/config.h"
 #include "gpu/conv_plan.h"
-#include "search/experiment/experiment.h"
+#include "search/schedule/effort.h"
 #include "search/space/lower.h"
 #include "tests/support/check.h"
 #include "tests/support/op_cases.h"
@@ -60,13 +60,14 @@ static void plan_config(const char *name, char *const *overrides, int count, boo
     Error error;
     assert_ok(config_load(&config, phrase_format("configs/%s.yaml", name).text, overrides, count,
                           false, &error) &&
-                  experiment_open(&experiment, &config.settings, &error) &&
+                  experiment_load(&experiment, &config.settings, &error) &&
+                  effort_plan(&experiment, &error) &&
                   experiment_draw_graphs(&experiment, &(Fault){&error}),
               &error);
     for (int id = PLAIN_GRAPH + 1; id < experiment.graph_count; id++) {
         Network network;
         assert_ok(lower(&network, &experiment.graphs[id], NULL, LOWER_FUSED, &error), &error);
-        plan_graph(&network.graph, experiment.settings.recipes[PHASE_SEARCH].batch_size, tf32);
+        plan_graph(&network.graph, experiment.settings.search.batch_size, tf32);
         graph_free(&network.graph);
     }
     experiment_free(&experiment);

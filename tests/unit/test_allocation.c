@@ -1,7 +1,8 @@
 // Training and evaluation allocate nothing, in the libraries either. This program counts by
 // standing in for glibc's allocator, which a sanitizer's build does not allow.
 #include "cli/config/config.h"
-#include "search/train/trainer.h"
+#include "search/schedule/effort.h"
+#include "search/train/train.h"
 #include "tests/support/check.h"
 
 #include <errno.h>
@@ -48,21 +49,22 @@ static void train_and_count(const char *path, int threads) {
     Trainer trainer;
     allocations = 0;
     assert_ok(config_load(&config, path, NULL, 0, false, &error) &&
-                  experiment_open(&experiment, &config.settings, &error) &&
+                  experiment_load(&experiment, &config.settings, &error) &&
+                  effort_plan(&experiment, &error) &&
                   experiment_draw_graphs(&experiment, &(Fault){&error}),
               &error);
     experiment.settings.warmup = 0;
-    assert_ok(trainer_create(&trainer, &experiment, &experiment.graphs[1], 1, PHASE_SEARCH, threads,
-                             &error),
+    Recipe recipe = effort_search_recipe(&experiment, 1);
+    assert_ok(trainer_create(&trainer, &experiment, &recipe, experiment.devices, threads, &error),
               &error);
     assert_int_equal(trainer.threads, threads);
-    trainer_step(&trainer, 0); // the libraries start their threads and buffers
+    train_step(&trainer, 0); // the libraries start their threads and buffers
     assert_true(allocations > 0);
 
     allocations = 0;
     for (int step = 1; step < 3; step++)
-        trainer_step(&trainer, step * trainer.steps_per_epoch); // each shuffles anew
-    evaluator_score(&trainer.evaluator, &experiment.dataset.splits[PART_VALID]);
+        train_step(&trainer, step * recipe.steps_per_epoch); // each shuffles anew
+    trainer_validate(&trainer);
     assert_int_equal(allocations, 0);
     trainer_free(&trainer);
     experiment_free(&experiment);

@@ -11,7 +11,7 @@ static void distort(Shape shape, const float *values, Distortion distortion, flo
     Feeder feeder;
     Error error;
     assert_ok(feeder_create(&feeder, portable_backend(), 1, shape, 0, &mean, &error), &error);
-    Pick *pick = feeder_pick(&feeder, 0, &(Split){1, &values}, 0);
+    Pick *pick = feeder_pick(&feeder, 0, values);
     pick->is_distorted = true;
     pick->distortion = distortion;
     feeder_send(&feeder);
@@ -64,15 +64,19 @@ static void every_augmentation_changes_half_the_cases_of_any_shape(void **state)
 
 // Three cases of class 0 in one split, and one of class 1 in another.
 static void targets_are_smoothed_and_balanced_over_both_splits(void **state) {
-    const float values[] = {0, 0, 0, 1}, *cases[] = {values, values + 1, values + 2, values + 3};
-    Split first = {3, cases, (int[]){0, 0, 0}}, second = {1, cases + 3, (int[]){1}};
-    Dataset dataset = {.shape = SHAPE(1, 1), .class_count = 2};
-    BatchOptions options = {{&first, &second}, .size = 4, .smoothing = 0.2f, .balances = true};
-    Batcher batcher = batcher_create(&dataset, options, rng_seed(0));
+    Cases cases = {.count = 4,
+                   .shape = SHAPE(1, 1),
+                   .values = (float[]){0, 0, 0, 1},
+                   .classes = (int[]){0, 0, 0, 1}};
+    Split first = {&cases, 3, (int[]){0, 1, 2}}, second = {&cases, 1, (int[]){3}};
+    BatchOptions options = {{&first, &second},
+                            .size = 4,
+                            .encoding = {.width = 2, .smoothing = 0.2f},
+                            .balances = true};
+    Batcher batcher = batcher_create(&task_classification, options, rng_seed(0));
     Feeder feeder;
     Error error;
-    assert_ok(feeder_create(&feeder, portable_backend(), 4, dataset.shape, 2, NULL, &error),
-              &error);
+    assert_ok(feeder_create(&feeder, portable_backend(), 4, cases.shape, 2, NULL, &error), &error);
     float inputs[4], targets[4][2];
     batcher_load(&batcher, 0, &feeder);
     feeder_send(&feeder);

@@ -32,7 +32,10 @@ static void compare_lowerings(const char *what, const Arch *arch, Mode mode) {
 
 // One cell: conv3, the ensemble and a pool on the left, and a pool on the right.
 static Arch arch_around(Ensemble ensemble, Shape input) {
-    Arch arch = {.input = input, .classes = 3, .head = ensemble_of(KIND_HEAD, "mean max bins2")};
+    Arch arch = {.input = input,
+                 .task = &task_classification,
+                 .outputs = 3,
+                 .head = ensemble_of(KIND_HEAD, "mean max bins2")};
     Ensemble pool = ensemble_of(KIND_POOL, "mean");
     Cell cell = {"c",
                  input,
@@ -92,7 +95,7 @@ static void random_graphs_match(void **state) {
         space.ensembles[KIND_POOL] = ensemble_of(KIND_POOL, "mean");
         space.ensembles[KIND_HEAD] = ensemble_of(KIND_HEAD, "mean bins3");
         space_fill_defaults(&space, input);
-        Arch arch = {.input = input, .classes = 4};
+        Arch arch = {.input = input, .task = &task_classification, .outputs = 4};
         Error error;
         assert_ok(space_draw(&space, 1, &arch, &(Fault){&error}), &error);
         arch_prune(&arch);

@@ -1,7 +1,9 @@
 // What the search methods add to first-order DARTS, against their definitions.
 #include "cli/config/config.h"
+#include "search/schedule/effort.h"
 #include "search/space/derive.h"
-#include "search/train/trainer.h"
+#include "search/train/second_order.h"
+#include "search/train/train.h"
 #include "tests/support/check.h"
 
 #include <stdlib.h>
@@ -64,10 +66,12 @@ static void open_search(Search *search, char *setting) {
     Experiment *experiment = &search->experiment;
     assert_ok(config_load(&search->config, CONFIGS "/waves.yaml", overrides, COUNT_OF(overrides),
                           false, &error) &&
-                  experiment_open(experiment, &search->config.settings, &error) &&
-                  experiment_draw_graphs(experiment, &(Fault){&error}) &&
-                  trainer_create(&search->trainer, experiment, &experiment->graphs[1], 1,
-                                 PHASE_SEARCH, 1, &error),
+                  experiment_load(experiment, &search->config.settings, &error) &&
+                  effort_plan(experiment, &error) &&
+                  experiment_draw_graphs(experiment, &(Fault){&error}),
+              &error);
+    Recipe recipe = effort_search_recipe(experiment, 1);
+    assert_ok(trainer_create(&search->trainer, experiment, &recipe, experiment->devices, 1, &error),
               &error);
 }
 
@@ -81,10 +85,10 @@ static void close_search(Search *search) {
 static double loss_ahead(Trainer *trainer, const float *weights) {
     float *const *planes = trainer->store.groups[GROUP_WEIGHTS].planes;
     Plan *plan = trainer->second_order.plan;
-    trainer_differentiate(trainer, plan, GROUP_WEIGHTS);
+    trainer_differentiate(trainer, plan, &trainer->weights);
     for (size_t i = 0; i < trainer->store.groups[GROUP_WEIGHTS].length; i++)
         planes[PLANE_VALUE][i] -= 0.3f * planes[PLANE_GRADIENT][i];
-    trainer_differentiate(trainer, plan, GROUP_LOGITS);
+    trainer_differentiate(trainer, plan, &trainer->logits);
     memcpy(planes[PLANE_VALUE], weights,
            trainer->store.groups[GROUP_WEIGHTS].length * sizeof(float));
     return *plan_output(plan);
@@ -94,7 +98,7 @@ static void darts2_differentiates_through_the_weights_step(void **state) {
     Search search;
     open_search(&search, "search.method=darts2");
     Trainer *trainer = &search.trainer;
-    trainer_step(trainer, 0); // sends both batches
+    train_step(trainer, 0); // sends both batches
     size_t count = trainer->store.groups[GROUP_LOGITS].length,
            bytes = trainer->store.groups[GROUP_WEIGHTS].length * sizeof(float);
     float *weights =
@@ -139,9 +143,9 @@ static void the_cost_term_grows_with_the_expected_excess(void **state) {
         arch_free(&derived);
         cJSON_Delete(probabilities);
     }
-    float objective = trainer_update(trainer, GROUP_LOGITS, 0);
-    trainer_differentiate(trainer, trainer->learners[GROUP_WEIGHTS].plan, GROUP_LOGITS);
-    float penalty = objective - *plan_output(trainer->learners[GROUP_WEIGHTS].plan);
+    float objective = train_half_step(trainer, &trainer->logits, 0);
+    trainer_differentiate(trainer, trainer->weights.plan, &trainer->logits);
+    float penalty = objective - *plan_output(trainer->weights.plan);
     assert_true(mean > 0.95 * 2000);
     assert_values("penalty", &penalty, &(float){(float)(2 * (mean / 2000 - 0.95))}, 1, 0.08, 1);
     close_search(&search);

@@ -1,7 +1,8 @@
 // The generators, and the two kinds of training step on what they draw.
 #include "nn/layout.h"
+#include "search/schedule/effort.h"
 #include "search/space/derive.h"
-#include "search/train/trainer.h"
+#include "search/train/train.h"
 #include "tests/support/check.h"
 #include "tests/support/pass.h"
 
@@ -23,10 +24,12 @@ static void open_classic(Experiment *experiment, int seed) {
         .space = {.preset = PRESET_CLASSIC, .seed = seed, .depth = DEPTH},
         .graphs = 1,
         .logits = sgd,
-        .recipes = {[PHASE_SEARCH] = {10, CASES, 0, sgd}, [PHASE_RETRAIN] = {10, CASES, 0, sgd}},
+        .search = {10, CASES, 0, sgd},
+        .retrain = {10, CASES, 0, sgd},
     };
     Error error;
-    assert_ok(experiment_open(experiment, &settings, &error), &error);
+    assert_ok(experiment_load(experiment, &settings, &error) && effort_plan(experiment, &error),
+              &error);
     assert_ok(experiment_draw_graphs(experiment, &(Fault){&error}), &error);
 }
 
@@ -63,21 +66,20 @@ static uint64_t hash_of(const Store *store, ParameterGroup group) {
 
 // One step of a group from the initial values. True if it lowers the loss.
 static bool step_descends(Experiment *experiment, ParameterGroup group, double rate) {
-    Optimizer *optimizer = group == GROUP_WEIGHTS
-                               ? &experiment->settings.recipes[PHASE_SEARCH].weights
-                               : &experiment->settings.logits;
+    Recipe recipe = effort_search_recipe(experiment, 1);
     Trainer trainer;
     Error error;
-    assert_ok(
-        trainer_create(&trainer, experiment, &experiment->graphs[1], 1, PHASE_SEARCH, 1, &error),
-        &error);
+    assert_ok(trainer_create(&trainer, experiment, &recipe, experiment->devices, 1, &error),
+              &error);
+    Optimizer *optimizer = &trainer.store.groups[group].optimizer;
+    Learner *learner = group == GROUP_WEIGHTS ? &trainer.weights : &trainer.logits;
     ParameterGroup other = group == GROUP_WEIGHTS ? GROUP_LOGITS : GROUP_WEIGHTS;
     uint64_t own = hash_of(&trainer.store, group), others = hash_of(&trainer.store, other);
     uint64_t statistics = hash_of(&trainer.store, GROUP_STATISTICS);
     optimizer->rate = rate;
-    float before = trainer_update(&trainer, group, 0);
+    float before = train_half_step(&trainer, learner, 0);
     optimizer->rate = 0;
-    bool descends = trainer_update(&trainer, group, 0) < before;
+    bool descends = train_half_step(&trainer, learner, 0) < before;
     assert_true(hash_of(&trainer.store, other) == others);
     assert_true(!descends || hash_of(&trainer.store, group) != own);
     assert_true(group == GROUP_WEIGHTS || hash_of(&trainer.store, GROUP_STATISTICS) == statistics);
@@ -87,7 +89,7 @@ static bool step_descends(Experiment *experiment, ParameterGroup group, double r
 
 // After a few product joins a gradient can be as small as 1e-6, so "small enough" differs from
 // graph to graph: the step, rate·|gradient|², must still be large enough to change a float32 loss.
-static void each_kind_of_step_moves_its_own_role_downhill(void **state) {
+static void each_kind_of_step_moves_its_own_group_downhill(void **state) {
     const double rates[] = {1e-2, 1e-3, 1e-4, 1e-5, 1e-1, 1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7};
     for (int seed = 0; seed < SEEDS; seed++) {
         Experiment experiment;
@@ -121,7 +123,7 @@ static void check_blocks(const Arch *arch) {
 
 static void assert_json_round_trip(const Arch *arch) {
     cJSON *json = cJSON_CreateObject(), *again = cJSON_CreateObject();
-    Arch read = {.input = arch->input, .classes = arch->classes};
+    Arch read = {.input = arch->input, .task = &task_classification, .outputs = arch->outputs};
     Error error;
     arch_to_json(arch, json);
     assert_ok(arch_from_json(&read, json, &error), &error);
@@ -140,7 +142,7 @@ static void blocks_graphs_are_sensible_at_any_size(void **state) {
         Space space = {.seed = seed, .depth = AUTO};
         space_fill_defaults(&space, input);
         for (int id = PLAIN_GRAPH; id <= 2; id++) {
-            Arch arch = {.input = input, .classes = 2 + seed};
+            Arch arch = {.input = input, .task = &task_classification, .outputs = 2 + seed};
             Network network;
             Error error;
             assert_ok(space_draw(&space, id, &arch, &(Fault){&error}), &error);
@@ -155,7 +157,10 @@ static void blocks_graphs_are_sensible_at_any_size(void **state) {
 }
 
 static void deriving_keeps_the_most_probable(void **state) {
-    Arch arch = {.input = SHAPE(1, 8), .classes = 2, .head = ensemble_of(KIND_HEAD, "mean")};
+    Arch arch = {.input = SHAPE(1, 8),
+                 .task = &task_classification,
+                 .outputs = 2,
+                 .head = ensemble_of(KIND_HEAD, "mean")};
     Cell cell = {"c",
                  SHAPE(1, 8),
                  JOIN_SUM,
@@ -189,7 +194,7 @@ static void deriving_keeps_the_most_probable(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(classic_graphs_end_in_two_numbers),
-        cmocka_unit_test(each_kind_of_step_moves_its_own_role_downhill),
+        cmocka_unit_test(each_kind_of_step_moves_its_own_group_downhill),
         cmocka_unit_test(blocks_graphs_are_sensible_at_any_size),
         cmocka_unit_test(deriving_keeps_the_most_probable),
     };

@@ -117,10 +117,8 @@ static bool read_label_files(Reader *reader, Error *error) {
 
 bool reader_run(Reader *reader, const Request *request, Error *error) {
     reader_begin(reader, request);
-    if (request->options.label.count > 1 && !reader->regresses)
-        return reader_infer_regression(reader, "data.label lists several columns", error) &&
-               FAIL(error, "data.label lists several columns, but a case has only one class");
-    if (!files_expand(&reader->files, request->paths, error) || !read_label_files(reader, error))
+    if (!reader_check_label_columns(reader, error) ||
+        !files_expand(&reader->files, request->paths, error) || !read_label_files(reader, error))
         return false;
     reader->names_cases = reader->files.count > 1;
     for (int i = 0; i < reader->files.count; i++) {
@@ -130,9 +128,8 @@ bool reader_run(Reader *reader, const Request *request, Error *error) {
     }
     const char *path = request->paths.items[0];
     if (reader->count == 0 && reader->repairs.unlabelled_windows)
-        return FAIL(error, "%s: no window has a %s; %s", path,
-                    reader->regresses ? "target in any row" : "label in most of its rows",
-                    reader->label_hint.text);
+        return FAIL(error, "%s: no window has a %s in enough of its rows; %s", path,
+                    reader->task->label_noun, reader->label_hint.text);
     if (reader->count == 0 && reader->repairs.rows_outside_windows)
         return FAIL(error,
                     "%s: no %d rows follow each other without a gap in time; lower "

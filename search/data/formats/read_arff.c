@@ -136,8 +136,8 @@ static bool choose_label(Arff *arff, Error *error) {
         return FAIL(error, "data.label names '%.60s', which is not an attribute", wanted);
     if (arff->label == NONE || (is_placed && !request->model)) {
         int end = label_is(options, "first") ? 0 : arff->count - 1;
-        if (!wanted && !arff->reader->regresses && arff->attributes[0].type == TYPE_NOMINAL &&
-            arff->attributes[end].type == TYPE_NUMERIC)
+        if (!wanted && !arff->reader->task->has_targets &&
+            arff->attributes[0].type == TYPE_NOMINAL && arff->attributes[end].type == TYPE_NUMERIC)
             end = 0;
         bool is_value =
             arff->attributes[end].type == TYPE_NUMERIC &&
@@ -147,7 +147,7 @@ static bool choose_label(Arff *arff, Error *error) {
     }
     return arff->label == NONE || arff->attributes[arff->label].type != TYPE_NUMERIC ||
            !reader_needs_labels(arff->reader) ||
-           reader_infer_regression(arff->reader, "the class attribute is numeric", error);
+           reader_infer_targets(arff->reader, "the class attribute is numeric", error);
 }
 
 static bool settle_attributes(Arff *arff, Error *error) {
@@ -166,8 +166,8 @@ static bool settle_attributes(Arff *arff, Error *error) {
         return FAIL(error, "beside the class, it needs numeric attributes or one relational one");
     reader_note(arff->reader, "ARFF");
     if (arff->label != NONE)
-        reader_note(arff->reader, "%s in attribute %d",
-                    arff->reader->regresses ? "target" : "label", arff->label + 1);
+        reader_note(arff->reader, "%s in attribute %d", arff->reader->task->label_noun,
+                    arff->label + 1);
     if (texts)
         reader_note(arff->reader, "without %d of text or dates", texts);
     return floats_reserve(&arff->floats, arff->numeric_count, error);

@@ -3,7 +3,6 @@
 #include "base/system.h"
 #include "search/data/formats/formats.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -109,60 +108,4 @@ bool read_array_cases(Reader *reader, Stream *stream, const Array *header, Axes 
     free(walk.one.data);
     free(walk.floats.values);
     return ok;
-}
-
-static bool read_target(const Array *array, size_t index, float *target, Error *error) {
-    if (!array_is_text(array) && isfinite(*target = (float)array_number(array, index)))
-        return true;
-    return target_read(array_text(array, index).text, '.', target, error);
-}
-
-static bool read_targets(Reader *reader, Stream *stream, Array array, Error *error) {
-    size_t width = shape_count_from(array.shape, 1);
-    if (!reader_expect_targets(reader, width, NULL, error))
-        return false;
-    bool ok = array_read(&array, stream, error);
-    for (int n = 0; ok && n < array.shape.dims[0]; n++) {
-        for (size_t k = 0; ok && k < width; k++)
-            ok = read_target(&array, n * width + k, &reader->case_targets[k], error) ||
-                 FAIL_IN(error, "index %d", n);
-        reader_list_targets(reader);
-    }
-    free(array.data);
-    return ok;
-}
-
-// Rows of zeros and ones stand for classes, and any others for several targets.
-static bool refuse_rows(Reader *reader, Stream *stream, Array array, Error *error) {
-    bool ok = array_read(&array, stream, error), is_binary = true;
-    for (size_t i = 0; ok && !array_is_text(&array) && i < shape_count(array.shape); i++)
-        is_binary &= array_number(&array, i) == 0 || array_number(&array, i) == 1;
-    free(array.data);
-    Phrase shape = phrase_format("the labels have the shape %s", shape_phrase(array.shape).text);
-    return ok && (is_binary || reader_infer_regression(reader, shape.text, error)) &&
-           FAIL(error,
-                "%s; give one class for each case, not one-hot rows, or set data.task: regression",
-                shape.text);
-}
-
-bool read_array_labels(Reader *reader, Stream *stream, const Array *header, Error *error) {
-    if (!array_check_size(header, stream, error))
-        return false;
-    if (header->shape.rank < 1)
-        return FAIL(error, "the labels are a single value; give one for each case");
-    if (reader->regresses)
-        return read_targets(reader, stream, *header, error);
-    if (shape_count_from(header->shape, 1) != 1)
-        return refuse_rows(reader, stream, *header, error);
-    Array one = {header->type, .data = NEW(char, header->type.size)};
-    bool ok = true;
-    for (int n = 0, id; ok && n < header->shape.dims[0]; n++) {
-        ok = stream_read_exactly(stream, one.data, one.type.size, error) &&
-             (reader_label(reader, array_text(&one, 0).text, array_is_text(&one), &id, error) ||
-              FAIL_IN(error, "index %d", n));
-        if (ok)
-            APPEND(reader->listed.ids, reader->listed.count, id);
-    }
-    free(one.data);
-    return ok && stream_check_end(stream, error);
 }

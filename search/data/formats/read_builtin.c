@@ -52,11 +52,11 @@ bool reader_run_synthetic(Reader *reader, const Request *request, Synthetic synt
         int label = n % synthetic.classes;
         float frequency = 0.5f * (float)(label + 1) / (float)(synthetic.classes + 1);
         Rng rng = rng_fork(rng_seed(seed), "synthetic", n);
-        if (reader->regresses)
+        if (reader->task->has_targets)
             frequency = 0.05f + 0.4f * rng_uniform(&rng);
         Case item = case_of(floats.values, synthetic.shape, AXES_CHANNELS_FIRST, n + 1);
         draw_case(item.shape, frequency, rng, item.values);
-        Phrase text = text_of_number(reader->regresses ? frequency : (float)label);
+        Phrase text = text_of_number(reader->task->has_targets ? frequency : (float)label);
         ok = reader_annotate(reader, &item, text.text, error) && reader_emit(reader, item, error);
     }
     free(floats.values);

@@ -74,9 +74,7 @@ static bool choose_shape(Reader *reader, Error *error) {
     reader->image_shape = shape;
     reader_note(reader, "images, labelled by %s",
                 request->label_paths.count ? "a file" : "their folders");
-    reader->label_hint =
-        phrase_format(reader->regresses ? "name the file of targets in data.train_labels"
-                                        : "put each class of images in a folder of its own");
+    reader->label_hint = (Phrase){"put each class of images in a folder of its own"};
     return reader_expect(reader, reader->files.count, shape, error);
 }
 
@@ -92,11 +90,7 @@ bool read_image(Reader *reader, Stream *stream, Error *error) {
     reader->repairs.resized_images += image.height != shape.dims[1] || image.width != shape.dims[2];
     reader->names_cases = true;
     Case item = case_of(floats.values, shape, AXES_CHANNELS_FIRST, 1);
-    ok = ok &&
-         (!reader_needs_labels(reader) ||
-          (reader->regresses
-               ? reader_annotate(reader, &item, reader->file->folder, error)
-               : reader_label(reader, reader->file->folder, true, &item.label, error))) &&
+    ok = ok && reader_annotate_name(reader, &item, reader->file->folder, error) &&
          reader_emit(reader, item, error);
     free(image.pixels);
     free(floats.values);

@@ -6,6 +6,8 @@
 #include "search/data/table/names.h"
 #include "search/data/table/read_targets.h"
 
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 static bool is_number(const char *text) {
@@ -56,6 +58,62 @@ static bool read_text(Reader *reader, Stream *stream, Head head, Error *error) {
     return ok;
 }
 
+static bool read_target(const Array *array, size_t index, float *target, Error *error) {
+    if (!array_is_text(array) && isfinite(*target = (float)array_number(array, index)))
+        return true;
+    return target_read(array_text(array, index).text, '.', target, error);
+}
+
+static bool read_array_targets(Reader *reader, Stream *stream, Array array, Error *error) {
+    size_t width = shape_count_from(array.shape, 1);
+    if (!reader_expect_targets(reader, width, NULL, error))
+        return false;
+    bool ok = array_read(&array, stream, error);
+    for (int n = 0; ok && n < array.shape.dims[0]; n++) {
+        for (size_t k = 0; ok && k < width; k++)
+            ok = read_target(&array, n * width + k, &reader->case_targets[k], error) ||
+                 FAIL_IN(error, "index %d", n);
+        reader_list_targets(reader);
+    }
+    free(array.data);
+    return ok;
+}
+
+// Rows of zeros and ones stand for classes, and any others for several targets.
+static bool refuse_one_hot(Reader *reader, Stream *stream, Array array, Error *error) {
+    bool ok = array_read(&array, stream, error), is_binary = true;
+    for (size_t i = 0; ok && !array_is_text(&array) && i < shape_count(array.shape); i++)
+        is_binary &= array_number(&array, i) == 0 || array_number(&array, i) == 1;
+    free(array.data);
+    Phrase shape = phrase_format("the labels have the shape %s", shape_phrase(array.shape).text);
+    return ok && (is_binary || reader_infer_targets(reader, shape.text, error)) &&
+           FAIL(error,
+                "%s; give one class for each case, not one-hot rows, or set data.task: regression",
+                shape.text);
+}
+
+bool read_array_labels(Reader *reader, Stream *stream, const Array *header, Error *error) {
+    if (!array_check_size(header, stream, error))
+        return false;
+    if (header->shape.rank < 1)
+        return FAIL(error, "the labels are a single value; give one for each case");
+    if (reader->task->has_targets)
+        return read_array_targets(reader, stream, *header, error);
+    if (shape_count_from(header->shape, 1) != 1)
+        return refuse_one_hot(reader, stream, *header, error);
+    Array one = {header->type, .data = NEW(char, header->type.size)};
+    bool ok = true;
+    for (int n = 0, id; ok && n < header->shape.dims[0]; n++) {
+        ok = stream_read_exactly(stream, one.data, one.type.size, error) &&
+             (reader_label(reader, array_text(&one, 0).text, array_is_text(&one), &id, error) ||
+              FAIL_IN(error, "index %d", n));
+        if (ok)
+            APPEND(reader->listed.ids, reader->listed.count, id);
+    }
+    free(one.data);
+    return ok && stream_check_end(stream, error);
+}
+
 static bool read_any(Reader *reader, Stream *stream, Error *error) {
     char bytes[HEAD_BYTES + 1];
     Head head;
@@ -66,9 +124,9 @@ static bool read_any(Reader *reader, Stream *stream, Error *error) {
     bool ok = is_npy(head) || is_idx(head)
                   ? (is_npy(head) ? npy_read_header : idx_read_header)(stream, &header, error) &&
                         read_array_labels(reader, stream, &header, error)
-              : reader->regresses ? read_target_table(reader, stream, error)
-                                  : infer_target_table(reader, stream, error) &&
-                                        read_text(reader, stream, head, error);
+              : reader->task->has_targets ? read_target_table(reader, stream, error)
+                                          : infer_target_table(reader, stream, error) &&
+                                                read_text(reader, stream, head, error);
     return ok && (reader->listed.count > before || FAIL(error, "it is empty: it holds no label"));
 }
 

@@ -37,7 +37,7 @@ static bool read_keyword(Ts *ts, char *line, bool *is_data, Error *error) {
     if (strcasecmp(keyword, "@targetlabel") == 0 && is_true) {
         ts->has_labels = true;
         return !reader_needs_labels(ts->reader) ||
-               reader_infer_regression(ts->reader, "the file says @targetLabel", error);
+               reader_infer_targets(ts->reader, "the file says @targetLabel", error);
     }
     if (strcasecmp(keyword, "@classlabel") != 0 || !is_true)
         return true;

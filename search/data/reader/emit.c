@@ -14,11 +14,18 @@ bool reader_needs_labels(const Reader *reader) {
     return !reader->request.skips_labels && !reader->request.label_paths.count;
 }
 
-bool reader_infer_regression(Reader *reader, const char *sign, Error *error) {
-    if (reader->request.task != TASK_AUTO)
+bool reader_infer_targets(Reader *reader, const char *reason, Error *error) {
+    if (reader->request.task)
         return true;
-    reader->sign = phrase_format("%s", sign);
-    return FAIL(error, "%s", sign);
+    reader->inferred_task = &task_regression;
+    reader->task_reason = phrase_format("%s", reason);
+    return FAIL(error, "%s", reason);
+}
+
+bool reader_check_label_columns(Reader *reader, Error *error) {
+    return reader->request.options.label.count <= 1 || reader->task->has_targets ||
+           (reader_infer_targets(reader, "data.label lists several columns", error) &&
+            FAIL(error, "data.label lists several columns, but a case has only one class"));
 }
 
 bool reader_expect_targets(Reader *reader, size_t count, const char *const *names, Error *error) {
@@ -55,8 +62,8 @@ bool reader_add_label(Reader *reader, Labels *labels, const char *text, int *id,
     Phrase name = text_of_number(number);
     if (model && labels_find(&model->classes, name.text) < 0)
         return FAIL(error, "the label %.40s has a fraction, and is none of the classes", text);
-    return reader_infer_regression(
-               reader, phrase_format("the label %.6g has a fraction", number).text, error) &&
+    return reader_infer_targets(reader, phrase_format("the label %.6g has a fraction", number).text,
+                                error) &&
            labels_add_name(labels, name.text, id, error);
 }
 
@@ -70,11 +77,17 @@ bool reader_label(Reader *reader, const char *text, bool verbatim, int *id, Erro
 bool reader_annotate(Reader *reader, Case *item, const char *text, Error *error) {
     if (!reader_needs_labels(reader))
         return true;
-    if (!reader->regresses)
+    if (!reader->task->has_targets)
         return reader_label(reader, label_is_missing(text) ? "" : text, false, &item->label, error);
     item->targets = reader->case_targets;
     return reader_expect_targets(reader, 1, NULL, error) &&
            target_read(text, '.', reader->case_targets, error);
+}
+
+bool reader_annotate_name(Reader *reader, Case *item, const char *name, Error *error) {
+    return reader_needs_labels(reader) && !reader->task->has_targets
+               ? reader_label(reader, name, true, &item->label, error)
+               : reader_annotate(reader, item, name, error);
 }
 
 bool reader_fail_with_hint(const Reader *reader, Error *error) {
@@ -137,7 +150,7 @@ bool reader_take_label(Reader *reader, const char *things, Case *item, Error *er
     LabelList *listed = &reader->listed;
     if (listed->taken == listed->count)
         return FAIL(error, "there are more %s than the %zu labels", things, listed->count);
-    if (reader->regresses)
+    if (reader->task->has_targets)
         item->targets = listed->targets + listed->taken++ * reader->targets.count;
     else
         item->label = listed->ids[listed->taken++];
@@ -149,7 +162,7 @@ static bool complete(Reader *reader, Case *item, Error *error) {
     if (!has_label && reader->listed.count && !reader_take_label(reader, "cases", item, error))
         return false;
     if (!has_label && !reader->listed.count && !reader->request.skips_labels)
-        return FAIL(error, "it has no %s", reader->regresses ? "target" : "label");
+        return FAIL(error, "it has no %s", reader->task->label_noun);
     if (reader->file && option_is(reader->request.options.group, "file") &&
         !add_group(reader, reader->file->path, &item->group, error))
         return false;

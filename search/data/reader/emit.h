@@ -6,9 +6,12 @@
 // True if the labels in the file itself are wanted.
 bool reader_needs_labels(const Reader *reader);
 
-// Tells of a sign that the task is regression. With TASK_AUTO this fails, so that the source is
-// read again for that task.
-bool reader_infer_regression(Reader *reader, const char *sign, Error *error);
+// Reports that the labels look like targets, and why. If the task was left to inference, this
+// fails, so that the source is read again for a task that has targets.
+bool reader_infer_targets(Reader *reader, const char *reason, Error *error);
+
+// Fails if data.label lists several columns, and the task takes only one.
+bool reader_check_label_columns(Reader *reader, Error *error);
 
 // Says how many targets each case has, which must not change. `names` may be NULL.
 bool reader_expect_targets(Reader *reader, size_t count, const char *const *names, Error *error);
@@ -24,6 +27,9 @@ bool reader_label(Reader *reader, const char *text, bool verbatim, int *id, Erro
 
 // Sets a case's label or target, if it is wanted, from text in which ? means that it is missing.
 bool reader_annotate(Reader *reader, Case *item, const char *text, Error *error);
+
+// The same for the name of a folder, which as a class is taken exactly as it is spelled.
+bool reader_annotate_name(Reader *reader, Case *item, const char *name, Error *error);
 
 // Adds `case_targets` to those that are stored apart.
 void reader_list_targets(Reader *reader);

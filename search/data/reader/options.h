@@ -11,8 +11,6 @@ typedef struct {
     int count;
 } Names;
 
-typedef enum { TASK_AUTO, TASK_CLASSIFICATION, TASK_REGRESSION } Task;
-
 // What the axes of a stored case mean.
 typedef enum { AXES_AUTO, AXES_CHANNELS_FIRST, AXES_CHANNELS_LAST, AXES_NO_CHANNELS } Axes;
 

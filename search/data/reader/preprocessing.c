@@ -93,17 +93,14 @@ static cJSON *options_to_json(const ReadOptions *options) {
 
 Names preprocessing_output_names(const Preprocessing *preprocessing) {
     const Labels *classes = &preprocessing->classes;
-    return preprocessing->targets.count ? preprocessing->targets
-                                        : (Names){(const char **)classes->names, classes->count};
+    return preprocessing->task->has_targets
+               ? preprocessing->targets
+               : (Names){(const char **)classes->names, classes->count};
 }
 
 cJSON *preprocessing_outputs_to_json(const Preprocessing *preprocessing) {
     Names names = preprocessing_output_names(preprocessing);
     return cJSON_CreateStringArray(names.items, names.count);
-}
-
-const char *preprocessing_outputs_key(const Preprocessing *preprocessing) {
-    return preprocessing->targets.count ? "targets" : "classes";
 }
 
 cJSON *preprocessing_to_json(const Preprocessing *preprocessing) {
@@ -195,21 +192,25 @@ static bool read_classes(Labels *classes, const cJSON *list, Error *error) {
     return classes->count > 0 && classes->count == cJSON_GetArraySize(list);
 }
 
-bool preprocessing_from_json(Preprocessing *preprocessing, const cJSON *json, const cJSON *classes,
-                             const cJSON *targets, Error *error) {
+static bool read_outputs(Preprocessing *preprocessing, const cJSON *list, Error *error) {
+    if (!preprocessing->task->has_targets)
+        return read_classes(&preprocessing->classes, list, error);
+    preprocessing->targets = copy_names(list, &preprocessing->pool);
+    return preprocessing->targets.count > 0 && preprocessing->targets.count <= MAX_TARGETS;
+}
+
+bool preprocessing_from_json(Preprocessing *preprocessing, const Task *task, const cJSON *json,
+                             const cJSON *outputs, Error *error) {
     const char *lengths = json_text(json_get(json, "lengths"));
-    *preprocessing = (Preprocessing){.any_length = text_equal(lengths, LENGTH_RULE)};
-    preprocessing->targets = copy_names(targets, &preprocessing->pool);
-    return (text_equal(json_text(json_get(json, "gaps")), GAP_RULE) &&
+    *preprocessing = (Preprocessing){.task = task, .any_length = text_equal(lengths, LENGTH_RULE)};
+    return (task && text_equal(json_text(json_get(json, "gaps")), GAP_RULE) &&
             read_shape(json_get(json, "shape"), &preprocessing->shape) &&
             (preprocessing->any_length ? preprocessing->shape.rank == 2
                                        : text_equal(lengths, "equal")) &&
             read_means(preprocessing, json_get(json, "channel_means")) &&
             options_from_json(&preprocessing->options, json_get(json, "data"),
                               &preprocessing->pool) &&
-            (preprocessing->targets.count
-                 ? preprocessing->targets.count <= MAX_TARGETS
-                 : read_classes(&preprocessing->classes, classes, error))) ||
+            read_outputs(preprocessing, outputs, error)) ||
            FAIL(error, "its metadata is damaged, or from a newer nas");
 }
 

@@ -5,15 +5,17 @@
 #include "base/memory.h"
 #include "search/data/reader/case.h"
 #include "search/data/reader/labels.h"
+#include "search/task/tasks.h"
 
 // A zeroed one can be released.
 typedef struct {
+    const Task *task;
     ReadOptions options;
     Shape shape;          // of one case
     bool any_length;      // the training signals had unequal lengths, so others may too
     float *channel_means; // for a channel without any value; NULL until the data is split
     Labels classes;       // ids are in output order
-    Names targets;        // in place of those, for regression
+    Names targets;        // in place of those, if the task has targets
     Pool pool;
 } Preprocessing;
 
@@ -31,15 +33,14 @@ Names preprocessing_channel_names(const Preprocessing *preprocessing);
 // Of the classes, or the targets.
 Names preprocessing_output_names(const Preprocessing *preprocessing);
 
-// The same as JSON, and their key: "classes" or "targets".
+// The same as a JSON list.
 cJSON *preprocessing_outputs_to_json(const Preprocessing *preprocessing);
-const char *preprocessing_outputs_key(const Preprocessing *preprocessing);
 
 // Everything else.
 cJSON *preprocessing_to_json(const Preprocessing *preprocessing);
 
-// One of `classes` and `targets` is NULL. Release the result also after a failure.
-bool preprocessing_from_json(Preprocessing *preprocessing, const cJSON *json, const cJSON *classes,
-                             const cJSON *targets, Error *error);
+// `outputs` is the list of their names. Release the result also after a failure.
+bool preprocessing_from_json(Preprocessing *preprocessing, const Task *task, const cJSON *json,
+                             const cJSON *outputs, Error *error);
 
 void preprocessing_free(Preprocessing *preprocessing);

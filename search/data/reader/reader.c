@@ -6,11 +6,10 @@ void reader_begin(Reader *reader, const Request *request) {
     *reader = (Reader){.request = *request, .learnt = request->options};
     if (request->model) {
         reader->targets = request->model->targets;
-        reader->request.task = reader->targets.count ? TASK_REGRESSION : TASK_CLASSIFICATION;
+        reader->request.task = request->model->task;
     }
-    reader->regresses = reader->request.task == TASK_REGRESSION;
-    if (reader->regresses)
-        reader->case_targets = POOL_NEW(&reader->pool, float, MAX_TARGETS);
+    reader->task = reader->request.task ?: tasks[0];
+    reader->case_targets = POOL_NEW(&reader->pool, float, MAX_TARGETS);
 }
 
 static void add_count(Phrase *line, long count, const char *thing, const char *fate) {

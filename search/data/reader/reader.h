@@ -21,13 +21,13 @@ typedef struct {
     bool keeps_cases;           // so a file that cannot fit in memory is refused at its header
     Sink *sink;
     void *state;
-    Task task; // unless a model settles it
+    const Task *task; // unless a model settles it; NULL to infer it from the labels
 } Request;
 
 // Labels that are stored apart from their cases.
 typedef struct {
     int *ids;
-    float *targets; // [count][targets], in place of those for regression
+    float *targets; // [count][targets], in place of those if the task has targets
     size_t count, taken;
 } LabelList;
 
@@ -45,9 +45,12 @@ struct Reader {
 
     long count; // cases so far
     Labels labels, groups;
-    bool regresses;
-    Names targets;        // as their columns are named, or else numbered
-    Phrase sign;          // of regression, at which a reader with TASK_AUTO has given up
+    const Task *task; // the request's, or else the default one
+    Names targets;    // as their columns are named, or else numbered
+    // Set when the labels turn out to be for another task, for which the source must be read again.
+    const Task *inferred_task;
+    Phrase task_reason;
+
     bool has_parts;       // the files are archives, which may serve for training and testing alike
     bool has_any_lengths; // each case brings its own length, as rows and arrays do not
     bool names_cases;     // a case's place in the output does not tell where it came from

@@ -68,7 +68,7 @@ static const char *unless_word(const char *option, const char *const *words) {
 
 // Only the width of new cases tells whether a column that has no name is there.
 static bool lacks_targets(const Table *table, const Request *request) {
-    if (!request->model || !request->skips_labels || request->task != TASK_REGRESSION)
+    if (!request->model || !request->skips_labels || !request->task->has_targets)
         return false;
     Shape shape = request->model->shape;
     size_t values =

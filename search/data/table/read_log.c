@@ -91,7 +91,7 @@ static bool emit_rows(Log *log, int length, long end, Error *error) {
     Reader *reader = log->reader;
     size_t channels = log->table->value_count;
     long first = log->length - length;
-    int label = reader->regresses ? NO_LABEL : majority_label(log, first, length);
+    int label = reader->task->has_targets ? NO_LABEL : majority_label(log, first, length);
     const float *targets = reader->targets.count ? last_targets(log, first, length) : NULL;
     if (label == NO_LABEL && !targets && log->window && log->table->label != NO_COLUMN &&
         reader_needs_labels(reader)) {
@@ -185,7 +185,7 @@ static bool read_label(Log *log, float *end, Error *error) {
     const Table *table = log->table;
     Reader *reader = log->reader;
     bool is_in_row = table->label != NO_COLUMN && reader_needs_labels(reader);
-    if (is_in_row && reader->regresses)
+    if (is_in_row && reader->task->has_targets)
         return table_read_targets(table, end, error);
     Case row = {.label = NO_LABEL};
     char *text = is_in_row ? table->rows.fields[table->label] : "";
@@ -234,7 +234,7 @@ static void describe(const Log *log) {
         reader_note(log->reader, "channels%s", channels.text);
     if (log->window)
         reader_note(log->reader, "windows of %d rows every %d", log->window, log->stride);
-    if (log->reader->regresses && reader_needs_labels(log->reader))
+    if (log->reader->task->has_targets && reader_needs_labels(log->reader))
         reader_note(log->reader, "each with its last target");
     if (log->window && table->time != NO_COLUMN)
         reader_note(log->reader, "cut at steps over %.3g", log->max_step);

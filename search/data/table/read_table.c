@@ -18,7 +18,7 @@ static void describe(const Table *table, Reader *reader) {
                 sample->mark == ',' ? " and decimal commas" : "",
                 sample->header ? "a header" : "no header");
     if (table->label_count == 1)
-        reader_note(reader, "%s in %s", reader->regresses ? "target" : "label",
+        reader_note(reader, "%s in %s", reader->task->label_noun,
                     column_phrase(table, table->label).text);
     if (table->label_count > 1)
         reader_note(reader, "targets in %s and %d more", column_phrase(table, table->label).text,
@@ -77,7 +77,7 @@ static bool check_not_log(const Table *table, const Request *request, Error *err
 }
 
 static bool expect_targets(const Table *table, Reader *reader, Error *error) {
-    if (!reader->regresses || !reader_needs_labels(reader) || table->label == NO_COLUMN)
+    if (!reader->task->has_targets || !reader_needs_labels(reader) || table->label == NO_COLUMN)
         return true;
     const char **names = NEW(const char *, table->label_count);
     for (int k = 0; k < table->label_count; k++)
@@ -90,7 +90,7 @@ static bool expect_targets(const Table *table, Reader *reader, Error *error) {
 static bool annotate(const Table *table, Reader *reader, Case *item, Error *error) {
     if (table->label == NO_COLUMN || !reader_needs_labels(reader))
         return true;
-    if (!reader->regresses) {
+    if (!reader->task->has_targets) {
         const char *text = label_with_point(table->rows.fields[table->label], table->sample.mark);
         return reader_annotate(reader, item, text, error) || reader_fail_with_hint(reader, error) ||
                FAIL_IN(error, "line %ld", table->rows.line);

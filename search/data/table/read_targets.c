@@ -60,7 +60,7 @@ bool infer_target_table(Reader *reader, Stream *stream, Error *error) {
         for (int i = 0; !found && i < sample.width; i++)
             found = has_fractions(&sample, i);
     sample_free(&sample);
-    return (!found || reader_infer_regression(reader, "the labels have fractions", error)) &&
+    return (!found || reader_infer_targets(reader, "the labels have fractions", error)) &&
            stream_rewind(stream, error);
 }
 

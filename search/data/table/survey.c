@@ -232,7 +232,7 @@ bool survey_find_label(Table *table, Reader *reader, Stream *stream, Error *erro
         return true;
     if (columns_open_end(table, false) == NO_COLUMN)
         return request->skips_labels || FAIL(error, "no column is left for the label");
-    if (reader->regresses)
+    if (reader->task->has_targets)
         return place_target(table, request, error);
     End end;
     if (!choose_end(table, reader, &end, error) || !table_rewind(table, stream, error))

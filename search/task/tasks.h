@@ -1,0 +1,42 @@
+// The list of tasks, and the scoring that is the same for all of them.
+#pragma once
+
+#include "search/task/task.h"
+
+// It ends in NULL.
+extern const Task *const tasks[];
+
+// The values of data.task: "auto", and then the tasks' names in their order. It ends in NULL.
+extern const char *const task_names[];
+
+// NULL for "auto" and for any other word.
+const Task *task_named(const char *name);
+
+// The task whose `outputs_noun` is a key of this object, or NULL.
+const Task *task_of_outputs(const cJSON *json);
+
+// As in "10 classes" or "1 target".
+Phrase task_count_outputs(const Task *task, int count);
+
+// The value of the headline metric.
+double score_headline(Score score);
+
+// That as text, as in "97.50%", and with its title, as in "accuracy 97.50%".
+Phrase score_figure(Score score);
+Phrase score_phrase(Score score);
+
+cJSON *score_to_json(Score score);
+
+// The metrics that are there tell the task.
+bool score_from_json(Score *score, const cJSON *json);
+
+Tally tally_create(const Task *task, int width);
+
+void tally_add(Tally *tally, const float *outputs, Truth truth);
+
+Score tally_score(const Tally *tally);
+
+// Empties it, and keeps its memory.
+void tally_clear(Tally *tally);
+
+void tally_free(Tally *tally);

@@ -1,0 +1,253 @@
+// Training, from one step at the top of this file to the whole loop at its end.
+//
+// In a search, a step has two halves: the logits learn from a validation batch, and then the
+// weights learn from a training batch. A derived network has no logits, so its steps have only the
+// second.
+#include "search/train/train.h"
+
+#include "base/clock.h"
+#include "search/train/second_order.h"
+
+#include <math.h>
+
+// Gumbel's temperature falls from the first to the second, so that its draws come ever closer to
+// one candidate.
+#define FIRST_TEMPERATURE 4.0
+#define LAST_TEMPERATURE 0.5
+
+// The logits wait until the weights are good enough to tell the candidates apart.
+static int first_step_of(const Trainer *trainer, const Learner *learner) {
+    return learner == &trainer->logits ? (int)(trainer->warmup * trainer->steps) : 0;
+}
+
+// Sends the device what changes from step to step: a batch, and the learning rates.
+static void send_batch(Trainer *trainer, Learner *learner, int step) {
+    int first = first_step_of(trainer, learner);
+    batcher_load(&learner->batcher, step - first, &learner->feeder);
+    feeder_send(&learner->feeder);
+    store_send_rates(&trainer->store, learner->groups, step - first, trainer->steps - first);
+}
+
+// The methods gumbel and dirichlet add noise to the logits, which follows from this draw.
+static void send_noise(Trainer *trainer, int step) {
+    float *chance = trainer_parameter(trainer, LOWER_CHANCE);
+    if (!chance)
+        return;
+    Rng rng = rng_fork(trainer->recipe.rng, "chance", step);
+    double cooling = pow(LAST_TEMPERATURE / FIRST_TEMPERATURE, (double)step / trainer->steps);
+    float values[CHANCE_COUNT] = {[CHANCE_DRAW] = (float)rng_between(&rng, 0, (1 << 24) - 1),
+                                  [CHANCE_TEMPERATURE] = (float)(FIRST_TEMPERATURE * cooling)};
+    trainer->backend->upload(trainer->backend, chance, values, sizeof values);
+}
+
+// Only the weights' loss counts as the training loss.
+static void update(Trainer *trainer, const Learner *learner) {
+    const float *loss = learner == &trainer->weights ? plan_output(learner->plan) : NULL;
+    store_update(&trainer->store, learner->groups, trainer->loss_sum, loss, trainer->threads);
+}
+
+// Forward, backward, update.
+static void learn(Trainer *trainer, const Learner *learner) {
+    trainer_differentiate(trainer, learner->plan, learner);
+    update(trainer, learner);
+}
+
+static void learn_weights(void *argument) {
+    Trainer *trainer = argument;
+    learn(trainer, &trainer->weights);
+}
+
+static void learn_both(void *argument) {
+    Trainer *trainer = argument;
+    if (trainer->second_order.plan) {
+        second_order_differentiate(trainer);
+        update(trainer, &trainer->logits);
+    } else {
+        learn(trainer, &trainer->logits);
+    }
+    learn(trainer, &trainer->weights);
+}
+
+// The learning is the same work at every step, so a device records it once and then replays it.
+void train_step(Trainer *trainer, int step) {
+    const Backend *backend = trainer->backend;
+    send_noise(trainer, step);
+    send_batch(trainer, &trainer->weights, step);
+    if (!trainer->logits.plan || step < first_step_of(trainer, &trainer->logits)) {
+        backend->repeat(backend, &trainer->weights_step, learn_weights, trainer);
+        return;
+    }
+    send_batch(trainer, &trainer->logits, step);
+    if (trainer->second_order.plan)
+        second_order_send(trainer, step);
+    backend->repeat(backend, &trainer->whole_step, learn_both, trainer);
+}
+
+float train_half_step(Trainer *trainer, Learner *learner, int step) {
+    send_noise(trainer, step);
+    send_batch(trainer, learner, step);
+    learn(trainer, learner);
+    float loss;
+    trainer->backend->download(trainer->backend, &loss, plan_output(learner->plan), sizeof loss);
+    return loss;
+}
+
+// The state of one call of train_job.
+typedef struct {
+    Job *job;
+    const Experiment *experiment;
+    Supervisor *supervisor;
+    Trainer trainer;
+    int first_step;
+    double began_at, saved_at;                             // by the clock
+    double step_seconds, validation_seconds, save_seconds; // how long the last of each took
+} Loop;
+
+// Measured in steps. A forward pass is about a third of a step.
+static double validation_length(const Recipe *recipe) {
+    int cases = recipe->includes_valid ? 0 : recipe->partition->splits[PART_VALID].count;
+    return cases / 3.0 / recipe->training->batch_size;
+}
+
+// Under a time limit, the job gets as many steps as still fit. The learning rates follow that
+// number, so they still end at zero.
+static int steps_in_time(const Loop *loop) {
+    const Job *job = loop->job;
+    if (!job->allowance)
+        return job->steps;
+    double spent = clock_seconds() - loop->began_at, each = spent / (job->step - loop->first_step);
+    double more = (job->allowance - spent) / each - validation_length(&job->recipe);
+    return job->step + (int)fmin(fmax(more, 0), job->recipe.steps - job->step);
+}
+
+static bool take_step(Loop *loop, Error *error) {
+    Job *job = loop->job;
+    Trainer *trainer = &loop->trainer;
+    trainer->steps = job->steps;
+    train_step(trainer, job->step);
+    pthread_mutex_lock(&loop->supervisor->lock);
+    job->step++;
+    job->steps = steps_in_time(loop);
+    pthread_mutex_unlock(&loop->supervisor->lock);
+    return trainer->backend->check(trainer->backend, error);
+}
+
+// Scores the network and records the epoch. A loss that is no longer finite fails the job, and the
+// last epoch finishes it.
+static bool end_epoch(Loop *loop, Error *error) {
+    Job *job = loop->job;
+    Trainer *trainer = &loop->trainer;
+    float loss_sum = trainer_loss_sum(trainer);
+    bool validates = isfinite(loss_sum) && !job->recipe.includes_valid;
+    Score valid = validates ? trainer_validate(trainer) : job->valid;
+    trainer_set_loss_sum(trainer, 0);
+    if (!trainer->backend->check(trainer->backend, error))
+        return false;
+
+    bool ok = true;
+    pthread_mutex_lock(&loop->supervisor->lock);
+    if (!isfinite(loss_sum) || !isfinite(valid.loss)) {
+        job->status = JOB_FAILED;
+    } else {
+        job_record_epoch(job, loss_sum, valid, &trainer->store);
+        if (job->step == job->steps) {
+            job->status = JOB_FINISHED;
+            ok = job_derive(job, loop->experiment, job_probabilities(job), error);
+        }
+    }
+    pthread_mutex_unlock(&loop->supervisor->lock);
+    return ok;
+}
+
+// A step or a validation cannot be cut short, so this looks ahead to the end of the next one. If
+// that takes over a second, a signal might not wait for it, so the job is saved before it as long
+// as saving costs under 1% of the time.
+static bool is_save_due(const Loop *loop) {
+    const Job *job = loop->job;
+    double every = loop->experiment->settings.checkpoint_seconds;
+    double unsaved = clock_seconds() - loop->saved_at;
+    bool validates = job_awaits_validation(job);
+    double next = !validates ? loop->step_seconds
+                  : loop->validation_seconds > 0
+                      ? loop->validation_seconds
+                      : loop->step_seconds * validation_length(&job->recipe);
+    if (next > 1 && unsaved >= 100 * loop->save_seconds)
+        return true;
+    return every > 0 ? unsaved + next >= every
+                     : job->step % job->recipe.steps_per_epoch == 0 && !validates;
+}
+
+static bool save(Loop *loop, Error *error) {
+    Job *job = loop->job;
+    const Trainer *trainer = &loop->trainer;
+    double began = clock_seconds();
+    float loss_sum = trainer_loss_sum(trainer);
+    pthread_mutex_lock(&loop->supervisor->lock);
+    job->seconds += began - loop->saved_at;
+    job->loss_sum = loss_sum;
+    pthread_mutex_unlock(&loop->supervisor->lock);
+    bool ok = trainer->backend->check(trainer->backend, error) &&
+              job_save(job, loop->experiment, &trainer->store, error);
+    loop->saved_at = clock_seconds();
+    loop->save_seconds = loop->saved_at - began;
+    return ok;
+}
+
+static bool notify(const Loop *loop, Event event, Error *error) {
+    Supervisor *supervisor = loop->supervisor;
+    pthread_mutex_lock(&supervisor->lock);
+    bool ok = supervisor->notify(supervisor->state, event, loop->job, error);
+    pthread_mutex_unlock(&supervisor->lock);
+    return ok;
+}
+
+bool supervisor_must_stop(const Supervisor *supervisor) {
+    return *supervisor->stop || supervisor->halted;
+}
+
+// Each turn takes a step or ends an epoch, so that the job can be saved between any two of those.
+static bool run_loop(Loop *loop, Error *error) {
+    Job *job = loop->job;
+    trainer_set_loss_sum(&loop->trainer, job->loss_sum);
+    loop->saved_at = clock_seconds();
+    for (bool stopping = false; job->status == JOB_UNFINISHED && !stopping;) {
+        bool validates = job_awaits_validation(job);
+        double began = clock_seconds();
+        if (!(validates ? end_epoch(loop, error) : take_step(loop, error)))
+            return false;
+        *(validates ? &loop->validation_seconds : &loop->step_seconds) = clock_seconds() - began;
+
+        stopping = supervisor_must_stop(loop->supervisor);
+        Event event = job->status != JOB_UNFINISHED   ? EVENT_ENDED
+                      : stopping || is_save_due(loop) ? EVENT_SAVED
+                                                      : EVENT_STEP;
+        if ((event != EVENT_STEP && !save(loop, error)) || !notify(loop, event, error))
+            return false;
+    }
+    return true;
+}
+
+// A skipped job is saved too, so that a resumed run does not go back to it.
+static bool skip(const Loop *loop, Error *error) {
+    pthread_mutex_lock(&loop->supervisor->lock);
+    loop->job->status = JOB_SKIPPED;
+    pthread_mutex_unlock(&loop->supervisor->lock);
+    return job_save(loop->job, loop->experiment, &(Store){loop->experiment->host}, error) &&
+           notify(loop, EVENT_ENDED, error);
+}
+
+bool train_job(Job *job, const Experiment *experiment, const Device *device, int threads,
+               Supervisor *supervisor, Error *error) {
+    Loop loop = {.job = job,
+                 .experiment = experiment,
+                 .supervisor = supervisor,
+                 .first_step = job->step,
+                 .began_at = clock_seconds()};
+    if (job->allowance < 0)
+        return skip(&loop, error);
+    bool ok = trainer_create(&loop.trainer, experiment, &job->recipe, device, threads, error) &&
+              (job->step == 0 || job_load_store(job, &loop.trainer.store, error)) &&
+              run_loop(&loop, error);
+    trainer_free(&loop.trainer);
+    return ok;
+}
