@@ -1,4 +1,5 @@
-# A topology written by hand. The search then only chooses each step's candidate.
+# A network designed by hand. The search only chooses among the alternatives for each layer.
+# docs/search-space.md explains cells, chains and candidates.
 data:
   synthetic: {shape: [1, 96], classes: 8, cases: 400}
 space:
@@ -7,14 +8,15 @@ space:
     activation: [gelu, relu, mish]
     head: [mean, max]
   cells:
-    # gelu(batch(conv(in))) + conv1(in), or whichever candidates win
+    # This cell may end up as gelu(batch(conv9(in))) + conv1(in), depending on which candidates win.
     - id: stem
       channels: 16
       size: [96]
       join: sum
       left: {from: in, chain: [conv, norm, activation]}
       right: {from: in, chain: [conv1]}
-    # A gate at half the length. A step is a kind, a candidate, or a list of candidates.
+    # This cell halves the length, and multiplies its left chain by a gate between 0 and 1.
+    # A step of a chain is a kind of layer (pool), one candidate (batch), or a list of candidates.
     - id: gate
       channels: 32
       size: [48]

@@ -1,4 +1,5 @@
-# The `classic` generator: freely wired cells that end in two numbers. See docs/search-space.md.
+# The `classic` preset wires cells together at random, and its last cell outputs only two numbers.
+# It is mostly of interest for research. See docs/search-space.md.
 data:
   synthetic: {shape: [1, 10], classes: 2, cases: 400}
 space:

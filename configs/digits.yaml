@@ -1,3 +1,3 @@
-# A first run: handwritten digits of 8 by 8 pixels, which are built in.
+# A first run, on the built-in handwritten digits of 8 by 8 pixels.
 data:
   builtin: digits

@@ -1,5 +1,5 @@
-# Zalando's Fashion-MNIST (MIT licence): sudo apt-get install dataset-fashion-mnist
-# Each file's labels are found beside it, by name.
+# Zalando's Fashion-MNIST (MIT licence). To get it: sudo apt-get install dataset-fashion-mnist
+# nas finds each label file in the same folder, from the name of the image file.
 data:
   train: /usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz
   test: /usr/share/datasets/fashion-mnist/t10k-images-idx3-ubyte.gz

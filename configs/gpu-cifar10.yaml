@@ -1,6 +1,7 @@
-# CIFAR-10 (Krizhevsky, Nair and Hinton) for a GPU, where size does not matter: the mean of three
-# wide residual networks, whose activations and head are searched. It expects a folder of pictures
-# for each class.
+# CIFAR-10 (Krizhevsky, Nair and Hinton) on a GPU, for when the model's size does not matter. The
+# model averages three wide residual networks, and the search chooses only their activations and
+# their head. The data must be a folder of images for each class.
+# This config has never run on a real GPU, and its accuracy has not been measured.
 data:
   train: cifar10/train
   test: cifar10/test

@@ -1,5 +1,7 @@
-# Fashion-MNIST (see fashion-mnist.yaml) for a GPU, where size does not matter: the mean of three
-# wide residual networks, whose activations and head are searched.
+# Fashion-MNIST (see fashion-mnist.yaml) on a GPU, for when the model's size does not matter. The
+# model averages three wide residual networks, and the search chooses only their activations and
+# their head.
+# This config has never run on a real GPU, and its accuracy has not been measured.
 data:
   train: /usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz
   test: /usr/share/datasets/fashion-mnist/t10k-images-idx3-ubyte.gz

@@ -1,5 +1,5 @@
-# Convolutions shorten the signal, and recurrent cells follow. In these a convolution competes with
-# the recurrent layers, so the data decide whether memory pays.
+# Convolutional cells first shorten the signal, and recurrent cells follow. Here the recurrent
+# layers also compete with a convolution, so the search can drop them if they do not help.
 data:
   synthetic: {shape: [3, 64], classes: 16, cases: 480}
 space:

@@ -1,5 +1,5 @@
-# Signals that need no download: noisy waves with three channels, whose frequency gives their class.
-# For your own, replace `synthetic` by `train: FILE` and, if you have one, `test: FILE`.
+# Generated signals that need no download: noisy waves with three channels, classed by frequency.
+# To use your own data, replace `synthetic` with `train: FILE`, and optionally add `test: FILE`.
 data:
   synthetic: {shape: [3, 64], classes: 16, cases: 480}
 search:
