@@ -55,7 +55,7 @@ endfunction()
 
 sources_in(sources base)
 add_library(base STATIC ${sources})
-target_link_libraries(base PUBLIC PkgConfig::libcjson m)
+target_link_libraries(base PUBLIC PkgConfig::libcjson m PRIVATE ${UNISTRING_LIBRARY})
 
 sources_in(sources nn nn/ops nn/cpu nn/cpu/general nn/cuda nn/onnx)
 add_library(nn STATIC ${sources})

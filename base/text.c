@@ -4,11 +4,13 @@
 #include "base/numbers.h"
 
 #include <ctype.h>
-#include <iconv.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unictype.h>
+#include <unistr.h>
+#include <uniwidth.h>
 
 char *text_format(const char *format, ...) {
     char *text;
@@ -76,35 +78,25 @@ Phrase text_of_number(double number) {
 }
 
 size_t text_decode(const char *text, unsigned *code) {
-    *code = (unsigned char)*text;
-    if (*code < 0x80)
-        return 1;
-    wchar_t wide = 0;
-    char *in = (char *)text, *out = (char *)&wide;
-    size_t left = strnlen(text, 4), room = sizeof wide;
-    iconv_t decoder = iconv_open("WCHAR_T", "UTF-8"); // unlike mbrtowc, it needs no locale
-    iconv(decoder, &in, &left, &out, &room);
-    iconv_close(decoder);
-    *code = (unsigned)wide;
-    return *code <= 0x10ffff ? (size_t)(in - text) : 0;
+    int size = u8_mbtoucr(code, (const uint8_t *)text, strnlen(text, 3) + 1);
+    return MAX(size, 0);
 }
 
 bool text_is_utf8(const char *text) {
-    unsigned code;
-    for (size_t size; *text && (size = text_decode(text, &code));)
-        text += size;
-    return !*text;
+    return u8_check((const uint8_t *)text, strlen(text)) == NULL;
 }
 
+// uc_is_print would also refuse every character that is newer than the library's tables.
 size_t text_next_character(const char *text, bool *is_printable) {
-    static const unsigned barred[][2] = {
-        {0, 0x1f}, {0x7f, 0x9f}, {0x2028, 0x202e}, {0x2066, 0x2069}, {0xfffe, 0xffff}};
     unsigned code;
     size_t size = text_decode(text, &code);
-    *is_printable = size > 0;
-    for (int i = 0; i < COUNT_OF(barred); i++)
-        *is_printable &= code < barred[i][0] || code > barred[i][1];
+    *is_printable = size > 0 && !uc_is_cntrl(code) && !uc_is_property_bidi_control(code) &&
+                    !uc_is_property_not_a_character(code);
     return MAX(size, 1);
+}
+
+int text_width(const char *text) {
+    return u8_strwidth((const uint8_t *)text, "UTF-8");
 }
 
 int text_distance(const char *a, const char *b) {

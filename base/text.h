@@ -33,14 +33,19 @@ bool text_to_number(const char *text, double *number);
 // The shortest decimal form that reads back as the same number.
 Phrase text_of_number(double number);
 
-// The bytes of a text's first character, and its code point; 0 bytes if it is not UTF-8.
+// Stores the code point of a text's first character, and returns its length in bytes. Returns 0 if
+// the text does not start with valid UTF-8.
 size_t text_decode(const char *text, unsigned *code);
 
 bool text_is_utf8(const char *text);
 
-// The bytes of the first character of a text. It is not printable if it is a
-// control character, changes the direction of writing, or is a byte that is not UTF-8.
+// Returns the length in bytes of a text's first character, and says whether it is safe to print.
+// Control characters, bidirectional controls and noncharacters are not. Nor is a byte that is not
+// valid UTF-8, which counts as a character of its own.
 size_t text_next_character(const char *text, bool *is_printable);
+
+// The columns that a text takes on screen: 2 for a wide character, and 0 for a combining one.
+int text_width(const char *text);
 
 // The number of single-character edits between two words, ignoring case.
 int text_distance(const char *a, const char *b);

@@ -5,7 +5,7 @@
 readonly BUILD_PACKAGES=(
     build-essential cmake ninja-build pkg-config protobuf-c-compiler
     libcjson-dev libcsv-dev libjpeg-dev libonnx-dev libopenblas-dev libpng-dev libprotobuf-c-dev
-    librandom123-dev libxxhash-dev libyaml-dev libzip-dev zlib1g-dev
+    librandom123-dev libunistring-dev libxxhash-dev libyaml-dev libzip-dev zlib1g-dev
 )
 
 say() {

@@ -85,7 +85,7 @@ static void draw_matrix(Page *page, const Confusion *confusion) {
     bool has_labels = side >= LEAST_LEGIBLE;
     int longest = 0, size = (int)ceil(side * confusion->classes);
     for (int k = 0; has_labels && k < confusion->classes; k++)
-        longest = MAX(longest, LETTER * MIN((int)strlen(confusion->names[k]), LONGEST_LABEL));
+        longest = MAX(longest, LETTER * MIN(text_width(confusion->names[k]), LONGEST_LABEL));
     bool is_upright = longest < side;
     int left = longest + 30, top = (is_upright ? 14 : longest) + 30;
     page_print(page,

@@ -18,7 +18,7 @@ typedef struct {
 } Sketch;
 
 static int half_width_of(const char *name, Shape shape) {
-    return 18 + 7 * (int)(strlen(name) + strlen(drawing_phrase_shape(shape).text)) / 2;
+    return 18 + 7 * (text_width(name) + (int)strlen(drawing_phrase_shape(shape).text)) / 2;
 }
 
 static void assign_lanes(Sketch *sketch, const Arch *arch, int side) {
