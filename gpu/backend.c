@@ -2,6 +2,7 @@
 #include "base/numbers.h"
 #include "gpu/blas.h"
 #include "gpu/conv_plan.h"
+#include "gpu/heap.h"
 #include "gpu/kernels.h"
 #include "gpu/schedule.h"
 #include "gpu/transfer.h"

@@ -1,5 +1,7 @@
 #include "gpu/blas.h"
 
+#include "gpu/heap.h"
+
 #include <cublas_v2.h>
 
 enum { WORKSPACE_BYTES = 32 << 20 }; // what cuBLAS asks for on Hopper

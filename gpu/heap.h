@@ -4,20 +4,7 @@
 // queue's work runs in order.
 #pragma once
 
-#include "gpu/agenda.h"
-
-typedef struct {
-    char *start;
-    size_t bytes;
-} Span;
-
-// A zeroed Heap is empty.
-typedef struct {
-    Span *slabs;
-    int slab_count;
-    Span *taken; // sorted by address
-    int taken_count;
-} Heap;
+#include "gpu/queue.h"
 
 // The least that the heap takes from the driver at once, while the card has that much.
 size_t heap_slab_bytes(const Queue *queue);

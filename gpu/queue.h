@@ -3,7 +3,6 @@
 #pragma once
 
 #include "gpu/agenda.h"
-#include "gpu/heap.h"
 #include "nn/cuda/module.h"
 
 #include <cuda_runtime_api.h>
@@ -17,6 +16,19 @@ enum { SLOT_COUNT = 8, SLOT_BYTES = 256 << 10, RING_BYTES = SLOT_COUNT * SLOT_BY
 enum { MOST_UPDATE_BLOCKS = 256 };
 
 typedef struct KnownPlan KnownPlan;
+
+typedef struct {
+    char *start;
+    size_t bytes;
+} Span;
+
+// A queue's device memory, which heap.h manages. A zeroed Heap is empty.
+typedef struct {
+    Span *slabs;
+    int slab_count;
+    Span *taken; // sorted by address
+    int taken_count;
+} Heap;
 
 // What the queues of one card share, under card_lock.
 typedef struct {

@@ -1,5 +1,6 @@
 #include "gpu/schedule.h"
 
+#include "gpu/heap.h"
 #include "gpu/kernels.h"
 #include "gpu/transfer.h"
 

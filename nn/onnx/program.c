@@ -8,12 +8,6 @@
 
 typedef Onnx__TensorShapeProto__Dimension Dimension;
 
-void *message_new(Pool *pool, const ProtobufCMessageDescriptor *descriptor) {
-    void *message = POOL_NEW(pool, char, descriptor->sizeof_message);
-    protobuf_c_message_init(descriptor, message);
-    return message;
-}
-
 static char *keep(Pool *pool, const char *text) {
     return pool_adopt(pool, text_format("%s", text));
 }
@@ -80,6 +74,16 @@ void program_add_output(Program *program, const char *name) {
     Declaration *output = MESSAGE(&program->pool, ValueInfoProto, value_info_proto);
     output->name = keep(&program->pool, name);
     APPEND(program->outputs, program->output_count, output);
+}
+
+bool program_add_tensor(Program *program, const char *name, Value value, int role, Error *error) {
+    Onnx__TensorProto *tensor = tensor_new(&program->pool, value, error);
+    if (!tensor)
+        return false;
+    tensor->name = keep(&program->pool, name);
+    tensor->doc_string = (char *)role_names[role];
+    APPEND(program->tensors, program->tensor_count, tensor);
+    return true;
 }
 
 void program_add_metadata(Program *program, const char *key, const char *value) {

@@ -3,10 +3,8 @@
 #pragma once
 
 #include "base/file.h"
-#include "base/memory.h"
+#include "nn/onnx/message.h"
 #include "nn/value.h"
-
-#include <onnx.pb-c.h>
 
 enum { NEWEST_OPSET = 22, FREE_SIZE = -1, ANY_RANK = -1 };
 
@@ -31,15 +29,6 @@ typedef struct {
     Pool pool;                  // owns the rest
 } Program;
 
-// A string field may be absent.
-static inline const char *or_empty(const char *text) {
-    return text ? text : "";
-}
-
-// A new message that belongs to the pool.
-#define MESSAGE(pool, Type, type) ((Onnx__##Type *)message_new(pool, &onnx__##type##__descriptor))
-void *message_new(Pool *pool, const ProtobufCMessageDescriptor *descriptor);
-
 // The shape may hold FREE_SIZE, or have ANY_RANK.
 Declaration *declaration_new(Pool *pool, const char *name, DataType type, Shape shape);
 
@@ -51,6 +40,9 @@ void program_add_input(Program *program, const char *name, DataType type, Shape 
 
 // Its type and shape are left to program_declare_outputs.
 void program_add_output(Program *program, const char *name);
+
+// `role` is a ParameterGroup or ROLE_CONSTANT (see tensor.h).
+bool program_add_tensor(Program *program, const char *name, Value value, int role, Error *error);
 
 void program_add_metadata(Program *program, const char *key, const char *value);
 

@@ -1,5 +1,7 @@
 #include "nn/onnx/tensor.h"
 
+#include "base/file.h"
+
 #include <ctype.h>
 #include <endian.h>
 #include <errno.h>
@@ -256,14 +258,4 @@ Onnx__TensorProto *tensor_new(Pool *pool, Value value, Error *error) {
     for (int axis = 0; axis < value.shape.rank; axis++)
         tensor->dims[tensor->n_dims++] = value.shape.dims[axis];
     return tensor;
-}
-
-bool program_add_tensor(Program *program, const char *name, Value value, int role, Error *error) {
-    Onnx__TensorProto *tensor = tensor_new(&program->pool, value, error);
-    if (!tensor)
-        return false;
-    tensor->name = pool_adopt(&program->pool, text_format("%s", name));
-    tensor->doc_string = (char *)role_names[role];
-    APPEND(program->tensors, program->tensor_count, tensor);
-    return true;
 }

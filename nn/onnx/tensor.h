@@ -2,7 +2,7 @@
 #pragma once
 
 #include "nn/graph.h"
-#include "nn/onnx/program.h"
+#include "nn/onnx/message.h"
 
 // An initializer's role is one of the standard parameter groups, or that of a constant. Its doc
 // string keeps the role by name.
@@ -33,6 +33,3 @@ bool tensor_load(const char *path, Value *value, Error *error);
 
 // Copies the value. NULL on failure.
 Onnx__TensorProto *tensor_new(Pool *pool, Value value, Error *error);
-
-// `role` is a ParameterGroup or ROLE_CONSTANT.
-bool program_add_tensor(Program *program, const char *name, Value value, int role, Error *error);

@@ -1,6 +1,7 @@
 #include "nn/onnx/translate.h"
 
-#include "nn/onnx/rules.h"
+#include "nn/compose.h"
+#include "nn/onnx/operators.h"
 #include "nn/onnx/tensor.h"
 
 #include <stdlib.h>
@@ -115,14 +116,4 @@ bool translate_tensors(Translation *translation, const Wiring *wiring, Error *er
             node_of(&translator, &wiring->symbols[i]);
     }
     return graph_check(&translation->graph, error);
-}
-
-void translation_free(Translation *translation) {
-    graph_free(&translation->graph);
-    free(translation->nodes);
-    free(translation->outputs);
-    free(translation->complaints);
-    free(translation->masks);
-    free(translation->decisive);
-    *translation = (Translation){0};
 }

@@ -1,5 +1,6 @@
 #include "search/data/io/tensor_file.h"
 
+#include "base/file.h"
 #include "nn/onnx/tensor.h"
 #include "search/data/io/npy.h"
 

@@ -1,6 +1,7 @@
-// What a rule reads: its operation's attributes, and the values of inputs that decide a shape.
+#include "nn/onnx/translator.h"
+
+#include "nn/compose.h"
 #include "nn/cpu/cpu.h"
-#include "nn/onnx/rules.h"
 #include "nn/plan.h"
 
 #include <inttypes.h>

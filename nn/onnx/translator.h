@@ -1,0 +1,87 @@
+// What a rule works with as it translates one ONNX operation into nodes of a Graph. Errors are
+// sticky in the graph, so a rule returns REFUSE(...), and need not check the nodes that it adds.
+#pragma once
+
+#include "nn/backend.h"
+#include "nn/onnx/translation.h"
+#include "nn/onnx/wiring.h"
+
+typedef struct Translator Translator;
+
+// Adds the nodes of the translator's present operation, and returns its first output.
+typedef NodeId Rule(Translator *translator);
+
+#define TYPE_BIT(type) (1U << (type))
+enum {
+    REALS = TYPE_BIT(TYPE_FLOAT32) | TYPE_BIT(TYPE_FLOAT64),
+    NUMBERS = REALS | TYPE_BIT(TYPE_INT32) | TYPE_BIT(TYPE_INT64),
+    BOOLS = TYPE_BIT(TYPE_BOOL),
+    ANY_TYPE = NUMBERS | BOOLS
+};
+
+enum { MANY = 1 << 20 }; // inputs or outputs
+
+struct Operator {
+    const char *type;
+    int since; // the first opset in which it means what it means now
+    int min_inputs, max_inputs;
+    unsigned types; // of the first input
+    int alike;      // how many inputs, from the first, have one type
+    Rule *rule;
+    int variant;            // for the rule: a Function or a Reduction
+    const char *attributes; // those that it understands, between spaces
+    int more_outputs;
+    int list_moved; // the opset from which its list of axes or sizes is an input, not an attribute
+    bool brings_parameters; // of its own, whose shapes follow its input's
+};
+
+struct Translator {
+    Graph *graph;
+    const Wiring *wiring;
+    Mode mode;
+    // The present operation. An optional input that is left out is NO_NODE.
+    const Operation *operation;
+    const Operator *known;
+    NodeId *inputs, *outputs;
+    int input_count, output_count;
+    Value x; // the first input's type and shape
+
+    Translation *translation;
+    const Value *given; // by input
+    const void **data;  // by node: its values, where they have been needed
+    int data_count;
+    Pool pool;
+};
+
+#define REFUSE(translator, ...) graph_fail((translator)->graph, __VA_ARGS__)
+
+typedef struct {
+    const int64_t *values; // NULL if they are absent, or after a failure
+    size_t count;
+} Integers;
+
+NodeId translator_input(const Translator *translator, int index);
+
+// The values of an input that is a list of integers, computed now.
+Integers translator_list(Translator *translator, int index);
+
+// The second input, or in older opsets the attribute.
+Integers translator_list_or_attribute(Translator *translator, const char *name);
+
+// Makes a run fail if any element of `faults` is true.
+void translator_forbid(Translator *translator, NodeId faults, const char *complaint);
+
+// An input that each run draws afresh: a value is 0 with the probability `rate`, and else `kept`.
+NodeId translator_mask(Translator *translator, Shape shape, float rate, float kept);
+
+int64_t attribute_integer(const Translator *translator, const char *name, int64_t fallback);
+float attribute_real(const Translator *translator, const char *name, float fallback);
+Integers attribute_list(const Translator *translator, const char *name);
+
+// The place of a string among `choices`, which ends in NULL; 0 if it is absent.
+int attribute_choice(Translator *translator, const char *name, const char *const *choices);
+
+// Both count a negative axis from the end. They fail the graph and give false for one out of range
+// or repeated.
+bool translator_axis(Translator *translator, int64_t given, int rank, int *axis);
+bool translator_axes(Translator *translator, Integers given, int rank, bool chosen[MAX_RANK]);
