@@ -227,8 +227,8 @@ static bool try_ranking(ConvPlan *plan, Descriptor graph, cudnnBackendHeurMode_t
 }
 
 // A box of size 0 if the taps, in their order, do not fill one.
-static Filter box_of(const Attributes *attributes, int rank) {
-    Taps taps = taps_of_filters(attributes->filters, attributes->parts, rank);
+static Filter box_of(const ConvAttributes *attributes, int rank) {
+    Taps taps = taps_of_filters(attributes->filters, attributes->filter_count, rank);
     Filter box = {(int)lround(pow(taps.count, 1.0 / rank))};
     box.dilation = box.size > 1 ? -taps.taps[0].offsets[0] / (box.size / 2) : 1;
     Taps full = taps_of_filters(&box, 1, rank);
@@ -239,7 +239,7 @@ static Filter box_of(const Attributes *attributes, int rank) {
     return is_full ? box : (Filter){0};
 }
 
-bool conv_problem_of(ConvProblem *problem, const Attributes *attributes, Shape x, int out,
+bool conv_problem_of(ConvProblem *problem, const ConvAttributes *attributes, Shape x, int out,
                      bool at_any_size) {
     Filter box = box_of(attributes, x.rank - 2);
     *problem = (ConvProblem){CONV_FORWARD, x, out, box.size, box.dilation};

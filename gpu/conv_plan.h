@@ -16,7 +16,7 @@ typedef struct {
 
 // Describes a convolution's forward pass in float32. False if it is not one for cuDNN, which gets
 // those that are wide and whose taps fill a box. The rule looks at shapes alone.
-bool conv_problem_of(ConvProblem *problem, const Attributes *attributes, Shape x, int out,
+bool conv_problem_of(ConvProblem *problem, const ConvAttributes *attributes, Shape x, int out,
                      bool at_any_size);
 
 bool conv_problem_equal(const ConvProblem *a, const ConvProblem *b);

@@ -51,6 +51,21 @@ typedef struct {
     float *scratch;       // shared by all kernels, so nothing in it outlasts a call
 } Call;
 
+// The pools share their kernels with their mixture. This gives the window of any of them.
+static inline const PoolAttributes *call_pool(const Call *call) {
+    return call->op == OP_MIX_POOLS ? &call->attributes->mixture.pool : &call->attributes->pool;
+}
+
+// Likewise, the kernels of MIX_ACTIVATIONS take an ACTIVATION as a mixture of one part.
+static inline int call_activation_count(const Call *call) {
+    return call->op == OP_MIX_ACTIVATIONS ? call->attributes->mixture.parts : 1;
+}
+
+static inline Activation call_activation(const Call *call, int part) {
+    return call->op == OP_MIX_ACTIVATIONS ? call->attributes->mixture.activations[part]
+                                          : call->attributes->activation;
+}
+
 // What runs a kernel: threads, or a stream. Each back end defines its own.
 typedef struct Team Team;
 

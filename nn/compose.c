@@ -90,14 +90,16 @@ NodeId graph_transpose(Graph *graph, NodeId x, const int *permutation) {
     Attributes attributes = {0};
     for (int axis = 0; axis < node->shape.rank; axis++) {
         int from = permutation[axis];
-        attributes.permutation[axis] = follows_one ? node->attributes.permutation[from] : from;
-        moves |= attributes.permutation[axis] != axis;
+        attributes.transpose.permutation[axis] =
+            follows_one ? node->attributes.transpose.permutation[from] : from;
+        moves |= attributes.transpose.permutation[axis] != axis;
     }
     x = follows_one ? node->inputs[0] : x;
     return !moves ? x
            : graph_is_native(graph, x)
                ? GRAPH_ADD(graph, OP_TRANSPOSE, &attributes, x)
-               : graph_view(graph, x, view_permute(graph_shape(graph, x), attributes.permutation));
+               : graph_view(graph, x,
+                            view_permute(graph_shape(graph, x), attributes.transpose.permutation));
 }
 
 // A node takes MAX_INPUTS parts, so more are joined in rounds.

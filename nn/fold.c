@@ -39,13 +39,13 @@ static void fold_transpose(Folder *folder, Node *node) {
     if (!private_values(folder, node->inputs[0]))
         return;
     Node parameter = folder->nodes[node->inputs[0]];
-    permute(folder, &parameter, node->attributes.permutation);
+    permute(folder, &parameter, node->attributes.transpose.permutation);
     *node = parameter;
 }
 
 // At stride 1 it is a convolution with the channel axes exchanged and the taps reversed.
 static void fold_conv_transpose(Folder *folder, Node *node) {
-    if (!private_values(folder, node->inputs[1]) || node->attributes.depthwise)
+    if (!private_values(folder, node->inputs[1]) || node->attributes.conv.depthwise)
         return;
     Node *weight = &folder->nodes[node->inputs[1]];
     permute(folder, weight, (int[MAX_RANK]){1, 0, 2, 3, 4, 5});
@@ -58,7 +58,7 @@ static void fold_conv_transpose(Folder *folder, Node *node) {
             filter[taps - 1 - i] = first;
         }
     node->op = OP_CONV;
-    node->attributes.filters[0].transposed = false;
+    node->attributes.conv.filters[0].transposed = false;
 }
 
 // γ·(W·x + b − μ)/σ + β = (γ/σ·W)·x + (γ/σ·(b − μ) + β)

@@ -99,7 +99,7 @@ NodeId graph_add(Graph *graph, Op op, const Attributes *attributes, const NodeId
 }
 
 NodeId graph_activation(Graph *graph, Activation activation, NodeId x) {
-    Attributes attributes = {.parts = 1, .activations = {activation}};
+    Attributes attributes = {.activation = activation};
     return GRAPH_ADD(graph, OP_ACTIVATION, &attributes, x);
 }
 

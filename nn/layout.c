@@ -34,7 +34,8 @@ static NodeId add_transpose(LaidOut *result, const Node *node) {
     int innermost = result->layouts[x] == LAYOUT_CHANNELS_LAST ? 1 : node->shape.rank - 1;
     result->graph.label = node->name;
     NodeId id = GRAPH_ADD(&result->graph, OP_TRANSPOSE, &node->attributes, x);
-    if (id != NO_NODE && node->shape.rank > 2 && node->attributes.permutation[1] == innermost &&
+    if (id != NO_NODE && node->shape.rank > 2 &&
+        node->attributes.transpose.permutation[1] == innermost &&
         result->graph.nodes[x].op != OP_PARAMETER)
         result->layouts[id] = LAYOUT_CHANNELS_LAST;
     return id;

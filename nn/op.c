@@ -37,7 +37,7 @@ bool op_expect_spatial(const Signature *signature, Error *error) {
 }
 
 bool op_expect_shares(const Signature *signature, int parts, Error *error) {
-    const Attributes *attributes = signature->attributes;
+    const MixtureAttributes *attributes = &signature->attributes->mixture;
     Shape p = signature->inputs[signature->count - 1];
     if (attributes->parts != parts || p.rank != 1)
         return FAIL(error, "needs %d shares and a vector of probabilities", parts);

@@ -11,7 +11,6 @@
 #include <string.h>
 
 // X(ID, name), with the inputs of each. The first group means what ONNX's operators mean.
-// A mixture's last input, p, holds probabilities: its part i has the weight p[shares[i]].
 #define OPS(X)                                                                                  \
     X(ACTIVATION, activation)         /* x */                                                   \
     X(ADD, add)                       /* a, b; these three broadcast */                         \
@@ -60,30 +59,60 @@ enum {
 #define NORM_EPSILON 1e-5f
 #define NORM_MOMENTUM 0.1f // a batch's weight in the running statistics
 
-// What stays of a sequence: its first channels, at its last steps.
+// A convolution's weight holds one filter, or for TAP_CONV several that MIX_FILTERS has merged.
+typedef struct {
+    int filter_count;
+    Filter filters[MAX_PARTS];
+    bool depthwise; // each channel has a filter of its own, and channels do not mix
+} ConvAttributes;
+
+typedef struct {
+    int window[MAX_SPATIAL], stride[MAX_SPATIAL];
+} PoolAttributes;
+
+// A mixture is a weighted sum of parts. Its last input, p, is a vector of probabilities.
+typedef struct {
+    int parts;
+    int shares[MAX_PARTS]; // part i has the weight p[shares[i]], or 1 for WHOLE_SHARE
+    union {
+        Filter filters[MAX_PARTS];         // MIX_FILTERS
+        Activation activations[MAX_PARTS]; // MIX_ACTIVATIONS
+        PoolAttributes pool;               // MIX_POOLS
+    };
+} MixtureAttributes;
+
+typedef struct {
+    int permutation[MAX_RANK]; // the input axis of each output axis
+} TransposeAttributes;
+
+// CROP keeps this many of a sequence's first channels and of its last steps.
 typedef struct {
     int channels, steps;
 } Crop;
 
 typedef enum { NOISE_NONE, NOISE_GUMBEL, NOISE_DIRICHLET } Noise;
 
-// PERTURB's second input, which has no gradient. A draw is a whole number below 2^24.
+typedef struct {
+    Noise noise;
+    int salt; // differs from node to node, so that each draws its own noise
+} PerturbAttributes;
+
+// The two values of PERTURB's second input, which has no gradient. The draw selects the random
+// numbers. It is a whole number below 2^24, so that a float holds it exactly.
 enum { CHANCE_DRAW, CHANCE_TEMPERATURE, CHANCE_COUNT };
 
-// Each op reads the few that concern it.
-typedef struct {
-    int parts; // entries in `filters`, `activations` and `shares`; 1 outside mixtures
-    Filter filters[MAX_PARTS];
-    Activation activations[MAX_PARTS];
-    int shares[MAX_PARTS];
-    bool depthwise;                               // convolutions: a filter for each channel
-    int window[MAX_SPATIAL], stride[MAX_SPATIAL]; // pools
-    int permutation[MAX_RANK];                    // TRANSPOSE: the input axis of each output axis
-    Recurrence recurrence;
-    Crop crop;
-    Noise noise; // PERTURB
-    int salt;    // PERTURB: tells one node's draws from another's
-    GeneralAttributes general;
+// A node's settings. Each op has one member at most, and the others mean nothing for it. The
+// largest member comes first, because {0} need only clear a union's first.
+typedef union {
+    MixtureAttributes mixture;     // MIX and every MIX_*
+    Activation activation;         // ACTIVATION
+    ConvAttributes conv;           // CONV, CONV_TRANSPOSE, TAP_CONV
+    PoolAttributes pool;           // MAX_POOL, AVERAGE_POOL
+    TransposeAttributes transpose; // TRANSPOSE
+    Recurrence recurrence;         // RECURRENT
+    Crop crop;                     // CROP
+    PerturbAttributes perturb;     // PERTURB
+    GeneralAttributes general;     // GENERAL_OPS
 } Attributes;
 
 // An op applied to inputs of known shapes.

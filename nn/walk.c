@@ -53,6 +53,6 @@ Walk walk_movement(const Call *call) {
     shape_strides(call->op == OP_FLATTEN ? call->output.shape : x->shape, x->layout, own);
     for (int axis = 0; axis < call->output.shape.rank; axis++)
         strides[0][axis] =
-            own[call->op == OP_TRANSPOSE ? call->attributes->permutation[axis] : axis];
+            own[call->op == OP_TRANSPOSE ? call->attributes->transpose.permutation[axis] : axis];
     return walk_create(&call->output, strides);
 }

@@ -10,8 +10,8 @@ static bool prepare(Call *call, Pool *pool, Error *error) {
     const bool is_mixture = call->op == OP_MIX_ACTIVATIONS;
     Activate &task = create_state<Activate>(call, pool);
     task = {tiles.values(), call->inputs[0].data, call->output.gradient, {call->output.data}};
-    for (int part = 0; part < call->attributes->parts; part++) {
-        Activation activation = call->attributes->activations[part];
+    for (int part = 0; part < call_activation_count(call); part++) {
+        Activation activation = call_activation(call, part);
         if (task.present >> activation & 1)
             return FAIL(error, "a mixture has %s twice", activation_names[activation]);
         task.weights[activation] = is_mixture ? mixture_weight(call, part) : Weight{nullptr, 1};
@@ -46,8 +46,8 @@ static void backward(const Call *call, const Queue *queue) {
         return;
     int shares[ACTIVATION_COUNT];
     std::fill_n(shares, ACTIVATION_COUNT, WHOLE_SHARE);
-    for (int part = 0; part < call->attributes->parts; part++)
-        shares[call->attributes->activations[part]] = call->attributes->shares[part];
+    for (int part = 0; part < call_activation_count(call); part++)
+        shares[call_activation(call, part)] = call->attributes->mixture.shares[part];
     mixture_add_gradient(call, queue, task.products, tiles.blocks(), ACTIVATION_COUNT, shares);
 }
 

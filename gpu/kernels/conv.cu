@@ -2,12 +2,13 @@
 
 #include <cstdlib>
 
-// A linear layer has no filters among its attributes.
+// A linear layer has no attributes, and counts as a filter of one tap.
 static Taps taps_of(const Call *call) {
     const Filter single = {1, 1};
-    return call->op == OP_GEMM ? taps_of_filters(&single, 1, 0)
-                               : taps_of_filters(call->attributes->filters, call->attributes->parts,
-                                                 call->output.shape.rank - 2);
+    return call->op == OP_GEMM
+               ? taps_of_filters(&single, 1, 0)
+               : taps_of_filters(call->attributes->conv.filters,
+                                 call->attributes->conv.filter_count, call->output.shape.rank - 2);
 }
 
 // Counting from the last axis.
@@ -22,7 +23,7 @@ static FilterOrder packed_order(const Conv &conv) {
 // An exported model's convolutions stay in float32, so that it scores as it will elsewhere.
 Conv conv_describe(const Call *call) {
     const Operand &x = call->inputs[0];
-    const bool is_depthwise = call->attributes->depthwise;
+    const bool is_depthwise = call->op != OP_GEMM && call->attributes->conv.depthwise;
     const unsigned in = is_depthwise ? 1 : size_of(x, 1), out = size_of(call->output, 1);
     const unsigned taps = count_of(call->inputs[1]) / in / out;
     Conv conv = {size_of(x, 0), count_of(call->output) / size_of(x, 0) / out,    taps, in, out,

@@ -25,8 +25,8 @@ static Tiles tiles_of(const Call *call) {
 }
 
 static const int *send_sources(const Call *call, Pool *pool, Error *error) {
-    const Filter *filters = call->attributes->filters;
-    int rank = call->inputs[0].shape.rank - 2, parts = call->attributes->parts;
+    const Filter *filters = call->attributes->mixture.filters;
+    int rank = call->inputs[0].shape.rank - 2, parts = call->attributes->mixture.parts;
     Taps merged = taps_of_filters(filters, parts, rank);
     pool_adopt(pool, merged.taps);
     int *sources = taps_sources(merged, filters, parts, rank);
@@ -38,8 +38,8 @@ static bool prepare(Call *call, Pool *pool, Error *error) {
     const Tiles tiles = tiles_of(call);
     Mix &mix = create_state<Mix>(call, pool);
     mix = {tiles.values(),        nullptr, call->output.data,
-           call->output.gradient, nullptr, static_cast<unsigned>(call->attributes->parts)};
-    for (int i = 0; i < call->attributes->parts; i++)
+           call->output.gradient, nullptr, static_cast<unsigned>(call->attributes->mixture.parts)};
+    for (int i = 0; i < call->attributes->mixture.parts; i++)
         mix.parts[i] = {call->inputs[i].data, gradient_of(call->inputs[i]),
                         mixture_weight(call, i)};
     if (call->op == OP_MIX_FILTERS)
@@ -57,7 +57,7 @@ static Access part_access(const Call *call, unsigned part, const float *memory) 
 static Accesses reads_of(const Call *call, bool has_parts) {
     const Operand &p = mixture_probabilities(call);
     Accesses reads = {all_of(p.data, count_of(p))};
-    for (int i = 0; has_parts && i < call->attributes->parts; i++)
+    for (int i = 0; has_parts && i < call->attributes->mixture.parts; i++)
         reads.push_back(part_access(call, i, call->inputs[i].data));
     return reads;
 }
@@ -82,7 +82,7 @@ static void backward(const Call *call, const Queue *queue) {
         writes.push_back(part_access(call, i, mix.parts[i].gradient.data));
     add_task(queue, mix, tiles.grid, reads, writes, bytes_of(mix));
     mixture_add_gradient(call, queue, mix.products, tiles.blocks(), mix.count,
-                         call->attributes->shares);
+                         call->attributes->mixture.shares);
 }
 
 KERNEL(mix) = {prepare, forward, backward};

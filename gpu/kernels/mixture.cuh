@@ -8,7 +8,7 @@ inline const Operand &mixture_probabilities(const Call *call) {
 }
 
 inline Weight mixture_weight(const Call *call, int part) {
-    int share = call->attributes->shares[part];
+    int share = call->attributes->mixture.shares[part];
     return {share == WHOLE_SHARE ? nullptr : mixture_probabilities(call).data + share, 1};
 }
 

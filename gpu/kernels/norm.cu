@@ -105,7 +105,7 @@ static void backward(const Call *call, const Queue *queue) {
         add_task(queue, NormGradient{norm}, tiles.grid, reads, {tile_of(norm.dx.data, tiles)});
     if (call->op == OP_MIX_NORMS)
         mixture_add_gradient(call, queue, norm.products, norm.channels, 2,
-                             call->attributes->shares);
+                             call->attributes->mixture.shares);
 }
 
 KERNEL(batch_norm) = {prepare, forward, backward};

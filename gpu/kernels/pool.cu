@@ -14,8 +14,8 @@ static PoolAxis axis_of(const Call *call, int back) {
     if (axis < 0)
         return {divisor_of(1), divisor_of(1), divisor_of(1), 1};
     return {divisor_of(size_of(call->inputs[0], 2 + axis)),
-            divisor_of(size_of(call->output, 2 + axis)), divisor_of(call->attributes->stride[axis]),
-            static_cast<unsigned>(call->attributes->window[axis])};
+            divisor_of(size_of(call->output, 2 + axis)), divisor_of(call_pool(call)->stride[axis]),
+            static_cast<unsigned>(call_pool(call)->window[axis])};
 }
 
 static bool prepare(Call *call, Pool *pool, Error *error) {
@@ -72,7 +72,8 @@ static void backward(const Call *call, const Queue *queue) {
              {all_of(p.x, count_of(call->inputs[0])), all_of(p.dy, count_of(call->output)),
               all_of(p.of_max), all_of(p.of_mean)},
              {block_of(p.products, 2, tiles.grid)});
-    mixture_add_gradient(call, queue, p.products, tiles.blocks(), 2, call->attributes->shares);
+    mixture_add_gradient(call, queue, p.products, tiles.blocks(), 2,
+                         call->attributes->mixture.shares);
 }
 
 KERNEL(max_pool) = {prepare, forward, backward};

@@ -118,7 +118,8 @@ static void arithmetic_backward(const Call *call, const Queue *queue) {
 // Both passes go through the output in order.
 static Access moved_access(const Call *call, const float *memory) {
     const Shape shape = call->output.shape;
-    const bool keeps_cases = call->op != OP_TRANSPOSE || call->attributes->permutation[0] == 0;
+    const bool keeps_cases =
+        call->op != OP_TRANSPOSE || call->attributes->transpose.permutation[0] == 0;
     return keeps_cases ? case_of(memory, shape_count(shape), tiles_of(shape).grid)
                        : all_of(memory, shape_count(shape));
 }

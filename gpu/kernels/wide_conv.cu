@@ -20,7 +20,7 @@ struct WideConv {
 } // namespace
 
 static bool is_wide(const Call *call, ConvProblem *problem) {
-    return conv_problem_of(problem, call->attributes, call->inputs[0].shape,
+    return conv_problem_of(problem, &call->attributes->conv, call->inputs[0].shape,
                            call->output.shape.dims[1], options_of(call).prefers_libraries);
 }
 

@@ -35,26 +35,31 @@ static NodeId statistic(Graph *graph, const char *name) {
 // One of each ensemble. Nothing after the convolution has a kink, where rounding would matter.
 static void build_sample(Sample *sample) {
     Graph *graph = &sample->graph;
-    Attributes two = {
-        .parts = 2,
-        .filters = {{3, 1}, {3, 1, true}}, // they fill a box, so that cuDNN can take them
-        .activations = {ACTIVATION_MISH, ACTIVATION_GELU},
-        .shares = {0, 1},
-        .window = {2},
-        .stride = {2}};
+    // Together these filters fill a box, so that cuDNN can take them.
+    const Filter forward = {.size = 3, .dilation = 1};
+    const Filter backward = {.size = 3, .dilation = 1, .transposed = true};
+    const Attributes norms = {.mixture = {.parts = 2, .shares = {0, 1}}};
+    const Attributes conv = {.conv = {.filter_count = 2, .filters = {forward, backward}}};
+    Attributes pools = norms, filters = norms, activations = norms;
+    pools.mixture.pool = (PoolAttributes){.window = {2}, .stride = {2}};
+    filters.mixture.filters[0] = forward;
+    filters.mixture.filters[1] = backward;
+    activations.mixture.activations[0] = ACTIVATION_MISH;
+    activations.mixture.activations[1] = ACTIVATION_GELU;
     Shape filter = SHAPE(3, CHANNELS, CHANNELS), row = SHAPE(CHANNELS);
     sample->input = graph_input(graph, "x", SHAPE(1, CHANNELS, LENGTH));
     sample->targets = graph_input(graph, "targets", SHAPE(1, CLASSES));
     NodeId p = GRAPH_ADD(graph, OP_SOFTMAX, NULL, weight(graph, "logits", SHAPE(2), 0));
-    NodeId x = GRAPH_ADD(graph, OP_MIX_POOLS, &two, sample->input, p);
+    NodeId x = GRAPH_ADD(graph, OP_MIX_POOLS, &pools, sample->input, p);
     NodeId plain = weight(graph, "plain", filter, 0),
            mirrored = weight(graph, "mirrored", filter, 0);
-    x = GRAPH_ADD(graph, OP_TAP_CONV, &two, x,
-                  GRAPH_ADD(graph, OP_MIX_FILTERS, &two, plain, mirrored, p));
+    x = GRAPH_ADD(graph, OP_TAP_CONV, &conv, x,
+                  GRAPH_ADD(graph, OP_MIX_FILTERS, &filters, plain, mirrored, p));
     NodeId scale = weight(graph, "scale", row, 1), shift = weight(graph, "shift", row, 0);
     NodeId mean = statistic(graph, "mean"), variance = statistic(graph, "variance");
-    x = GRAPH_ADD(graph, OP_MIX_NORMS, &two, x, scale, shift, mean, variance, p);
-    x = GRAPH_ADD(graph, OP_FLATTEN, NULL, GRAPH_ADD(graph, OP_MIX_ACTIVATIONS, &two, x, p));
+    x = GRAPH_ADD(graph, OP_MIX_NORMS, &norms, x, scale, shift, mean, variance, p);
+    x = GRAPH_ADD(graph, OP_FLATTEN, NULL,
+                  GRAPH_ADD(graph, OP_MIX_ACTIVATIONS, &activations, x, p));
     NodeId matrix = weight(graph, "matrix", SHAPE(CHANNELS * LENGTH / 2, CLASSES), 0);
     x = GRAPH_ADD(graph, OP_GEMM, NULL, x, matrix, weight(graph, "bias", SHAPE(CLASSES), 0));
     sample->loss = GRAPH_ADD(graph, OP_CROSS_ENTROPY, NULL, x, sample->targets);

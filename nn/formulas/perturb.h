@@ -18,8 +18,8 @@ typedef struct {
 } Perturbation;
 
 static inline Perturbation perturbation_of(const Call *call) {
-    return (Perturbation){call->attributes->noise, call->attributes->salt, call->mode,
-                          call->inputs[1].data};
+    return (Perturbation){call->attributes->perturb.noise, call->attributes->perturb.salt,
+                          call->mode, call->inputs[1].data};
 }
 
 // In (0, 1), by SplitMix64.

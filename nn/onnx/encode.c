@@ -78,15 +78,15 @@ static void add_attributes(Encoder *encoder, const Node *node) {
     const Attributes *attributes = &node->attributes;
     int rank = node->shape.rank - 2;
     if (node->op == OP_CONV) {
-        Filter filter = attributes->filters[0];
+        Filter filter = attributes->conv.filters[0];
         add_list(encoder, "kernel_shape", rank, &filter.size, 1);
         add_list(encoder, "dilations", rank, &filter.dilation, 1);
         add_list(encoder, "pads", 2 * rank, &(int){filter_reach(filter)}, 1);
         add_attribute(encoder, "group", ATTRIBUTE_TYPE(INT))->i =
-            attributes->depthwise ? node->shape.dims[1] : 1;
+            attributes->conv.depthwise ? node->shape.dims[1] : 1;
     } else if (node->op == OP_MAX_POOL || node->op == OP_AVERAGE_POOL) {
-        add_list(encoder, "kernel_shape", rank, attributes->window, rank);
-        add_list(encoder, "strides", rank, attributes->stride, rank);
+        add_list(encoder, "kernel_shape", rank, attributes->pool.window, rank);
+        add_list(encoder, "strides", rank, attributes->pool.stride, rank);
     }
 }
 
@@ -112,8 +112,9 @@ static const char *add_activation(Encoder *encoder, Activation activation, const
 
 static const char *add_mixture(Encoder *encoder, const Node *node, const char *const *inputs) {
     const char *sum = NULL;
-    for (int i = 0; i < node->attributes.parts; i++) {
-        const char *index = add_filled(encoder, TYPE_INT64, (Shape){0}, node->attributes.shares[i]);
+    for (int i = 0; i < node->attributes.mixture.parts; i++) {
+        const char *index =
+            add_filled(encoder, TYPE_INT64, (Shape){0}, node->attributes.mixture.shares[i]);
         const char *part =
             ADD("Mul", inputs[i], ADD("Gather", inputs[node->input_count - 1], index));
         sum = sum ? ADD("Add", sum, part) : part;
@@ -183,7 +184,7 @@ static const char *encode_node(Encoder *encoder, const Node *node) {
                           (Value){TYPE_FLOAT32, node->shape, (void *)node->initial.values},
                           node->group < STANDARD_GROUPS ? node->group : GROUP_WEIGHTS);
     if (node->op == OP_ACTIVATION)
-        return add_activation(encoder, node->attributes.activations[0], inputs[0]);
+        return add_activation(encoder, node->attributes.activation, inputs[0]);
     if (node->op == OP_MIX)
         return add_mixture(encoder, node, inputs);
     if (node->op == OP_RECURRENT)

@@ -100,18 +100,21 @@ NodeId rule_conv(Translator *t) {
     if (bias != NO_NODE && !shape_equal(graph_shape(graph, bias), SHAPE(weight.dims[0])))
         return REFUSE(t, "its bias has the shape %s, not [%d]",
                       shape_phrase(graph_shape(graph, bias)).text, weight.dims[0]);
-    Attributes attributes = {.parts = 1, .depthwise = groups > 1, .general.groups = (int)groups};
+    Attributes attributes = {.general.groups = (int)groups};
     Slide *slides = attributes.general.slides;
     if (!read_slides(t, taps.dims, slides))
         return NO_NODE;
     if (!shape_equal(taps, shape_tail(weight, 2)))
         return REFUSE(t, "its kernel_shape disagrees with a weight of %s",
                       shape_phrase(weight).text);
-    attributes.filters[0] = (Filter){slides[0].taps, slides[0].dilation};
+    Attributes native = {
+        .conv = {.filter_count = 1,
+                 .filters = {{.size = slides[0].taps, .dilation = slides[0].dilation}},
+                 .depthwise = groups > 1}};
     if (graph_is_native(graph, t->inputs[0]) && graph_is_native(graph, t->inputs[1]) &&
         is_centred(slides, taps.rank) &&
         (groups == 1 || (groups == x.dims[1] && groups == weight.dims[0])))
-        return graph_add(graph, OP_CONV, &attributes, t->inputs, bias == NO_NODE ? 2 : 3);
+        return graph_add(graph, OP_CONV, &native, t->inputs, bias == NO_NODE ? 2 : 3);
     NodeId y = graph_add(graph, OP_WINDOW_CONV, &attributes, t->inputs, 2);
     return bias == NO_NODE
                ? y
@@ -121,16 +124,19 @@ NodeId rule_conv(Translator *t) {
 // The search's pools have no padding and no dilation.
 static NodeId pool(Translator *t, Attributes attributes) {
     bool is_native = graph_is_native(t->graph, t->inputs[0]);
+    Attributes native = {0};
     for (int axis = 0; axis < t->x.shape.rank - 2; axis++) {
         Slide slide = attributes.general.slides[axis];
         int room = t->x.shape.dims[2 + axis] - slide.taps;
-        attributes.window[axis] = slide.taps;
-        attributes.stride[axis] = slide.stride;
+        native.pool.window[axis] = slide.taps;
+        native.pool.stride[axis] = slide.stride;
         is_native = is_native && slide.dilation == 1 && !slide.before && !slide.after &&
                     room >= 0 && slide.positions == room / slide.stride + 1;
     }
-    Op native = attributes.general.reduction == REDUCE_MAX ? OP_MAX_POOL : OP_AVERAGE_POOL;
-    return GRAPH_ADD(t->graph, is_native ? native : OP_WINDOW_POOL, &attributes, t->inputs[0]);
+    if (!is_native)
+        return GRAPH_ADD(t->graph, OP_WINDOW_POOL, &attributes, t->inputs[0]);
+    Op op = attributes.general.reduction == REDUCE_MAX ? OP_MAX_POOL : OP_AVERAGE_POOL;
+    return GRAPH_ADD(t->graph, op, &native, t->inputs[0]);
 }
 
 NodeId rule_pool(Translator *t) {

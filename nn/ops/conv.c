@@ -3,20 +3,21 @@
 
 #include <stdlib.h>
 
-static bool check_filters(const Attributes *attributes, Error *error) {
-    if (attributes->parts < 1)
+static bool check_filters(const Filter *filters, int count, Error *error) {
+    if (count < 1)
         return FAIL(error, "has no filter");
-    for (int i = 0; i < attributes->parts; i++)
-        if (attributes->filters[i].size % 2 != 1 || attributes->filters[i].dilation < 1)
+    for (int i = 0; i < count; i++)
+        if (filters[i].size % 2 != 1 || filters[i].dilation < 1)
             return FAIL(error, "a filter needs an odd size and a positive dilation");
     return true;
 }
 
-// The taps of a TAP_CONV weight: a lone filter keeps its axes, and merged ones are listed flat.
-static Shape taps_shape(const Attributes *attributes, int rank) {
-    if (attributes->parts == 1)
-        return filter_shape(attributes->filters[0], rank);
-    Taps taps = taps_of_filters(attributes->filters, attributes->parts, rank);
+// The leading axes of a TAP_CONV weight. A single filter keeps one axis for each spatial axis, and
+// merged filters list their distinct taps along one.
+static Shape taps_shape(const Filter *filters, int count, int rank) {
+    if (count == 1)
+        return filter_shape(filters[0], rank);
+    Taps taps = taps_of_filters(filters, count, rank);
     free(taps.taps);
     return SHAPE(taps.count);
 }
@@ -30,17 +31,16 @@ static bool infer_output(const Signature *signature, Shape weight, int channels,
 }
 
 static bool infer_onnx(const Signature *signature, bool transposed, Shape *output, Error *error) {
-    const Attributes *attributes = signature->attributes;
-    if (!op_expect_spatial(signature, error) || !check_filters(attributes, error))
+    const ConvAttributes *conv = &signature->attributes->conv;
+    if (!op_expect_spatial(signature, error) ||
+        !check_filters(conv->filters, conv->filter_count, error))
         return false;
-    if (attributes->parts != 1 || attributes->filters[0].transposed != transposed)
+    if (conv->filter_count != 1 || conv->filters[0].transposed != transposed)
         return FAIL(error, "needs one filter that is%s transposed", transposed ? "" : " not");
     Shape x = signature->inputs[0];
-    int in = x.dims[1], out = attributes->depthwise ? in : signature->inputs[1].dims[transposed];
-    Shape channels = attributes->depthwise ? SHAPE(in, 1)
-                     : transposed          ? SHAPE(in, out)
-                                           : SHAPE(out, in);
-    Shape weight = shape_join(channels, taps_shape(attributes, x.rank - 2));
+    int in = x.dims[1], out = conv->depthwise ? in : signature->inputs[1].dims[transposed];
+    Shape channels = conv->depthwise ? SHAPE(in, 1) : transposed ? SHAPE(in, out) : SHAPE(out, in);
+    Shape weight = shape_join(channels, taps_shape(conv->filters, conv->filter_count, x.rank - 2));
     return infer_output(signature, weight, out, output, error);
 }
 
@@ -53,28 +53,31 @@ static bool infer_conv_transpose(const Signature *signature, Shape *output, Erro
 }
 
 static bool infer_tap_conv(const Signature *signature, Shape *output, Error *error) {
-    const Attributes *attributes = signature->attributes;
-    if (!op_expect_spatial(signature, error) || !check_filters(attributes, error))
+    const ConvAttributes *conv = &signature->attributes->conv;
+    if (!op_expect_spatial(signature, error) ||
+        !check_filters(conv->filters, conv->filter_count, error))
         return false;
     Shape x = signature->inputs[0], given = signature->inputs[1];
-    int in = x.dims[1], out = attributes->depthwise || !given.rank ? 1 : given.dims[given.rank - 1];
-    Shape weight = shape_join(taps_shape(attributes, x.rank - 2), SHAPE(in, out));
-    return infer_output(signature, weight, attributes->depthwise ? in : out, output, error);
+    int in = x.dims[1], out = conv->depthwise || !given.rank ? 1 : given.dims[given.rank - 1];
+    Shape weight =
+        shape_join(taps_shape(conv->filters, conv->filter_count, x.rank - 2), SHAPE(in, out));
+    return infer_output(signature, weight, conv->depthwise ? in : out, output, error);
 }
 
 static bool infer_mix_filters(const Signature *signature, Shape *output, Error *error) {
-    const Attributes *attributes = signature->attributes;
-    if (!op_expect_spatial(signature, error) || !check_filters(attributes, error) ||
+    const MixtureAttributes *mixture = &signature->attributes->mixture;
+    if (!op_expect_spatial(signature, error) ||
+        !check_filters(mixture->filters, mixture->parts, error) ||
         !op_expect_shares(signature, signature->count - 1, error))
         return false;
     int rank = signature->inputs[0].rank - 2;
     Shape channels = shape_tail(signature->inputs[0], rank);
-    for (int i = 0; i < attributes->parts; i++) {
-        Shape weight = shape_join(filter_shape(attributes->filters[i], rank), channels);
+    for (int i = 0; i < mixture->parts; i++) {
+        Shape weight = shape_join(filter_shape(mixture->filters[i], rank), channels);
         if (!op_expect_shape(signature, i, weight, error))
             return false;
     }
-    *output = shape_join(taps_shape(attributes, rank), channels);
+    *output = shape_join(taps_shape(mixture->filters, mixture->parts, rank), channels);
     return true;
 }
 

@@ -15,7 +15,7 @@ static bool infer_mix(const Signature *signature, Shape *output, Error *error) {
 
 static bool infer_mix_activations(const Signature *signature, Shape *output, Error *error) {
     *output = signature->inputs[0];
-    return op_expect_shares(signature, signature->attributes->parts, error);
+    return op_expect_shares(signature, signature->attributes->mixture.parts, error);
 }
 
 static bool infer_perturb(const Signature *signature, Shape *output, Error *error) {

@@ -12,7 +12,7 @@ static bool infer_transpose(const Signature *signature, Shape *output, Error *er
     bool taken[MAX_RANK] = {0};
     *output = x;
     for (int axis = 0; axis < x.rank; axis++) {
-        int from = signature->attributes->permutation[axis];
+        int from = signature->attributes->transpose.permutation[axis];
         if (from < 0 || from >= x.rank || taken[from])
             return FAIL(error, "needs a permutation of %d axes", x.rank);
         taken[from] = true;

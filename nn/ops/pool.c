@@ -1,14 +1,14 @@
 // Pooling without padding.
 #include "nn/op.h"
 
-static bool infer_pool(const Signature *signature, Shape *output, Error *error) {
+static bool infer_windows(const Signature *signature, const PoolAttributes *pool, Shape *output,
+                          Error *error) {
     if (!op_expect_spatial(signature, error))
         return false;
     *output = signature->inputs[0];
     for (int axis = 0; axis < output->rank - 2; axis++) {
         int size = output->dims[2 + axis];
-        int window = signature->attributes->window[axis];
-        int stride = signature->attributes->stride[axis];
+        int window = pool->window[axis], stride = pool->stride[axis];
         if (window < 1 || window > size || stride < 1)
             return FAIL(error, "a window of %d at stride %d does not fit the size %d", window,
                         stride, size);
@@ -17,8 +17,13 @@ static bool infer_pool(const Signature *signature, Shape *output, Error *error) 
     return true;
 }
 
+static bool infer_pool(const Signature *signature, Shape *output, Error *error) {
+    return infer_windows(signature, &signature->attributes->pool, output, error);
+}
+
 static bool infer_mix_pools(const Signature *signature, Shape *output, Error *error) {
-    return infer_pool(signature, output, error) && op_expect_shares(signature, 2, error);
+    return infer_windows(signature, &signature->attributes->mixture.pool, output, error) &&
+           op_expect_shares(signature, 2, error);
 }
 
 const OpInfo op_average_pool = {1, 1, WANTS_CHANNELS_LAST, .infer = infer_pool};

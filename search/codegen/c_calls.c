@@ -52,7 +52,7 @@ static void write_call(const Caller *caller, Phrase call) {
 #define CALL(...) write_call(caller, phrase_format(__VA_ARGS__))
 
 static void write_conv(const Caller *caller, NodeId id, Shape x, Shape y) {
-    const Attributes *attributes = &caller->graph->nodes[id].attributes;
+    const ConvAttributes *attributes = &caller->graph->nodes[id].attributes.conv;
     Phrase channels = attributes->depthwise ? phrase_format("%d", x.dims[1])
                                             : phrase_format("%d, %d", x.dims[1], y.dims[1]);
     CALL("%s%dd(%s, %s, %s, %d, %d)", attributes->depthwise ? "depthwise" : "conv", x.rank - 2,
@@ -107,7 +107,7 @@ static bool write_node(const Caller *caller, NodeId id) {
     switch (node->op) {
     case OP_ACTIVATION:
         CALL("activate(%s, model_%s, %s)", operands.text,
-             activation_names[node->attributes.activations[0]], count.text);
+             activation_names[node->attributes.activation], count.text);
         return true;
     case OP_ADD:
     case OP_SUB:

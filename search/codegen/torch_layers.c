@@ -38,7 +38,7 @@ static void add_weight(Maker *maker, Shape taps, int in, int out, bool out_first
 }
 
 static Phrase make_conv(Maker *maker) {
-    const Attributes *attributes = &maker->node->attributes;
+    const ConvAttributes *attributes = &maker->node->attributes.conv;
     Filter filter = attributes->filters[0];
     int rank = maker->x.rank - 2, in = maker->x.dims[1], out = maker->node->shape.dims[1];
     add_weight(maker, filter_shape(filter, rank), in, attributes->depthwise ? 1 : out,
@@ -65,7 +65,7 @@ static Phrase tuple_of(const int *values, int count) {
 }
 
 static Phrase make_pool(const Maker *maker) {
-    const Attributes *attributes = &maker->node->attributes;
+    const PoolAttributes *attributes = &maker->node->attributes.pool;
     const char *kind = maker->node->op == OP_MAX_POOL ? "Max" : "Avg";
     int rank = maker->x.rank - 2;
     Phrase window = tuple_of(attributes->window, rank), stride = tuple_of(attributes->stride, rank);
@@ -120,7 +120,7 @@ static Phrase make_layer(Maker *maker) {
     Shape x = maker->x, y = maker->node->shape;
     switch (maker->node->op) {
     case OP_ACTIVATION:
-        return template_torch_activation(maker->node->attributes.activations[0]);
+        return template_torch_activation(maker->node->attributes.activation);
     case OP_TAP_CONV:
         return make_conv(maker);
     case OP_MAX_POOL:

@@ -55,16 +55,19 @@ ConvParameters candidate_conv_parameters(const Site *site, Candidate candidate) 
 // A depthwise convolution is the one without a bias. ONNX wants the channel axes first: out before
 // in for a dense Conv, and as they stand for the others.
 static NodeId convolve(const Site *site, NodeId x, Filter filter, NodeId weight, NodeId bias) {
-    Attributes attributes = {.parts = 1, .filters = {filter}, .depthwise = bias == NO_NODE};
+    Attributes attributes = {
+        .conv = {.filter_count = 1, .filters = {filter}, .depthwise = bias == NO_NODE}};
     Op op = OP_TAP_CONV;
     if (!site->fused) {
-        int rank = input_size(site).rank, out_first = !filter.transposed && !attributes.depthwise;
-        Attributes order = {.permutation = {rank + out_first, rank + !out_first, 0, 1, 2}};
+        int rank = input_size(site).rank,
+            out_first = !filter.transposed && !attributes.conv.depthwise;
+        Attributes order = {
+            .transpose.permutation = {rank + out_first, rank + !out_first, 0, 1, 2}};
         weight = GRAPH_ADD(site->graph, OP_TRANSPOSE, &order, weight);
         op = filter.transposed ? OP_CONV_TRANSPOSE : OP_CONV;
     }
     return graph_add(site->graph, op, &attributes, (NodeId[]){x, weight, bias},
-                     attributes.depthwise ? 2 : 3);
+                     attributes.conv.depthwise ? 2 : 3);
 }
 
 static NodeId build_conv(const Site *site, Candidate candidate) {
@@ -90,8 +93,9 @@ Attributes candidate_pool_attributes(const Site *site, Shape size) {
     Attributes attributes = {0};
     Shape in = input_size(site);
     for (int axis = 0; axis < size.rank; axis++) {
-        attributes.stride[axis] = in.dims[axis] / size.dims[axis];
-        attributes.window[axis] = in.dims[axis] - (size.dims[axis] - 1) * attributes.stride[axis];
+        attributes.pool.stride[axis] = in.dims[axis] / size.dims[axis];
+        attributes.pool.window[axis] =
+            in.dims[axis] - (size.dims[axis] - 1) * attributes.pool.stride[axis];
     }
     return attributes;
 }

@@ -9,12 +9,12 @@ typedef struct {
 } Mixture;
 
 static void add_part(Mixture *mixture, NodeId input, int share) {
-    mixture->inputs[mixture->attributes.parts] = input;
-    mixture->attributes.shares[mixture->attributes.parts++] = share;
+    mixture->inputs[mixture->attributes.mixture.parts] = input;
+    mixture->attributes.mixture.shares[mixture->attributes.mixture.parts++] = share;
 }
 
 static NodeId finish(Graph *graph, Op op, Mixture *mixture, NodeId probabilities) {
-    int parts = mixture->attributes.parts;
+    int parts = mixture->attributes.mixture.parts;
     mixture->inputs[parts] = probabilities;
     return graph_add(graph, op, &mixture->attributes, mixture->inputs, parts + 1);
 }
@@ -51,6 +51,7 @@ static NodeId mix_convs(const Site *site, const Ensemble *ensemble, NodeId proba
 
     Graph *graph = site->graph;
     Mixture weights = {0}, biases = {0}, outputs = {0};
+    Attributes attributes = {0};
     for (int i = 0; i < ensemble->count; i++) {
         Candidate candidate = ensemble->candidates[i];
         if (!merges(ensemble, candidate)) {
@@ -61,24 +62,26 @@ static NodeId mix_convs(const Site *site, const Ensemble *ensemble, NodeId proba
         if (candidate.family ==
             FAMILY_SEP) // W[tap][in][out] = depthwise[tap][in]·pointwise[in][out]
             own.weight = GRAPH_ADD(graph, OP_MUL, NULL, own.depthwise, own.weight);
-        weights.attributes.filters[weights.attributes.parts] = candidate_filter(candidate);
+        weights.attributes.mixture.filters[weights.attributes.mixture.parts] =
+            candidate_filter(candidate);
+        attributes.conv.filters[attributes.conv.filter_count++] = candidate_filter(candidate);
         add_part(&weights, own.weight, i);
         add_part(&biases, own.bias, i);
     }
     NodeId weight = finish(graph, OP_MIX_FILTERS, &weights, probabilities);
     NodeId bias = finish(graph, OP_MIX, &biases, probabilities);
-    NodeId merged = GRAPH_ADD(graph, OP_TAP_CONV, &weights.attributes, site->x, weight, bias);
-    if (outputs.attributes.parts == 0)
+    NodeId merged = GRAPH_ADD(graph, OP_TAP_CONV, &attributes, site->x, weight, bias);
+    if (outputs.attributes.mixture.parts == 0)
         return merged;
     add_part(&outputs, merged, WHOLE_SHARE);
     return finish(graph, OP_MIX, &outputs, probabilities);
 }
 
 static NodeId mix_activations(const Site *site, const Ensemble *ensemble, NodeId probabilities) {
-    Attributes attributes = {.parts = ensemble->count};
+    Attributes attributes = {.mixture.parts = ensemble->count};
     for (int i = 0; i < ensemble->count; i++) {
-        attributes.activations[i] = ensemble->candidates[i].size;
-        attributes.shares[i] = i;
+        attributes.mixture.activations[i] = ensemble->candidates[i].size;
+        attributes.mixture.shares[i] = i;
     }
     return GRAPH_ADD(site->graph, OP_MIX_ACTIVATIONS, &attributes, site->x, probabilities);
 }
@@ -91,10 +94,10 @@ static bool is_pair(const Ensemble *ensemble, Family a, Family b) {
 
 // They take them in a fixed order. Gives the place of the first.
 static int share_pair(Attributes *attributes, const Ensemble *ensemble, Family first) {
-    attributes->parts = 2;
-    attributes->shares[0] = ensemble->candidates[0].family != first;
-    attributes->shares[1] = !attributes->shares[0];
-    return attributes->shares[0];
+    attributes->mixture.parts = 2;
+    attributes->mixture.shares[0] = ensemble->candidates[0].family != first;
+    attributes->mixture.shares[1] = !attributes->mixture.shares[0];
+    return attributes->mixture.shares[0];
 }
 
 static NodeId mix_pools(const Site *site, const Ensemble *ensemble, NodeId probabilities) {
@@ -102,7 +105,7 @@ static NodeId mix_pools(const Site *site, const Ensemble *ensemble, NodeId proba
         return mix_plainly(site, ensemble, probabilities);
     if (shape_equal(site->size, shape_tail(graph_shape(site->graph, site->x), 2)))
         return site->x; // both pools are the identity, and the probabilities add up to 1
-    Attributes attributes = candidate_pool_attributes(site, site->size);
+    Attributes attributes = {.mixture.pool = candidate_pool_attributes(site, site->size).pool};
     share_pair(&attributes, ensemble, FAMILY_MAX_POOL);
     return GRAPH_ADD(site->graph, OP_MIX_POOLS, &attributes, site->x, probabilities);
 }

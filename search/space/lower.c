@@ -76,7 +76,8 @@ static NodeId lower_choice(Lowerer *lowerer, const Site *site, const Ensemble *e
     if (lowerer->prices)
         add_expected_cost(lowerer, site->name, ensemble->count, probabilities);
     if (lowerer->relaxation.noise != NOISE_NONE) {
-        Attributes noise = {.noise = lowerer->relaxation.noise, .salt = lowerer->ensembles};
+        Attributes noise = {
+            .perturb = {.noise = lowerer->relaxation.noise, .salt = lowerer->ensembles}};
         NodeId perturbed = GRAPH_ADD(graph, OP_PERTURB, &noise, logits, lowerer->chance);
         probabilities = GRAPH_ADD(graph, OP_SOFTMAX, NULL, perturbed);
     }

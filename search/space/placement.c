@@ -24,9 +24,9 @@ static NodeId choose_home(const Graph *graph, NodeId id, const Place *places, co
 
 // Directions take turns, so they share it.
 static size_t scratch_of(const Node *node) {
-    Recurrence recurrence = node->attributes.recurrence;
-    bool is_lstm = node->op == OP_RECURRENT && recurrence.unit == UNIT_LSTM;
-    return is_lstm ? node->shape.dims[1] / recurrence_directions(recurrence) : 0;
+    if (node->op != OP_RECURRENT || node->attributes.recurrence.unit != UNIT_LSTM)
+        return 0;
+    return node->shape.dims[1] / recurrence_directions(node->attributes.recurrence);
 }
 
 static int compare_sizes(const void *left, const void *right) {

@@ -47,7 +47,7 @@ static void plan_graph(const Graph *graph, int batch, bool tf32) {
         x.dims[0] = batch;
         ConvProblem problem;
         bool fills_a_box =
-            conv_problem_of(&problem, &node->attributes, x, node->shape.dims[1], true);
+            conv_problem_of(&problem, &node->attributes.conv, x, node->shape.dims[1], true);
         problem.tf32 = tf32;
         for (; fills_a_box && problem.pass < CONV_PASSES; problem.pass++)
             plan_once(problem);

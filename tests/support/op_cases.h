@@ -12,6 +12,8 @@ typedef struct {
     Shape inputs[MAX_CASE_INPUTS]; // up to the first of rank 0
     Attributes attributes;
     Mode mode;
+    bool fixed[MAX_CASE_INPUTS]; // inputs that have no gradient; their values are positive
+    bool has_kinks; // the op's slope jumps, so finite differences must take small steps
 } OpCase;
 
 extern const OpCase op_cases[];

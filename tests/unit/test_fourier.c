@@ -45,11 +45,11 @@ static void run_trial(Pass *pass, Trial trial, bool direct, const Backend *backe
     Op op = OP_TAP_CONV;
     if (direct) {
         bool in_first = trial.filter.transposed;
-        Attributes order = {.permutation = {rank + !in_first, rank + in_first, 0, 1, 2}};
+        Attributes order = {.transpose.permutation = {rank + !in_first, rank + in_first, 0, 1, 2}};
         weight = GRAPH_ADD(&graph, OP_TRANSPOSE, &order, weight);
         op = trial.filter.transposed ? OP_CONV_TRANSPOSE : OP_CONV;
     }
-    Attributes attributes = {.parts = 1, .filters = {trial.filter}};
+    Attributes attributes = {.conv = {.filter_count = 1, .filters = {trial.filter}}};
     NodeId y = GRAPH_ADD(&graph, op, &attributes, x, weight, bias);
     pass_run(pass, &graph, backend,
              (PlanOptions){.output = y, .threads = trial.threads, .isolate = true});

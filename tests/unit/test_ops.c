@@ -42,9 +42,7 @@ static void check_gradient(Pass *pass, const Tensor *tensor, const OpCase *op_ca
     size_t count = shape_count(tensor->shape);
     // Kinks lie half the first input's spacing away, or more; smooth ops take a step that drowns
     // the rounding.
-    bool has_kinks = op_case->op == OP_ACTIVATION || op_case->op == OP_MIX_ACTIVATIONS ||
-                     op_case->op == OP_MAX_POOL || op_case->op == OP_MIX_POOLS;
-    float step = has_kinks ? fminf(0.03f, 3.0f / (float)(count + 8)) : 0.03f;
+    float step = op_case->has_kinks ? fminf(0.03f, 3.0f / (float)(count + 8)) : 0.03f;
     if (op_case->op == OP_RECURRENT) // its steps compound the curvature, and may have kinks
         step = 0.004f;
     float analytic[SAMPLES], numeric[SAMPLES];

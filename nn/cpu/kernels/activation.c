@@ -94,8 +94,8 @@ static void forward(const Call *call, const Team *team) {
     for (size_t i = range.begin; i < range.end; i += BLOCK) {
         Block block = open_block(call, i, range.end, &e);
         block.out = call->output.data + i;
-        for (int part = 0; part < call->attributes->parts; part++) {
-            Activation activation = call->attributes->activations[part];
+        for (int part = 0; part < call_activation_count(call); part++) {
+            Activation activation = call_activation(call, part);
             block.e = exponentials_for(activation, &block, &e);
             routines[activation].forward(block, weight_of(call, part));
             block.accumulate = true;
@@ -114,8 +114,8 @@ static void backward(const Call *call, const Team *team) {
         block.dy = call->output.gradient + i;
         block.out = x->gradient ? x->gradient + i : unwanted;
         block.accumulate = x->gradient && x->accumulate;
-        for (int part = 0; part < call->attributes->parts; part++) {
-            Activation activation = call->attributes->activations[part];
+        for (int part = 0; part < call_activation_count(call); part++) {
+            Activation activation = call_activation(call, part);
             block.e = exponentials_for(activation, &block, &e);
             products[part] += routines[activation].backward(block, weight_of(call, part));
             block.accumulate = true;

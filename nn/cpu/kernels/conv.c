@@ -23,7 +23,7 @@ static size_t packed_count(Weights w) {
 static Weights weights_of(const Call *call, int taps) {
     int in = call->inputs[0].shape.dims[1], out = call->output.shape.dims[1];
     bool taps_first = call->op == OP_TAP_CONV;
-    if (call->attributes->depthwise)
+    if (call->attributes->conv.depthwise)
         return (Weights){taps, 1, out, taps_first ? out : 1, 0, taps_first ? 1 : taps};
     if (taps_first)
         return (Weights){taps, in, out, (size_t)in * out, out, 1};
@@ -40,11 +40,11 @@ static Weights reversed(const Conv *conv) {
 }
 
 static bool prepare(Call *call, Pool *pool, Error *error) {
-    const Attributes *attributes = call->attributes;
+    const ConvAttributes *attributes = &call->attributes->conv;
     Shape x = call->inputs[0].shape;
     ConvShape shape = {shape_tail(x, 2), divide_up(x.dims[0], call->threads), x.dims[1],
                        call->output.shape.dims[1],
-                       taps_of_filters(attributes->filters, attributes->parts, x.rank - 2)};
+                       taps_of_filters(attributes->filters, attributes->filter_count, x.rank - 2)};
     pool_adopt(pool, shape.taps.taps);
     Conv *conv = call->state = POOL_NEW(pool, Conv, 1);
     conv->depthwise = attributes->depthwise;

@@ -94,7 +94,7 @@ static void backward(const void *state, const Sweep *sweep) {
 bool VARIANT(conv_direct)(Method *method, const ConvShape *shape, const Call *call, Pool *pool,
                           Error *error) {
     Direct *direct = POOL_NEW(pool, Direct, 1);
-    *direct = (Direct){call->attributes->depthwise, shape->in, shape->out};
+    *direct = (Direct){call->attributes->conv.depthwise, shape->in, shape->out};
     if (!frame_create(&direct->x, call->inputs[0].shape, shape->taps, false, direct->depthwise,
                       pool, error) ||
         (call->inputs[0].gradient && !frame_create(&direct->dy, call->output.shape, shape->taps,

@@ -50,7 +50,7 @@ static inline const Operand *mixture_probabilities(const Call *call) {
 }
 
 static inline float mixture_weight(const Call *call, int part) {
-    int share = call->attributes->shares[part];
+    int share = call->attributes->mixture.shares[part];
     return share == WHOLE_SHARE ? 1 : mixture_probabilities(call)->data[share];
 }
 
@@ -59,12 +59,12 @@ static inline void mixture_emit(const Call *call, const Team *team, double *prod
     const Operand *p = mixture_probabilities(call);
     if (!p->gradient)
         return;
-    team_sum(team, products, call->attributes->parts);
+    team_sum(team, products, call->attributes->mixture.parts);
     if (team->thread != 0)
         return;
     if (!p->accumulate)
         memset(p->gradient, 0, shape_count(p->shape) * sizeof(float));
-    for (int part = 0; part < call->attributes->parts; part++)
-        if (call->attributes->shares[part] != WHOLE_SHARE)
-            p->gradient[call->attributes->shares[part]] += (float)products[part];
+    for (int part = 0; part < call->attributes->mixture.parts; part++)
+        if (call->attributes->mixture.shares[part] != WHOLE_SHARE)
+            p->gradient[call->attributes->mixture.shares[part]] += (float)products[part];
 }

@@ -21,7 +21,7 @@ static double part_backward(const Call *call, int part, size_t at, size_t from, 
 static void mix_forward(const Call *call, const Team *team) {
     Range range = team_share(team, shape_count(call->output.shape), LINE);
     for (size_t i = range.begin; i < range.end; i += BLOCK)
-        for (int part = 0; part < call->attributes->parts; part++)
+        for (int part = 0; part < call->attributes->mixture.parts; part++)
             scale_into(call->output.data + i, call->inputs[part].data + i,
                        mixture_weight(call, part), MIN(BLOCK, range.end - i), part > 0);
 }
@@ -30,7 +30,7 @@ static void mix_backward(const Call *call, const Team *team) {
     double products[MAX_PARTS] = {0};
     Range range = team_share(team, shape_count(call->output.shape), LINE);
     for (size_t i = range.begin; i < range.end; i += BLOCK)
-        for (int part = 0; part < call->attributes->parts; part++)
+        for (int part = 0; part < call->attributes->mixture.parts; part++)
             products[part] += part_backward(call, part, i, i, MIN(BLOCK, range.end - i));
     mixture_emit(call, team, products);
 }
@@ -43,7 +43,7 @@ typedef struct {
 } Merge;
 
 static bool filters_prepare(Call *call, Pool *pool, Error *error) {
-    const Attributes *attributes = call->attributes;
+    const MixtureAttributes *attributes = &call->attributes->mixture;
     int rank = call->inputs[0].shape.rank - 2, parts = attributes->parts;
     Taps merged = taps_of_filters(attributes->filters, parts, rank);
     Merge *merge = call->state = POOL_NEW(pool, Merge, 1);
@@ -55,7 +55,7 @@ static bool filters_prepare(Call *call, Pool *pool, Error *error) {
 
 static void filters_forward(const Call *call, const Team *team) {
     const Merge *merge = call->state;
-    int parts = call->attributes->parts;
+    int parts = call->attributes->mixture.parts;
     Range taps = team_share(team, merge->taps, 1);
     for (size_t tap = taps.begin; tap < taps.end; tap++) {
         bool started = false;
@@ -73,7 +73,7 @@ static void filters_forward(const Call *call, const Team *team) {
 
 static void filters_backward(const Call *call, const Team *team) {
     const Merge *merge = call->state;
-    int parts = call->attributes->parts;
+    int parts = call->attributes->mixture.parts;
     double products[MAX_PARTS] = {0};
     Range taps = team_share(team, merge->taps, 1);
     for (size_t tap = taps.begin; tap < taps.end; tap++)

@@ -13,7 +13,7 @@ typedef struct {
 } Pooling;
 
 static bool prepare(Call *call, Pool *pool, Error *error) {
-    const Attributes *attributes = call->attributes;
+    const PoolAttributes *attributes = call_pool(call);
     Shape x = call->inputs[0].shape, y = call->output.shape;
     Shape in = shape_tail(x, 2), out = shape_tail(y, 2), window = in;
     bool tiles = true;
