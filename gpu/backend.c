@@ -166,7 +166,7 @@ static void close_queue(const Backend *self) {
 static const Backend *fork_queue(const Backend *self, Error *error);
 
 #define X(ID, name) [OP_##ID] = &gpu_kernel_##name,
-static const Kernel *const kernels[OP_COUNT] = {OPS(X) X(VIEW, view) X(CONCAT, concat)};
+static const Kernel *const kernels[OP_COUNT] = {OPS(X) GENERAL_OPS(X)};
 #undef X
 
 // The caller holds card_lock. The first queue measures the card's free memory.

@@ -3,10 +3,16 @@
 
 #include "gpu/queue.h"
 
+// KERNEL(name), in any .cu file, defines an op's kernel.
 #define X(ID, name) extern const Kernel gpu_kernel_##name;
 OPS(X)
-X(VIEW, view)
-X(CONCAT, concat)
+#undef X
+
+// A general op need not have one. The weak symbol's address is then NULL, and a Plan refuses the
+// op.
+#define X(ID, name) \
+    extern const Kernel gpu_kernel_##name __attribute__((weak, visibility("hidden")));
+GENERAL_OPS(X)
 #undef X
 
 // These launch at once.

@@ -123,21 +123,38 @@ typedef struct {
     DataType types[MAX_INPUTS];
 } Signature;
 
+// The memory layouts that an op's kernels accept. A Plan inserts a RELAYOUT where they differ.
 typedef enum {
-    WANTS_PLAIN,         // every input and the output
-    WANTS_CHANNELS_LAST, // the first input and the output; the other inputs are plain
-    WANTS_ONE_LAYOUT     // either, if shared by the output and the inputs of its shape
+    WANTS_PLAIN,         // every input and the output are row-major
+    WANTS_CHANNELS_LAST, // the first input and the output are channels-last, and the rest row-major
+    WANTS_ONE_LAYOUT     // either layout, if the output and all inputs of its shape share it
 } LayoutRule;
 
+// All that the engine knows of an op, apart from its kernels. Each op's row is in nn/ops/.
 typedef struct {
     int min_inputs, max_inputs;
     LayoutRule layout;
-    bool backward_reads_inputs, backward_reads_output; // what must outlive the forward pass
+    // Checks the inputs' shapes, and computes the output's.
     bool (*infer)(const Signature *signature, Shape *output, Error *error);
-    double (*macs)(const Signature *signature, Shape output); // NULL where there are none
-    DataType (*type)(const Signature *signature); // for GENERAL_OPS; the others yield float32
-    // The floats that the forward pass leaves for the backward pass. They live with the output.
+    // The output's element type. Only GENERAL_OPS have this; the others yield float32.
+    DataType (*type)(const Signature *signature);
+    // Counts the multiply-accumulates of a forward pass. NULL means none.
+    double (*macs)(const Signature *signature, Shape output);
+
+    // The values that the backward pass reads. A Plan reuses the memory of all others.
+    bool backward_reads_inputs, backward_reads_output;
+    // Counts any further floats that the forward pass saves for the backward pass, in Call.saved.
     size_t (*notes)(const Attributes *attributes, Shape output);
+
+    // The inputs are broadcast against each other, by NumPy's rule.
+    bool broadcasts;
+    // In evaluation, each case of the output depends only on the same case of the first input (of
+    // every input, if they broadcast). A large batch can then run in slices.
+    bool keeps_cases_apart;
+    // In the C export, the output may overwrite an input of the same size.
+    bool runs_in_place;
+    // The ONNX operator that takes the same inputs and means the same, if there is one.
+    const char *onnx_type;
 } OpInfo;
 
 #define X(ID, name) extern const OpInfo op_##name;

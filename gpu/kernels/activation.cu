@@ -51,5 +51,5 @@ static void backward(const Call *call, const Queue *queue) {
     mixture_add_gradient(call, queue, task.products, tiles.blocks(), ACTIVATION_COUNT, shares);
 }
 
-KERNEL(activation) = {prepare, forward, backward};
-KERNEL(mix_activations) = {prepare, forward, backward};
+KERNEL(activation) = {.prepare = prepare, .forward = forward, .backward = backward};
+KERNEL(mix_activations) = {.prepare = prepare, .forward = forward, .backward = backward};

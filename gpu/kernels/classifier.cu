@@ -96,7 +96,9 @@ static void loss_backward(const Call *call, const Queue *queue) {
              {tile_of(x.gradient, tiles), tile_of(targets.gradient, tiles)});
 }
 
-KERNEL(gemm) = {gemm_prepare, gemm_forward, gemm_backward};
-KERNEL(softmax) = {nullptr, softmax_forward, softmax_backward};
-KERNEL(cross_entropy) = {loss_prepare, loss_forward, loss_backward};
-KERNEL(squared_error) = {loss_prepare, loss_forward, loss_backward};
+KERNEL(gemm) = {.prepare = gemm_prepare, .forward = gemm_forward, .backward = gemm_backward};
+KERNEL(softmax) = {.forward = softmax_forward, .backward = softmax_backward};
+KERNEL(cross_entropy) = {
+    .prepare = loss_prepare, .forward = loss_forward, .backward = loss_backward};
+KERNEL(squared_error) = {
+    .prepare = loss_prepare, .forward = loss_forward, .backward = loss_backward};

@@ -26,4 +26,4 @@ static void crop_backward(const Call *call, const Queue *queue) {
     crop(call, queue, true);
 }
 
-KERNEL(crop) = {nullptr, crop_forward, crop_backward};
+KERNEL(crop) = {.forward = crop_forward, .backward = crop_backward};

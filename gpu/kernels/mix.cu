@@ -85,5 +85,5 @@ static void backward(const Call *call, const Queue *queue) {
                          call->attributes->mixture.shares);
 }
 
-KERNEL(mix) = {prepare, forward, backward};
-KERNEL(mix_filters) = {prepare, forward, backward};
+KERNEL(mix) = {.prepare = prepare, .forward = forward, .backward = backward};
+KERNEL(mix_filters) = {.prepare = prepare, .forward = forward, .backward = backward};

@@ -108,6 +108,6 @@ static void backward(const Call *call, const Queue *queue) {
                              call->attributes->mixture.shares);
 }
 
-KERNEL(batch_norm) = {prepare, forward, backward};
-KERNEL(instance_norm) = {prepare, forward, backward};
-KERNEL(mix_norms) = {prepare, forward, backward};
+KERNEL(batch_norm) = {.prepare = prepare, .forward = forward, .backward = backward};
+KERNEL(instance_norm) = {.prepare = prepare, .forward = forward, .backward = backward};
+KERNEL(mix_norms) = {.prepare = prepare, .forward = forward, .backward = backward};

@@ -251,4 +251,5 @@ static void recurrent_backward(const Call *call, const Queue *queue) {
                    {{layer.rows(), {0, gates}}});
 }
 
-KERNEL(recurrent) = {prepare, recurrent_forward, recurrent_backward};
+KERNEL(recurrent) = {
+    .prepare = prepare, .forward = recurrent_forward, .backward = recurrent_backward};

@@ -77,5 +77,5 @@ static void concat_backward(const Call *call, const Queue *queue) {
     concat(call, queue, true);
 }
 
-KERNEL(view) = {prepare, view_forward, view_backward};
-KERNEL(concat) = {prepare, concat_forward, concat_backward};
+KERNEL(view) = {.prepare = prepare, .forward = view_forward, .backward = view_backward};
+KERNEL(concat) = {.prepare = prepare, .forward = concat_forward, .backward = concat_backward};

@@ -141,9 +141,9 @@ static void movement_backward(const Call *call, const Queue *queue) {
              {tile_of(dy, tiles)}, {moved_access(call, x.gradient)});
 }
 
-KERNEL(add) = {nullptr, arithmetic_forward, arithmetic_backward};
-KERNEL(sub) = {nullptr, arithmetic_forward, arithmetic_backward};
-KERNEL(mul) = {nullptr, arithmetic_forward, arithmetic_backward};
-KERNEL(flatten) = {nullptr, movement_forward, movement_backward};
-KERNEL(transpose) = {nullptr, movement_forward, movement_backward};
-KERNEL(relayout) = {nullptr, movement_forward, movement_backward};
+KERNEL(add) = {.forward = arithmetic_forward, .backward = arithmetic_backward};
+KERNEL(sub) = {.forward = arithmetic_forward, .backward = arithmetic_backward};
+KERNEL(mul) = {.forward = arithmetic_forward, .backward = arithmetic_backward};
+KERNEL(flatten) = {.forward = movement_forward, .backward = movement_backward};
+KERNEL(transpose) = {.forward = movement_forward, .backward = movement_backward};
+KERNEL(relayout) = {.forward = movement_forward, .backward = movement_backward};

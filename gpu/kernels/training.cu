@@ -50,4 +50,4 @@ static void perturb_backward(const Call *call, const Queue *queue) {
     add_perturb(call, queue, call->output.gradient, gradient_of(call->inputs[0]));
 }
 
-KERNEL(perturb) = {nullptr, perturb_forward, perturb_backward};
+KERNEL(perturb) = {.forward = perturb_forward, .backward = perturb_backward};

@@ -124,6 +124,6 @@ static void backward(const Call *call, const Queue *queue) {
         add_bias_gradient(call, queue);
 }
 
-KERNEL(conv) = {prepare, forward, backward};
-KERNEL(conv_transpose) = {prepare, forward, backward};
-KERNEL(tap_conv) = {prepare, forward, backward};
+KERNEL(conv) = {.prepare = prepare, .forward = forward, .backward = backward};
+KERNEL(conv_transpose) = {.prepare = prepare, .forward = forward, .backward = backward};
+KERNEL(tap_conv) = {.prepare = prepare, .forward = forward, .backward = backward};

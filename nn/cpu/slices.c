@@ -10,38 +10,22 @@
 #define CACHED_VALUES 65536.0 // of one tensor; a few such fit in a core's second-level cache
 #define VALUES_PER_WEIGHT 16  // at least, since each slice packs the weights again
 
-// A node is batched if it depends on the input. Its first axis must then count the cases.
+// True if a node can run on a slice of the batch. A node is batched if it depends on the input,
+// and its first axis must then count the cases.
 static bool keeps_cases_apart(const Graph *graph, const Node *node, const bool *is_batched) {
-    switch (node->op) {
-    case OP_INPUT:
+    if (node->op == OP_INPUT)
         return node->shape.rank > 1;
-    case OP_ADD:
-    case OP_SUB:
-    case OP_MUL:
-        for (int i = 0; i < node->input_count; i++) {
-            Shape shape = graph_shape(graph, node->inputs[i]);
-            bool has_first_axis = shape.rank == node->shape.rank;
-            if (is_batched[node->inputs[i]] ? !has_first_axis
-                                            : has_first_axis && shape.dims[0] != 1)
-                return false;
-        }
-        return true;
-    case OP_ACTIVATION:
-    case OP_CONV:
-    case OP_MAX_POOL:
-    case OP_AVERAGE_POOL:
-    case OP_BATCH_NORM:
-    case OP_INSTANCE_NORM:
-    case OP_GEMM:
-    case OP_SOFTMAX:
-    case OP_FLATTEN:
-        for (int i = 1; i < node->input_count; i++)
-            if (is_batched[node->inputs[i]])
-                return false;
-        return true;
-    default:
-        return false;
+    const OpInfo *info = op_info(node->op);
+    bool ok = info->keeps_cases_apart;
+    for (int i = 0; i < node->input_count; i++) {
+        Shape shape = graph_shape(graph, node->inputs[i]);
+        bool has_first_axis = shape.rank == node->shape.rank;
+        if (is_batched[node->inputs[i]])
+            ok &= info->broadcasts ? has_first_axis : i == 0;
+        else if (info->broadcasts)
+            ok &= !has_first_axis || shape.dims[0] == 1;
     }
+    return ok;
 }
 
 typedef struct {

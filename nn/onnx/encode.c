@@ -168,12 +168,6 @@ static const char *add_crop(Encoder *encoder, Crop crop, const char *x) {
 
 // Returns the name of the node's value, or NULL if ONNX cannot express it.
 static const char *encode_node(Encoder *encoder, const Node *node) {
-    static const char *const types[OP_COUNT] = {
-        [OP_ADD] = "Add",          [OP_SUB] = "Sub",
-        [OP_MUL] = "Mul",          [OP_CONV] = "Conv",
-        [OP_MAX_POOL] = "MaxPool", [OP_AVERAGE_POOL] = "AveragePool",
-        [OP_GEMM] = "Gemm",        [OP_BATCH_NORM] = "BatchNormalization",
-        [OP_SOFTMAX] = "Softmax",  [OP_FLATTEN] = "Flatten"};
     const char *inputs[MAX_INPUTS + 1] = {0};
     for (int i = 0; i < node->input_count; i++)
         inputs[i] = encoder->names[node->inputs[i]];
@@ -197,9 +191,10 @@ static const char *encode_node(Encoder *encoder, const Node *node) {
         return ADD("InstanceNormalization", inputs[0], ones,
                    add_filled(encoder, TYPE_FLOAT32, channels, 0));
     }
-    if (!types[node->op])
+    const OpInfo *info = op_info(node->op);
+    if (!info || !info->onnx_type)
         return NULL;
-    const char *name = add_operation(encoder, types[node->op], inputs);
+    const char *name = add_operation(encoder, info->onnx_type, inputs);
     add_attributes(encoder, node);
     return name;
 }

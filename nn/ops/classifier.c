@@ -27,10 +27,39 @@ static bool infer_loss(const Signature *signature, Shape *output, Error *error) 
 }
 
 const OpInfo op_gemm = {
-    3, 3, WANTS_PLAIN, .backward_reads_inputs = true, .infer = infer_gemm, .macs = gemm_macs};
-const OpInfo op_softmax = {1, 1, WANTS_PLAIN, .backward_reads_output = true,
-                           .infer = infer_softmax};
-const OpInfo op_cross_entropy = {2, 2, WANTS_PLAIN, .backward_reads_inputs = true,
-                                 .infer = infer_loss};
-const OpInfo op_squared_error = {2, 2, WANTS_PLAIN, .backward_reads_inputs = true,
-                                 .infer = infer_loss};
+    .min_inputs = 3,
+    .max_inputs = 3,
+    .layout = WANTS_PLAIN,
+    .infer = infer_gemm,
+    .macs = gemm_macs,
+    .backward_reads_inputs = true,
+    .keeps_cases_apart = true,
+    .onnx_type = "Gemm",
+};
+
+const OpInfo op_softmax = {
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .layout = WANTS_PLAIN,
+    .infer = infer_softmax,
+    .backward_reads_output = true,
+    .keeps_cases_apart = true,
+    .runs_in_place = true,
+    .onnx_type = "Softmax",
+};
+
+const OpInfo op_cross_entropy = {
+    .min_inputs = 2,
+    .max_inputs = 2,
+    .layout = WANTS_PLAIN,
+    .infer = infer_loss,
+    .backward_reads_inputs = true,
+};
+
+const OpInfo op_squared_error = {
+    .min_inputs = 2,
+    .max_inputs = 2,
+    .layout = WANTS_PLAIN,
+    .infer = infer_loss,
+    .backward_reads_inputs = true,
+};

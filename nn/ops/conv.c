@@ -86,23 +86,39 @@ static double conv_macs(const Signature *signature, Shape output) {
     return (double)shape_count(signature->inputs[1]) * output.dims[0] * shape_positions(output);
 }
 
-const OpInfo op_conv = {2,
-                        3,
-                        WANTS_CHANNELS_LAST,
-                        .backward_reads_inputs = true,
-                        .infer = infer_conv,
-                        .macs = conv_macs};
-const OpInfo op_conv_transpose = {2,
-                                  3,
-                                  WANTS_CHANNELS_LAST,
-                                  .backward_reads_inputs = true,
-                                  .infer = infer_conv_transpose,
-                                  .macs = conv_macs};
-const OpInfo op_tap_conv = {2,
-                            3,
-                            WANTS_CHANNELS_LAST,
-                            .backward_reads_inputs = true,
-                            .infer = infer_tap_conv,
-                            .macs = conv_macs};
-const OpInfo op_mix_filters = {3, MAX_INPUTS, WANTS_PLAIN, .backward_reads_inputs = true,
-                               .infer = infer_mix_filters};
+const OpInfo op_conv = {
+    .min_inputs = 2,
+    .max_inputs = 3,
+    .layout = WANTS_CHANNELS_LAST,
+    .infer = infer_conv,
+    .macs = conv_macs,
+    .backward_reads_inputs = true,
+    .keeps_cases_apart = true,
+    .onnx_type = "Conv",
+};
+
+const OpInfo op_conv_transpose = {
+    .min_inputs = 2,
+    .max_inputs = 3,
+    .layout = WANTS_CHANNELS_LAST,
+    .infer = infer_conv_transpose,
+    .macs = conv_macs,
+    .backward_reads_inputs = true,
+};
+
+const OpInfo op_tap_conv = {
+    .min_inputs = 2,
+    .max_inputs = 3,
+    .layout = WANTS_CHANNELS_LAST,
+    .infer = infer_tap_conv,
+    .macs = conv_macs,
+    .backward_reads_inputs = true,
+};
+
+const OpInfo op_mix_filters = {
+    .min_inputs = 3,
+    .max_inputs = MAX_INPUTS,
+    .layout = WANTS_PLAIN,
+    .infer = infer_mix_filters,
+    .backward_reads_inputs = true,
+};

@@ -23,15 +23,70 @@ static bool infer_perturb(const Signature *signature, Shape *output, Error *erro
     return op_expect_shape(signature, 1, SHAPE(CHANCE_COUNT), error);
 }
 
-const OpInfo op_perturb = {2, 2, WANTS_PLAIN, .backward_reads_inputs = true,
-                           .infer = infer_perturb};
-const OpInfo op_add = {2, 2, WANTS_ONE_LAYOUT, .infer = infer_broadcast};
-const OpInfo op_sub = {2, 2, WANTS_ONE_LAYOUT, .infer = infer_broadcast};
-const OpInfo op_mul = {2, 2, WANTS_ONE_LAYOUT, .backward_reads_inputs = true,
-                       .infer = infer_broadcast};
-const OpInfo op_mix = {2, MAX_INPUTS, WANTS_ONE_LAYOUT, .backward_reads_inputs = true,
-                       .infer = infer_mix};
-const OpInfo op_activation = {1, 1, WANTS_ONE_LAYOUT, .backward_reads_inputs = true,
-                              .infer = op_infer_same};
-const OpInfo op_mix_activations = {2, 2, WANTS_ONE_LAYOUT, .backward_reads_inputs = true,
-                                   .infer = infer_mix_activations};
+const OpInfo op_perturb = {
+    .min_inputs = 2,
+    .max_inputs = 2,
+    .layout = WANTS_PLAIN,
+    .infer = infer_perturb,
+    .backward_reads_inputs = true,
+};
+
+const OpInfo op_add = {
+    .min_inputs = 2,
+    .max_inputs = 2,
+    .layout = WANTS_ONE_LAYOUT,
+    .infer = infer_broadcast,
+    .broadcasts = true,
+    .keeps_cases_apart = true,
+    .runs_in_place = true,
+    .onnx_type = "Add",
+};
+
+const OpInfo op_sub = {
+    .min_inputs = 2,
+    .max_inputs = 2,
+    .layout = WANTS_ONE_LAYOUT,
+    .infer = infer_broadcast,
+    .broadcasts = true,
+    .keeps_cases_apart = true,
+    .runs_in_place = true,
+    .onnx_type = "Sub",
+};
+
+const OpInfo op_mul = {
+    .min_inputs = 2,
+    .max_inputs = 2,
+    .layout = WANTS_ONE_LAYOUT,
+    .infer = infer_broadcast,
+    .backward_reads_inputs = true,
+    .broadcasts = true,
+    .keeps_cases_apart = true,
+    .runs_in_place = true,
+    .onnx_type = "Mul",
+};
+
+const OpInfo op_mix = {
+    .min_inputs = 2,
+    .max_inputs = MAX_INPUTS,
+    .layout = WANTS_ONE_LAYOUT,
+    .infer = infer_mix,
+    .backward_reads_inputs = true,
+};
+
+const OpInfo op_activation = {
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .layout = WANTS_ONE_LAYOUT,
+    .infer = op_infer_same,
+    .backward_reads_inputs = true,
+    .keeps_cases_apart = true,
+    .runs_in_place = true,
+};
+
+const OpInfo op_mix_activations = {
+    .min_inputs = 2,
+    .max_inputs = 2,
+    .layout = WANTS_ONE_LAYOUT,
+    .infer = infer_mix_activations,
+    .backward_reads_inputs = true,
+};

@@ -116,15 +116,81 @@ static bool infer_window_conv(const Signature *signature, Shape *output, Error *
     return true;
 }
 
-const OpInfo op_map = {1, 3, WANTS_PLAIN, true, .infer = infer_map, .type = type_of_map};
-const OpInfo op_view = {1, 1, WANTS_PLAIN, .infer = infer_view, .type = type_of_first};
-const OpInfo op_concat = {1, MAX_INPUTS, WANTS_PLAIN, .infer = infer_concat, .type = type_of_first};
-const OpInfo op_gather = {2, 2, WANTS_PLAIN, true, .infer = infer_gather, .type = type_of_first};
+const OpInfo op_map = {
+    .min_inputs = 1,
+    .max_inputs = 3,
+    .layout = WANTS_PLAIN,
+    .infer = infer_map,
+    .type = type_of_map,
+    .backward_reads_inputs = true,
+};
+
+const OpInfo op_view = {
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .layout = WANTS_PLAIN,
+    .infer = infer_view,
+    .type = type_of_first,
+};
+
+const OpInfo op_concat = {
+    .min_inputs = 1,
+    .max_inputs = MAX_INPUTS,
+    .layout = WANTS_PLAIN,
+    .infer = infer_concat,
+    .type = type_of_first,
+};
+
+const OpInfo op_gather = {
+    .min_inputs = 2,
+    .max_inputs = 2,
+    .layout = WANTS_PLAIN,
+    .infer = infer_gather,
+    .type = type_of_first,
+    .backward_reads_inputs = true,
+};
+
 const OpInfo op_gather_nd = {
-    2, 2, WANTS_PLAIN, true, .infer = infer_gather_nd, .type = type_of_first};
-const OpInfo op_reduce = {1, 1, WANTS_PLAIN, true, .infer = infer_reduce, .type = type_of_first};
-const OpInfo op_matmul = {2, 2, WANTS_PLAIN, true, .infer = infer_matmul, .type = type_of_first};
+    .min_inputs = 2,
+    .max_inputs = 2,
+    .layout = WANTS_PLAIN,
+    .infer = infer_gather_nd,
+    .type = type_of_first,
+    .backward_reads_inputs = true,
+};
+
+const OpInfo op_reduce = {
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .layout = WANTS_PLAIN,
+    .infer = infer_reduce,
+    .type = type_of_first,
+    .backward_reads_inputs = true,
+};
+
+const OpInfo op_matmul = {
+    .min_inputs = 2,
+    .max_inputs = 2,
+    .layout = WANTS_PLAIN,
+    .infer = infer_matmul,
+    .type = type_of_first,
+    .backward_reads_inputs = true,
+};
+
 const OpInfo op_window_conv = {
-    2, 2, WANTS_PLAIN, true, .infer = infer_window_conv, .type = type_of_first};
+    .min_inputs = 2,
+    .max_inputs = 2,
+    .layout = WANTS_PLAIN,
+    .infer = infer_window_conv,
+    .type = type_of_first,
+    .backward_reads_inputs = true,
+};
+
 const OpInfo op_window_pool = {
-    1, 1, WANTS_PLAIN, true, .infer = infer_window_pool, .type = type_of_window_pool};
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .layout = WANTS_PLAIN,
+    .infer = infer_window_pool,
+    .type = type_of_window_pool,
+    .backward_reads_inputs = true,
+};

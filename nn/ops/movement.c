@@ -21,6 +21,26 @@ static bool infer_transpose(const Signature *signature, Shape *output, Error *er
     return true;
 }
 
-const OpInfo op_flatten = {1, 1, WANTS_PLAIN, .infer = infer_flatten};
-const OpInfo op_transpose = {1, 1, WANTS_PLAIN, .infer = infer_transpose};
-const OpInfo op_relayout = {1, 1, WANTS_PLAIN, .infer = op_infer_same};
+const OpInfo op_flatten = {
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .layout = WANTS_PLAIN,
+    .infer = infer_flatten,
+    .keeps_cases_apart = true,
+    .runs_in_place = true,
+    .onnx_type = "Flatten",
+};
+
+const OpInfo op_transpose = {
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .layout = WANTS_PLAIN,
+    .infer = infer_transpose,
+};
+
+const OpInfo op_relayout = {
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .layout = WANTS_PLAIN,
+    .infer = op_infer_same,
+};

@@ -19,9 +19,31 @@ static bool infer_mix_norms(const Signature *signature, Shape *output, Error *er
     return infer_batch_norm(signature, output, error) && op_expect_shares(signature, 2, error);
 }
 
-const OpInfo op_instance_norm = {1, 1, WANTS_CHANNELS_LAST, .backward_reads_inputs = true,
-                                 .infer = infer_instance_norm};
-const OpInfo op_batch_norm = {5, 5, WANTS_CHANNELS_LAST, .backward_reads_inputs = true,
-                              .infer = infer_batch_norm};
-const OpInfo op_mix_norms = {6, 6, WANTS_CHANNELS_LAST, .backward_reads_inputs = true,
-                             .infer = infer_mix_norms};
+const OpInfo op_instance_norm = {
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .layout = WANTS_CHANNELS_LAST,
+    .infer = infer_instance_norm,
+    .backward_reads_inputs = true,
+    .keeps_cases_apart = true,
+    .runs_in_place = true,
+};
+
+const OpInfo op_batch_norm = {
+    .min_inputs = 5,
+    .max_inputs = 5,
+    .layout = WANTS_CHANNELS_LAST,
+    .infer = infer_batch_norm,
+    .backward_reads_inputs = true,
+    .keeps_cases_apart = true,
+    .runs_in_place = true,
+    .onnx_type = "BatchNormalization",
+};
+
+const OpInfo op_mix_norms = {
+    .min_inputs = 6,
+    .max_inputs = 6,
+    .layout = WANTS_CHANNELS_LAST,
+    .infer = infer_mix_norms,
+    .backward_reads_inputs = true,
+};

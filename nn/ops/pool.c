@@ -26,8 +26,29 @@ static bool infer_mix_pools(const Signature *signature, Shape *output, Error *er
            op_expect_shares(signature, 2, error);
 }
 
-const OpInfo op_average_pool = {1, 1, WANTS_CHANNELS_LAST, .infer = infer_pool};
-const OpInfo op_max_pool = {1, 1, WANTS_CHANNELS_LAST, .backward_reads_inputs = true,
-                            .infer = infer_pool};
-const OpInfo op_mix_pools = {2, 2, WANTS_CHANNELS_LAST, .backward_reads_inputs = true,
-                             .infer = infer_mix_pools};
+const OpInfo op_average_pool = {
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .layout = WANTS_CHANNELS_LAST,
+    .infer = infer_pool,
+    .keeps_cases_apart = true,
+    .onnx_type = "AveragePool",
+};
+
+const OpInfo op_max_pool = {
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .layout = WANTS_CHANNELS_LAST,
+    .infer = infer_pool,
+    .backward_reads_inputs = true,
+    .keeps_cases_apart = true,
+    .onnx_type = "MaxPool",
+};
+
+const OpInfo op_mix_pools = {
+    .min_inputs = 2,
+    .max_inputs = 2,
+    .layout = WANTS_CHANNELS_LAST,
+    .infer = infer_mix_pools,
+    .backward_reads_inputs = true,
+};

@@ -51,5 +51,19 @@ static bool infer_crop(const Signature *signature, Shape *output, Error *error) 
 }
 
 const OpInfo op_recurrent = {
-    4, 5, WANTS_CHANNELS_LAST, true, true, infer_recurrent, count_macs, .notes = count_notes};
-const OpInfo op_crop = {1, 1, WANTS_CHANNELS_LAST, .infer = infer_crop};
+    .min_inputs = 4,
+    .max_inputs = 5,
+    .layout = WANTS_CHANNELS_LAST,
+    .infer = infer_recurrent,
+    .macs = count_macs,
+    .backward_reads_inputs = true,
+    .backward_reads_output = true,
+    .notes = count_notes,
+};
+
+const OpInfo op_crop = {
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .layout = WANTS_CHANNELS_LAST,
+    .infer = infer_crop,
+};

@@ -6,8 +6,7 @@
 #include <stdlib.h>
 
 static bool can_overwrite(Op op) {
-    return op == OP_ACTIVATION || op == OP_ADD || op == OP_SUB || op == OP_MUL ||
-           op == OP_BATCH_NORM || op == OP_INSTANCE_NORM || op == OP_SOFTMAX || op == OP_FLATTEN;
+    return op_info(op) && op_info(op)->runs_in_place;
 }
 
 // `uses` counts the reads that are still to come after this node's.

@@ -137,4 +137,4 @@ static void backward(const Call *call, const Team *team) {
     }
 }
 
-const Kernel kernel_map = {NULL, forward, backward};
+const Kernel kernel_map = {.forward = forward, .backward = backward};

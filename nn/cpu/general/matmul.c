@@ -99,4 +99,4 @@ static void backward(const Call *call, const Team *team) {
     }
 }
 
-const Kernel kernel_matmul = {NULL, forward, backward};
+const Kernel kernel_matmul = {.forward = forward, .backward = backward};

@@ -145,5 +145,5 @@ static void backward(const Call *call, const Team *team) {
     }
 }
 
-const Kernel kernel_reduce = {NULL, forward, backward};
-const Kernel kernel_window_pool = {NULL, forward, backward};
+const Kernel kernel_reduce = {.forward = forward, .backward = backward};
+const Kernel kernel_window_pool = {.forward = forward, .backward = backward};

@@ -99,7 +99,7 @@ static void gather_backward(const Call *call, const Team *team) {
     gather(call, team, true);
 }
 
-const Kernel kernel_view = {NULL, view_forward, view_backward};
-const Kernel kernel_concat = {NULL, concat_forward, concat_backward};
-const Kernel kernel_gather = {NULL, gather_forward, gather_backward};
-const Kernel kernel_gather_nd = {NULL, gather_forward, gather_backward};
+const Kernel kernel_view = {.forward = view_forward, .backward = view_backward};
+const Kernel kernel_concat = {.forward = concat_forward, .backward = concat_backward};
+const Kernel kernel_gather = {.forward = gather_forward, .backward = gather_backward};
+const Kernel kernel_gather_nd = {.forward = gather_forward, .backward = gather_backward};

@@ -119,4 +119,4 @@ static void backward(const Call *call, const Team *team) {
     }
 }
 
-const Kernel kernel_window_conv = {prepare, forward, backward};
+const Kernel kernel_window_conv = {.prepare = prepare, .forward = forward, .backward = backward};

@@ -125,5 +125,5 @@ static void backward(const Call *call, const Team *team) {
         mixture_emit(call, team, products);
 }
 
-KERNEL(activation) = {NULL, forward, backward};
-KERNEL(mix_activations) = {NULL, forward, backward};
+KERNEL(activation) = {.forward = forward, .backward = backward};
+KERNEL(mix_activations) = {.forward = forward, .backward = backward};

@@ -88,6 +88,6 @@ static void backward(const Call *call, const Team *team) {
             side_backward(call, team, side);
 }
 
-KERNEL(add) = {prepare, forward, backward};
-KERNEL(sub) = {prepare, forward, backward};
-KERNEL(mul) = {prepare, forward, backward};
+KERNEL(add) = {.prepare = prepare, .forward = forward, .backward = backward};
+KERNEL(sub) = {.prepare = prepare, .forward = forward, .backward = backward};
+KERNEL(mul) = {.prepare = prepare, .forward = forward, .backward = backward};

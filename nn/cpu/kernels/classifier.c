@@ -68,7 +68,7 @@ static void loss_backward(const Call *call, const Team *team) {
         loss_row_backward(call->op, x, &call->inputs[1], call->output.gradient[0], row);
 }
 
-KERNEL(gemm) = {NULL, gemm_forward, gemm_backward};
-KERNEL(softmax) = {NULL, softmax_forward, softmax_backward};
-KERNEL(cross_entropy) = {NULL, loss_forward, loss_backward};
-KERNEL(squared_error) = {NULL, loss_forward, loss_backward};
+KERNEL(gemm) = {.forward = gemm_forward, .backward = gemm_backward};
+KERNEL(softmax) = {.forward = softmax_forward, .backward = softmax_backward};
+KERNEL(cross_entropy) = {.forward = loss_forward, .backward = loss_backward};
+KERNEL(squared_error) = {.forward = loss_forward, .backward = loss_backward};

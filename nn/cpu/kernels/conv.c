@@ -185,6 +185,6 @@ static void backward(const Call *call, const Team *team) {
         emit_row(call, team, packed_count(w), bias, 0, 1);
 }
 
-KERNEL(conv) = {prepare, forward, backward};
-KERNEL(conv_transpose) = {prepare, forward, backward};
-KERNEL(tap_conv) = {prepare, forward, backward};
+KERNEL(conv) = {.prepare = prepare, .forward = forward, .backward = backward};
+KERNEL(conv_transpose) = {.prepare = prepare, .forward = forward, .backward = backward};
+KERNEL(tap_conv) = {.prepare = prepare, .forward = forward, .backward = backward};

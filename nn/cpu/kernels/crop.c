@@ -28,4 +28,4 @@ static void backward(const Call *call, const Team *team) {
     crop(call, team, true);
 }
 
-KERNEL(crop) = {NULL, forward, backward};
+KERNEL(crop) = {.forward = forward, .backward = backward};

@@ -86,5 +86,6 @@ static void filters_backward(const Call *call, const Team *team) {
     mixture_emit(call, team, products);
 }
 
-KERNEL(mix) = {NULL, mix_forward, mix_backward};
-KERNEL(mix_filters) = {filters_prepare, filters_forward, filters_backward};
+KERNEL(mix) = {.forward = mix_forward, .backward = mix_backward};
+KERNEL(mix_filters) = {
+    .prepare = filters_prepare, .forward = filters_forward, .backward = filters_backward};

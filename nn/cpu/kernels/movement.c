@@ -28,6 +28,6 @@ static void backward(const Call *call, const Team *team) {
             emit(&x, span.at[0] + i * span.step[0], dy[span.begin + i]);
 }
 
-KERNEL(flatten) = {prepare, forward, backward};
-KERNEL(transpose) = {prepare, forward, backward};
-KERNEL(relayout) = {prepare, forward, backward};
+KERNEL(flatten) = {.prepare = prepare, .forward = forward, .backward = backward};
+KERNEL(transpose) = {.prepare = prepare, .forward = forward, .backward = backward};
+KERNEL(relayout) = {.prepare = prepare, .forward = forward, .backward = backward};

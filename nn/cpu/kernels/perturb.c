@@ -17,4 +17,4 @@ static void backward(const Call *call, const Team *team) {
              call->output.gradient[i] * perturb(perturbation_of(call), logits->data[i], i).slope);
 }
 
-KERNEL(perturb) = {NULL, forward, backward};
+KERNEL(perturb) = {.forward = forward, .backward = backward};

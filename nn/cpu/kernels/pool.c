@@ -141,6 +141,6 @@ static void backward(const Call *call, const Team *team) {
         mixture_emit(call, team, products);
 }
 
-KERNEL(max_pool) = {prepare, forward, backward};
-KERNEL(average_pool) = {prepare, forward, backward};
-KERNEL(mix_pools) = {prepare, forward, backward};
+KERNEL(max_pool) = {.prepare = prepare, .forward = forward, .backward = backward};
+KERNEL(average_pool) = {.prepare = prepare, .forward = forward, .backward = backward};
+KERNEL(mix_pools) = {.prepare = prepare, .forward = forward, .backward = backward};

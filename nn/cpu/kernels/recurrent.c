@@ -417,4 +417,4 @@ static void backward(const Call *call, const Team *team) {
             emit_side(call, team, direction, index);
 }
 
-KERNEL(recurrent) = {prepare, forward, backward};
+KERNEL(recurrent) = {.prepare = prepare, .forward = forward, .backward = backward};
