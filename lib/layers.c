@@ -76,16 +76,12 @@ static NodeId rule_join(Translator *t) {
     return graph_binary(t->graph, t->known->variant, t->inputs[0], t->inputs[1]);
 }
 
-static NodeId rule_cross_entropy(Translator *t) {
-    return graph_add(t->graph, OP_CROSS_ENTROPY, NULL, t->inputs, 2);
-}
-
 const Operator layer_operators[] = {
     {"Ensemble", 1, 1, 1, TYPE_BIT(TYPE_FLOAT32), 1, rule_ensemble, 0, "candidates size",
      .brings_parameters = true},
     {"SumCell", 1, 2, 2, TYPE_BIT(TYPE_FLOAT32), 2, rule_join, FUNCTION_ADD, "size"},
     {"ProductCell", 1, 2, 2, TYPE_BIT(TYPE_FLOAT32), 2, rule_join, FUNCTION_MUL, "size"},
-    {"CrossEntropy", 1, 2, 2, TYPE_BIT(TYPE_FLOAT32), 2, rule_cross_entropy},
+    {"CrossEntropy", 1, 2, 2, TYPE_BIT(TYPE_FLOAT32), 2, rule_same_op, OP_CROSS_ENTROPY},
     {RECURRENT_PARAMETERS, 1, 1, 1, TYPE_BIT(TYPE_FLOAT32), 1, rule_recurrent_parameters, 0,
      "cell hidden_size residual_size", 3, .brings_parameters = true},
     {"Dropout", 1, 1, 1, TYPE_BIT(TYPE_FLOAT32), 1, rule_dropout},

@@ -1,8 +1,11 @@
-// The rules that translate ONNX's operators, grouped by the rules_*.c that defines them.
+// The rules that translate ONNX's operators. They are defined in the files rules_*.c.
 #pragma once
 
 #include "nn/compose.h"
 #include "nn/onnx/translator.h"
+
+// For a float32 operator that equals an op without attributes. The row's `variant` is that Op.
+Rule rule_same_op;
 
 Rule rule_unary, rule_binary, rule_clip, rule_where, rule_softmax, rule_reduce, rule_matmul,
     rule_gemm;

@@ -15,6 +15,10 @@ NodeId rule_unary(Translator *t) {
     return graph_function(t->graph, function, alpha, beta, t->inputs[0]);
 }
 
+NodeId rule_same_op(Translator *t) {
+    return graph_add(t->graph, t->known->variant, NULL, t->inputs, t->input_count);
+}
+
 NodeId rule_binary(Translator *t) {
     Function function = t->known->variant;
     if (function == FUNCTION_POW && graph_value(t->graph, t->inputs[1]).type == TYPE_BOOL)
