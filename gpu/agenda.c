@@ -162,7 +162,7 @@ static void join_strands(Arranger *arranger, int index) {
             length += arranger->lengths[leader];
         }
     }
-    bool fits = !crowds && length * sizeof(TaskHeader) <= MOST_STRAND_BYTES;
+    bool fits = !crowds && length * sizeof(TaskHeader) <= MAX_STRAND_BYTES;
     items[index].wave = arranger->wave + !fits;
     for (int i = 0; fits && i < count; i++) {
         items[leaders[i]].strand = index;

@@ -207,7 +207,7 @@ static const Backend *open_queue(SharedCard *card, Error *error) {
     card->open_count++;
     pthread_mutex_unlock(&card_lock);
     if (!queue->failed && !queue->squares)
-        queue->squares = heap_require(queue, MOST_UPDATE_BLOCKS * sizeof(float));
+        queue->squares = heap_require(queue, MAX_UPDATE_BLOCKS * sizeof(float));
     if (check(&queue->backend, error))
         return &queue->backend;
     close_queue(&queue->backend);

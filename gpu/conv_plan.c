@@ -8,10 +8,10 @@
 typedef cudnnBackendDescriptor_t Descriptor;
 
 enum { ID_X = 1, ID_FILTER, ID_Y };
-enum { MOST_ENGINES = 64, MOST_WORKSPACE_BYTES = 256 << 20 };
+enum { MAX_ENGINES = 64, MAX_WORKSPACE_BYTES = 256 << 20 };
 
 // Below these, what cuDNN's kernels gain is lost on launching them apart from their neighbours.
-enum { LEAST_CHANNELS = 64, LEAST_MACS = 1 << 29 };
+enum { MIN_CHANNELS = 64, MIN_MACS = 1 << 29 };
 
 // Descriptors that are destroyed together. The status is sticky, so a builder checks it once.
 typedef struct {
@@ -196,7 +196,7 @@ static bool try_engine(ConvPlan *plan, Descriptor configuration, ConvTarget targ
             &target.description);
     int64_t bytes = 0;
     GET(&builder, finish(&builder, descriptor), EXECUTION_PLAN_WORKSPACE_SIZE, INT64, 1, &bytes);
-    bool ok = !builder.status && bytes <= MOST_WORKSPACE_BYTES;
+    bool ok = !builder.status && bytes <= MAX_WORKSPACE_BYTES;
     if (ok)
         *plan = (ConvPlan){keep(&builder, descriptor), configuration, (size_t)bytes};
     builder_free(&builder);
@@ -212,11 +212,11 @@ static bool try_ranking(ConvPlan *plan, Descriptor graph, cudnnBackendHeurMode_t
     if (!target.handle)
         SET(&builder, ranking, ENGINEHEUR_DEVICEPROP, BACKEND_DESCRIPTOR, 1, &target.description);
     finish(&builder, ranking);
-    Descriptor configurations[MOST_ENGINES];
-    for (int i = 0; i < MOST_ENGINES; i++)
+    Descriptor configurations[MAX_ENGINES];
+    for (int i = 0; i < MAX_ENGINES; i++)
         configurations[i] = create(&builder, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR);
-    int count = GET(&builder, ranking, ENGINEHEUR_RESULTS, BACKEND_DESCRIPTOR, MOST_ENGINES,
-                    configurations);
+    int count =
+        GET(&builder, ranking, ENGINEHEUR_RESULTS, BACKEND_DESCRIPTOR, MAX_ENGINES, configurations);
     bool found = false;
     for (int i = 0; i < count && !found; i++)
         found = suits(configurations[i], tf32) && try_engine(plan, configurations[i], target);
@@ -244,7 +244,7 @@ bool conv_problem_of(ConvProblem *problem, const ConvAttributes *attributes, Sha
     Filter box = box_of(attributes, x.rank - 2);
     *problem = (ConvProblem){CONV_FORWARD, x, out, box.size, box.dilation};
     double macs = (double)shape_count(x) * out * pow(box.size, x.rank - 2);
-    bool is_wide = MIN(x.dims[1], out) >= LEAST_CHANNELS && macs >= LEAST_MACS;
+    bool is_wide = MIN(x.dims[1], out) >= MIN_CHANNELS && macs >= MIN_MACS;
     return box.size && !attributes->depthwise && (is_wide || at_any_size);
 }
 

@@ -13,7 +13,7 @@
 // running far ahead of the card.
 enum { SLOT_COUNT = 8, SLOT_BYTES = 256 << 10, RING_BYTES = SLOT_COUNT * SLOT_BYTES };
 
-enum { MOST_UPDATE_BLOCKS = 256 };
+enum { MAX_UPDATE_BLOCKS = 256 };
 
 typedef struct KnownPlan KnownPlan;
 

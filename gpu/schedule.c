@@ -39,7 +39,7 @@ static void add_to_stages(Schedule *schedule, const Item *item, unsigned start) 
     Stage *stage = schedule->count ? &schedule->stages[schedule->count - 1] : NULL;
     bool starts_strand = !stage || item->strand != item[-1].strand;
     if (!stage || item->launcher || item->wave != item[-1].wave ||
-        (starts_strand && stage->launch.count == MOST_STRANDS)) {
+        (starts_strand && stage->launch.count == MAX_STRANDS)) {
         APPEND(schedule->stages, schedule->count, ((Stage){item, 0, {schedule->table}}));
         stage = &schedule->stages[schedule->count - 1];
     }

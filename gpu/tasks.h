@@ -39,8 +39,8 @@ typedef enum {
 } TaskKind;
 
 enum { BLOCK_THREADS = 256 };
-enum { MOST_STRANDS = 64 };        // in a launch
-enum { MOST_STRAND_BYTES = 8192 }; // a block copies its strand into shared memory
+enum { MAX_STRANDS = 64 };        // in a launch
+enum { MAX_STRAND_BYTES = 8192 }; // a block copies its strand into shared memory
 
 // A task's blocks: one for each tile of each case.
 typedef struct {
@@ -63,7 +63,7 @@ typedef struct {
     TaskHeader *table; // the device's memory
     unsigned blocks, count;
     bool is_timed;
-    Strand strands[MOST_STRANDS];
+    Strand strands[MAX_STRANDS];
 } Launch;
 
 // From pinned host memory to the device.
@@ -73,9 +73,9 @@ typedef struct {
     unsigned bytes;
 } Copy;
 
-enum { MOST_COPIES = 32 };
+enum { MAX_COPIES = 32 };
 
 typedef struct {
     int count;
-    Copy items[MOST_COPIES];
+    Copy items[MAX_COPIES];
 } Copies;

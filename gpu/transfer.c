@@ -40,7 +40,7 @@ static bool can_join(const Queue *queue, const char *to, size_t bytes) {
         if ((uintptr_t)copy->to < (uintptr_t)to + bytes &&
             (uintptr_t)to < (uintptr_t)copy->to + copy->bytes)
             return false;
-    return copies->count < MOST_COPIES && queue->slot_used + bytes <= SLOT_BYTES;
+    return copies->count < MAX_COPIES && queue->slot_used + bytes <= SLOT_BYTES;
 }
 
 void transfer_upload(Queue *queue, void *device, const void *host, size_t bytes) {

@@ -73,17 +73,17 @@ static NodeId rule_join(Translator *t) {
             return REFUSE(t, "its %s chain ends in the shape %s, not %s", side_names[side],
                           shape_phrase(end).text, shape_phrase(target_of(t)).text);
     }
-    return graph_binary(t->graph, t->known->variant, t->inputs[0], t->inputs[1]);
+    return graph_binary(t->graph, t->schema->variant, t->inputs[0], t->inputs[1]);
 }
 
 const Operator layer_operators[] = {
     {"Ensemble", 1, 1, 1, TYPE_BIT(TYPE_FLOAT32), 1, rule_ensemble, 0, "candidates size",
-     .brings_parameters = true},
+     .creates_parameters = true},
     {"SumCell", 1, 2, 2, TYPE_BIT(TYPE_FLOAT32), 2, rule_join, FUNCTION_ADD, "size"},
     {"ProductCell", 1, 2, 2, TYPE_BIT(TYPE_FLOAT32), 2, rule_join, FUNCTION_MUL, "size"},
     {"CrossEntropy", 1, 2, 2, TYPE_BIT(TYPE_FLOAT32), 2, rule_same_op, OP_CROSS_ENTROPY},
     {RECURRENT_PARAMETERS, 1, 1, 1, TYPE_BIT(TYPE_FLOAT32), 1, rule_recurrent_parameters, 0,
-     "cell hidden_size residual_size", 3, .brings_parameters = true},
+     "cell hidden_size residual_size", 3, .creates_parameters = true},
     {"Dropout", 1, 1, 1, TYPE_BIT(TYPE_FLOAT32), 1, rule_dropout},
     {"RNN", .rule = rule_recurrent, .types = REALS, .variant = UNIT_TANH},
     {"GRU", .rule = rule_recurrent, .types = REALS, .variant = UNIT_GRU},
@@ -194,13 +194,13 @@ static bool draw(Space space, const char *preset, NasShape shape, Arch *arch, Er
                                           [PRESET_CLASSIC] = "classic",
                                           [PRESET_SEQUENCE] = "sequence",
                                           NULL};
-    enum { MOST_DEPTH = MAX_CELLS - 2 }; // a classic graph has two more cells
+    enum { MAX_DEPTH = MAX_CELLS - 2 }; // a classic graph has two more cells
     int found = text_find(presets, or_empty(preset));
     if (found < 0)
         return FAIL(error, "a random graph needs one of the presets %s",
                     phrase_of_words(presets).text);
-    if (space.depth != NAS_ANY && (space.depth < 1 || space.depth > MOST_DEPTH))
-        return FAIL(error, "the depth must be from 1 to %d, not %d", MOST_DEPTH, space.depth);
+    if (space.depth != NAS_ANY && (space.depth < 1 || space.depth > MAX_DEPTH))
+        return FAIL(error, "the depth must be from 1 to %d, not %d", MAX_DEPTH, space.depth);
     if (!import_shape(shape, &arch->input, error))
         return false;
     if (shape.rank < 2 || shape.rank > 1 + MAX_SPATIAL || !shape_is_valid(arch->input))

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_LAYERS = 256, MOST_WIDTH = 65536, PARAMETER_COUNT = 4 };
+enum { MAX_LAYERS = 256, MAX_WIDTH = 65536, PARAMETER_COUNT = 4 };
 
 static const char *const cell_names[] = {
     [UNIT_TANH] = "rnn", [UNIT_RELU] = "rnn_relu", [UNIT_GRU] = "gru", [UNIT_LSTM] = "lstm", NULL};
@@ -191,10 +191,10 @@ static bool open_builder(Builder *b, bool is_step) {
     b->unit = unit;
     b->directions = layer->bidirectional ? 2 : 1;
     layer->layers += layer->layers == 0;
-    if (layer->width < 1 || layer->width > MOST_WIDTH)
-        return FAIL(b->error, "the width must be from 1 to %d, not %d", MOST_WIDTH, layer->width);
-    if (layer->layers < 1 || layer->layers > MOST_LAYERS)
-        return FAIL(b->error, "it can have 1 to %d layers, not %d", MOST_LAYERS, layer->layers);
+    if (layer->width < 1 || layer->width > MAX_WIDTH)
+        return FAIL(b->error, "the width must be from 1 to %d, not %d", MAX_WIDTH, layer->width);
+    if (layer->layers < 1 || layer->layers > MAX_LAYERS)
+        return FAIL(b->error, "it can have 1 to %d layers, not %d", MAX_LAYERS, layer->layers);
     if (!isfinite((float)layer->forget_bias) || (layer->forget_bias && unit != UNIT_LSTM))
         return FAIL(b->error, "only an lstm has a forget_bias, which must be finite");
     if (is_step && layer->bidirectional)
@@ -207,7 +207,7 @@ static bool open_builder(Builder *b, bool is_step) {
 
 static bool add_stack(Builder *b, bool is_step, const char *input, const char *const *states,
                       const char *const *outputs) {
-    const char *starts[2] = {0}, *names[3] = {0}, *finals[2][MOST_LAYERS + 1] = {0};
+    const char *starts[2] = {0}, *names[3] = {0}, *finals[2][MAX_LAYERS + 1] = {0};
     if (!open_builder(b, is_step) || !import_text(input, "input", b->error) ||
         !read_names(states, starts, UNIT_STATES(b->unit), "state(s)", b->error) ||
         !read_names(outputs, names, 1 + UNIT_STATES(b->unit), "outputs", b->error) ||

@@ -42,7 +42,7 @@ typedef struct {
     int input_count;
     Operand *inputs;
     Operand output;
-    float *notes; // see OpInfo; NULL if no backward pass follows
+    float *saved; // see OpInfo; NULL if no backward pass follows
     Mode mode;
     int threads;
     DevicePool *memory;   // for `prepare` to allocate from

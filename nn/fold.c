@@ -8,21 +8,21 @@ typedef struct {
     Node *nodes;
     int *uses;
     Pool pool; // the parameters' values
-} Folder;
+} Folding;
 
 // The values of a parameter that one node alone reads, and so may change; else NULL.
-static float *private_values(const Folder *folder, NodeId id) {
-    bool is_private = folder->nodes[id].op == OP_PARAMETER && folder->uses[id] == 1;
-    return is_private ? (float *)folder->nodes[id].initial.values : NULL;
+static float *private_values(const Folding *folding, NodeId id) {
+    bool is_private = folding->nodes[id].op == OP_PARAMETER && folding->uses[id] == 1;
+    return is_private ? (float *)folding->nodes[id].initial.values : NULL;
 }
 
-static void permute(Folder *folder, Node *parameter, const int *permutation) {
+static void permute(Folding *folding, Node *parameter, const int *permutation) {
     Shape shape = parameter->shape;
     size_t count = shape_count(shape), strides[MAX_RANK];
     shape_strides(parameter->shape, LAYOUT_PLAIN, strides);
     for (int axis = 0; axis < shape.rank; axis++)
         shape.dims[axis] = parameter->shape.dims[permutation[axis]];
-    float *values = POOL_NEW(&folder->pool, float, count);
+    float *values = POOL_NEW(&folding->pool, float, count);
     for (size_t i = 0; i < count; i++) {
         int place[MAX_RANK];
         shape_locate(shape, i, place);
@@ -35,21 +35,21 @@ static void permute(Folder *folder, Node *parameter, const int *permutation) {
     parameter->initial.values = values;
 }
 
-static void fold_transpose(Folder *folder, Node *node) {
-    if (!private_values(folder, node->inputs[0]))
+static void fold_transpose(Folding *folding, Node *node) {
+    if (!private_values(folding, node->inputs[0]))
         return;
-    Node parameter = folder->nodes[node->inputs[0]];
-    permute(folder, &parameter, node->attributes.transpose.permutation);
+    Node parameter = folding->nodes[node->inputs[0]];
+    permute(folding, &parameter, node->attributes.transpose.permutation);
     *node = parameter;
 }
 
 // At stride 1 it is a convolution with the channel axes exchanged and the taps reversed.
-static void fold_conv_transpose(Folder *folder, Node *node) {
-    if (!private_values(folder, node->inputs[1]) || node->attributes.conv.depthwise)
+static void fold_conv_transpose(Folding *folding, Node *node) {
+    if (!private_values(folding, node->inputs[1]) || node->attributes.conv.depthwise)
         return;
-    Node *weight = &folder->nodes[node->inputs[1]];
-    permute(folder, weight, (int[MAX_RANK]){1, 0, 2, 3, 4, 5});
-    float *values = private_values(folder, node->inputs[1]);
+    Node *weight = &folding->nodes[node->inputs[1]];
+    permute(folding, weight, (int[MAX_RANK]){1, 0, 2, 3, 4, 5});
+    float *values = private_values(folding, node->inputs[1]);
     size_t taps = shape_count_from(weight->shape, 2), count = shape_count(weight->shape);
     for (float *filter = values; filter < values + count; filter += taps)
         for (size_t i = 0; i < taps / 2; i++) {
@@ -62,19 +62,19 @@ static void fold_conv_transpose(Folder *folder, Node *node) {
 }
 
 // γ·(W·x + b − μ)/σ + β = (γ/σ·W)·x + (γ/σ·(b − μ) + β)
-static void fold_batch_norm(Folder *folder, Node *node) {
-    const Node *conv = &folder->nodes[node->inputs[0]];
-    if (conv->op != OP_CONV || conv->input_count != 3 || folder->uses[node->inputs[0]] != 1)
+static void fold_batch_norm(Folding *folding, Node *node) {
+    const Node *conv = &folding->nodes[node->inputs[0]];
+    if (conv->op != OP_CONV || conv->input_count != 3 || folding->uses[node->inputs[0]] != 1)
         return;
-    float *weight = private_values(folder, conv->inputs[1]);
-    float *bias = private_values(folder, conv->inputs[2]);
-    const float *scale = private_values(folder, node->inputs[1]);
-    const float *shift = private_values(folder, node->inputs[2]);
-    const float *mean = private_values(folder, node->inputs[3]);
-    const float *variance = private_values(folder, node->inputs[4]);
+    float *weight = private_values(folding, conv->inputs[1]);
+    float *bias = private_values(folding, conv->inputs[2]);
+    const float *scale = private_values(folding, node->inputs[1]);
+    const float *shift = private_values(folding, node->inputs[2]);
+    const float *mean = private_values(folding, node->inputs[3]);
+    const float *variance = private_values(folding, node->inputs[4]);
     if (!weight || !bias || !scale || !shift || !mean || !variance)
         return;
-    size_t per_channel = shape_count_from(folder->nodes[conv->inputs[1]].shape, 1);
+    size_t per_channel = shape_count_from(folding->nodes[conv->inputs[1]].shape, 1);
     for (int c = 0; c < node->shape.dims[1]; c++) {
         float factor = scale[c] / sqrtf(variance[c] + NORM_EPSILON);
         for (size_t i = 0; i < per_channel; i++)
@@ -84,10 +84,10 @@ static void fold_batch_norm(Folder *folder, Node *node) {
     *node = *conv;
 }
 
-static bool load_values(Folder *folder, Node *node, const Store *store, Error *error) {
+static bool load_values(Folding *folding, Node *node, const Store *store, Error *error) {
     const Tensor *tensor = store_expect(store, node, error);
     if (tensor)
-        node->initial.values = pool_adopt(&folder->pool, store_read(store, tensor, PLANE_VALUE));
+        node->initial.values = pool_adopt(&folding->pool, store_read(store, tensor, PLANE_VALUE));
     return tensor != NULL;
 }
 
@@ -96,24 +96,24 @@ bool graph_fold(Graph *folded, const Graph *graph, NodeId output, const Store *s
     *folded = (Graph){0};
     if (!graph_check(graph, error))
         return false;
-    Folder folder = {NEW(Node, graph->count), graph_count_uses(graph, output), {0}};
+    Folding folding = {NEW(Node, graph->count), graph_count_uses(graph, output), {0}};
     bool ok = true;
     for (NodeId id = 0; ok && id < graph->count; id++) {
-        Node *node = &folder.nodes[id];
+        Node *node = &folding.nodes[id];
         *node = graph->nodes[id];
         if (node->op == OP_PARAMETER)
-            ok = load_values(&folder, node, store, error);
+            ok = load_values(&folding, node, store, error);
         else if (node->op == OP_TRANSPOSE)
-            fold_transpose(&folder, node);
+            fold_transpose(&folding, node);
         else if (node->op == OP_CONV_TRANSPOSE)
-            fold_conv_transpose(&folder, node);
+            fold_conv_transpose(&folding, node);
         else if (node->op == OP_BATCH_NORM)
-            fold_batch_norm(&folder, node);
+            fold_batch_norm(&folding, node);
     }
     if (ok)
-        graph_copy_needed(folded, &(Graph){.nodes = folder.nodes, .count = graph->count}, output);
-    free(folder.nodes);
-    free(folder.uses);
-    pool_free(&folder.pool);
+        graph_copy_needed(folded, &(Graph){.nodes = folding.nodes, .count = graph->count}, output);
+    free(folding.nodes);
+    free(folding.uses);
+    pool_free(&folding.pool);
     return ok && graph_check(folded, error);
 }

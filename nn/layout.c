@@ -4,7 +4,7 @@
 
 typedef struct {
     LaidOut *result;
-    NodeId *twins; // by node: its copy in the other layout, or 0 while it has none
+    NodeId *converted; // by node: its copy in the other layout, or 0 while it has none
 } Assigner;
 
 static bool layouts_coincide(Shape shape) {
@@ -15,11 +15,11 @@ static NodeId in_layout(Assigner *assigner, NodeId id, Layout layout) {
     LaidOut *result = assigner->result;
     if (result->layouts[id] == layout || layouts_coincide(result->graph.nodes[id].shape))
         return id;
-    if (!assigner->twins[id]) {
-        assigner->twins[id] = GRAPH_ADD(&result->graph, OP_RELAYOUT, NULL, id);
-        result->layouts[assigner->twins[id]] = layout;
+    if (!assigner->converted[id]) {
+        assigner->converted[id] = GRAPH_ADD(&result->graph, OP_RELAYOUT, NULL, id);
+        result->layouts[assigner->converted[id]] = layout;
     }
-    return assigner->twins[id];
+    return assigner->converted[id];
 }
 
 // True if an input spans the whole output of an elementwise node, not being broadcast.
@@ -98,7 +98,7 @@ bool layout_assign(LaidOut *result, const Graph *source, const NodeId *outputs, 
     for (int i = 0; i < output_count && !result->graph.failed; i++)
         result->outputs[i] = in_layout(&assigner, result->ids[outputs[i]], LAYOUT_PLAIN);
     free(uses);
-    free(assigner.twins);
+    free(assigner.converted);
     return graph_check(&result->graph, error);
 }
 

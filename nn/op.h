@@ -144,7 +144,7 @@ typedef struct {
     // The values that the backward pass reads. A Plan reuses the memory of all others.
     bool backward_reads_inputs, backward_reads_output;
     // Counts any further floats that the forward pass saves for the backward pass, in Call.saved.
-    size_t (*notes)(const Attributes *attributes, Shape output);
+    size_t (*saved)(const Attributes *attributes, Shape output);
 
     // The inputs are broadcast against each other, by NumPy's rule.
     bool broadcasts;

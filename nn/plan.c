@@ -91,17 +91,17 @@ static size_t floats_of(const Plan *plan, NodeId id) {
 }
 
 // Where a node's notes start, after its value; 0 if it leaves none.
-static size_t notes_offset(const Plan *plan, NodeId id) {
+static size_t saved_offset(const Plan *plan, NodeId id) {
     const OpInfo *info = op_info(node_at(plan, id)->op);
-    return info && info->notes && plan->slots[id].differentiated ? round_up(floats_of(plan, id), 16)
+    return info && info->saved && plan->slots[id].differentiated ? round_up(floats_of(plan, id), 16)
                                                                  : 0;
 }
 
 static void use_value(const Plan *plan, Buffer *buffers, NodeId id, int moment) {
     const Node *node = node_at(plan, id);
     size_t count = floats_of(plan, id);
-    if (notes_offset(plan, id))
-        count = notes_offset(plan, id) + op_info(node->op)->notes(&node->attributes, node->shape);
+    if (saved_offset(plan, id))
+        count = saved_offset(plan, id) + op_info(node->op)->saved(&node->attributes, node->shape);
     if (node->op != OP_PARAMETER && node->op != OP_CONSTANT)
         buffer_use(&buffers[id], count, moment);
 }
@@ -234,8 +234,8 @@ static void bind_call(Plan *plan, NodeId id, const Kernel *kernel) {
                    .mode = plan->options.mode,
                    .threads = plan->options.threads,
                    .memory = &plan->memory};
-    if (notes_offset(plan, id))
-        call->notes = call->output.data + notes_offset(plan, id);
+    if (saved_offset(plan, id))
+        call->saved = call->output.data + saved_offset(plan, id);
     bool writes_gradient = false;
     for (int i = 0; i < node->input_count; i++) {
         Slot *input = &plan->slots[node->inputs[i]];

@@ -2,7 +2,7 @@
 
 #include <stddef.h>
 
-const char *const course_names[] = {"forward", "reverse", "bidirectional", NULL};
+const char *const direction_names[] = {"forward", "reverse", "bidirectional", NULL};
 
 void recurrence_first_bias(Unit unit, int width, float forget_bias, float *bias) {
     for (int i = 0; i < UNIT_GATES(unit) * width; i++)

@@ -9,8 +9,8 @@ extern "C" {
 // As a convolution, a linear layer shares its neighbours' launch, but each case reads all its
 // weights. So a large one goes to cuBLAS.
 static bool is_large(const Call *call) {
-    constexpr unsigned MOST_SMALL_WEIGHTS = 1 << 16;
-    return count_of(call->inputs[1]) > MOST_SMALL_WEIGHTS || options_of(call).prefers_libraries;
+    constexpr unsigned MAX_SMALL_WEIGHTS = 1 << 16;
+    return count_of(call->inputs[1]) > MAX_SMALL_WEIGHTS || options_of(call).prefers_libraries;
 }
 
 static bool gemm_prepare(Call *call, Pool *pool, Error *error) {

@@ -69,13 +69,13 @@ static bool is_packed(const Call *call) {
 // A share of the rows is long enough to be worth a block, and there are shares enough to fill a
 // card.
 static Grid gradient_grid(const Conv &conv, unsigned *rows_per_share) {
-    constexpr unsigned LEAST_ROWS = 512, ENOUGH_BLOCKS = 256;
+    constexpr unsigned MIN_ROWS = 512, ENOUGH_BLOCKS = 256;
     const unsigned rows = conv.cases * conv.positions;
     const unsigned tiles = conv.is_depthwise ? conv.taps + 1
                                              : divided_up(conv.taps * conv.in + 1, CHUNK) *
                                                    divided_up(conv.out, CHUNK);
     *rows_per_share =
-        round_up(std::max(divided_up(rows, divided_up(ENOUGH_BLOCKS, tiles)), LEAST_ROWS), CHUNK);
+        round_up(std::max(divided_up(rows, divided_up(ENOUGH_BLOCKS, tiles)), MIN_ROWS), CHUNK);
     return {divided_up(rows, *rows_per_share), tiles};
 }
 

@@ -49,9 +49,9 @@ inline Tiles tiles_with(unsigned cases, unsigned rows, unsigned row_size, unsign
 // The tiles depend on the shape alone, so that the ops on one tensor agree on them, and can share a
 // strand. A small case is one tile, and then a convolution or a pool can join the strand too.
 inline Tiles tiles_of(unsigned cases, unsigned rows, unsigned row_size) {
-    constexpr size_t TILE_VALUES = 5120, ENOUGH_BLOCKS = 1024, MOST_TILES = 128, ROW_STEP = 16;
+    constexpr size_t TILE_VALUES = 5120, ENOUGH_BLOCKS = 1024, MAX_TILES = 128, ROW_STEP = 16;
     size_t tiles = std::min({size_t{divided_up(size_t{rows} * row_size, TILE_VALUES)},
-                             size_t{divided_up(ENOUGH_BLOCKS, cases)}, MOST_TILES});
+                             size_t{divided_up(ENOUGH_BLOCKS, cases)}, MAX_TILES});
     return tiles_with(cases, rows, row_size, round_up(divided_up(rows, tiles), ROW_STEP));
 }
 
@@ -101,7 +101,7 @@ inline void add_item(const Queue *queue, Item item, Accesses reads, const Access
 template <typename Task>
 void add_task(const Queue *queue, const Task &task, Grid grid, const Accesses &reads,
               const Accesses &writes, size_t bytes = sizeof(Task)) {
-    static_assert(sizeof(TaskHeader) + sizeof(Task) <= MOST_STRAND_BYTES);
+    static_assert(sizeof(TaskHeader) + sizeof(Task) <= MAX_STRAND_BYTES);
     Item item = item_of(&task);
     item.grid = grid;
     item.argument = &task;

@@ -19,7 +19,7 @@ struct Layer {
     const float *start;
     Target start_gradient;
     const float *h2h, *bias, *dy;
-    float *y, *notes;
+    float *y, *saved;
     // Scratch memory.
     float *sums[2];    // [directions, rows, gate_rows], of i2h and of h2h; forward has only i2h's
     float *old_states; // [directions, rows, width], backward: the h that each step started from
@@ -32,7 +32,7 @@ struct Layer {
     }
     // A tick counts the steps in the direction's own order.
     __device__ size_t row_at(unsigned track, unsigned tick) const {
-        bool backward = track >= cases || recurrence.course == RUNS_BACKWARD;
+        bool backward = track >= cases || recurrence.direction == RUNS_BACKWARD;
         return size_t{track % cases} * steps + (backward ? steps - 1 - tick : tick);
     }
     // The same among the rows of all directions.
@@ -41,7 +41,7 @@ struct Layer {
     }
     // `state` is 0 for h and 1 for c.
     __device__ size_t output_at(unsigned track, unsigned tick, unsigned state) const {
-        size_t part = row_at(track, tick) * (1 + recurrence.yields_memory) + state;
+        size_t part = row_at(track, tick) * (1 + recurrence.outputs_cell_state) + state;
         return (part * directions + track / cases) * width;
     }
     __device__ size_t start_at(unsigned track, unsigned state) const {
@@ -71,16 +71,16 @@ static size_t describe(const Call *call, Layer &layer) {
              call->inputs[RECURRENT_BIAS].data,
              call->output.gradient,
              call->output.data,
-             call->notes};
+             call->saved};
     size_t length = 0, rows = layer.directions * layer.rows(), tracks = rows / layer.steps;
     auto take = [&](size_t count) {
         length += round_up(count, 16);
         return call->scratch ? call->scratch + length - round_up(count, 16) : nullptr;
     };
     layer.sums[0] = layer.sums[1] = take(rows * layer.gate_rows);
-    if (call->notes && layer.recurrence.unit == UNIT_GRU) // elsewhere the two gradients are equal
+    if (call->saved && layer.recurrence.unit == UNIT_GRU) // elsewhere the two gradients are equal
         layer.sums[1] = take(rows * layer.gate_rows);
-    layer.old_states = take(call->notes ? rows * layer.width : 0);
+    layer.old_states = take(call->saved ? rows * layer.width : 0);
     layer.transposed = take(count_of(h2h));
     layer.products = take(tracks * layer.gate_rows);
     layer.states = take(tracks * 2 * layer.width);
@@ -98,9 +98,9 @@ FORMULA void gates_forward(const Layer &layer, unsigned track, unsigned tick, un
     const Unit unit = layer.recurrence.unit;
     const size_t row = layer.own_row_at(track, tick), width = layer.width;
     const float *bias = layer.bias + size_t{track / layer.cases} * 2 * layer.gate_rows;
-    float *state = layer.states + 2 * width * track + k, notes[MOST_NOTES] = {};
+    float *state = layer.states + 2 * width * track + k, saved[MAX_SAVED] = {};
     GateSums sums = {};
-    for (int gate = 0; gate < MOST_GATES; gate++) {
+    for (int gate = 0; gate < MAX_GATES; gate++) {
         size_t j = gate * width + k;
         if (gate >= UNIT_GATES(unit))
             continue;
@@ -108,14 +108,14 @@ FORMULA void gates_forward(const Layer &layer, unsigned track, unsigned tick, un
         sums.h2h[gate] =
             layer.products[size_t{track} * layer.gate_rows + j] + bias[layer.gate_rows + j];
     }
-    UnitState next = unit_forward(unit, &sums, {state[0], state[width]}, notes);
+    UnitState next = unit_forward(unit, &sums, {state[0], state[width]}, saved);
     layer.y[layer.output_at(track, tick, 0) + k] = state[0] = next.h;
     state[width] = next.c;
-    if (layer.recurrence.yields_memory)
+    if (layer.recurrence.outputs_cell_state)
         layer.y[layer.output_at(track, tick, 1) + k] = next.c;
-    for (int note = 0; note < MOST_NOTES; note++)
-        if (layer.notes && note < UNIT_NOTES(unit))
-            layer.notes[(row * UNIT_NOTES(unit) + note) * width + k] = notes[note];
+    for (int slot = 0; slot < MAX_SAVED; slot++)
+        if (layer.saved && slot < UNIT_SAVED(unit))
+            layer.saved[(row * UNIT_SAVED(unit) + slot) * width + k] = saved[slot];
 }
 
 static __global__ void forward_kernel(const __grid_constant__ Layer layer) {
@@ -175,19 +175,19 @@ FORMULA float carried_gradient(const Layer &layer, unsigned track, unsigned k) {
 FORMULA void gates_backward(const Layer &layer, unsigned track, unsigned tick, unsigned k) {
     const Unit unit = layer.recurrence.unit;
     const size_t row = layer.own_row_at(track, tick), width = layer.width;
-    float *state = layer.states + 2 * width * track + k, notes[MOST_NOTES] = {};
-    for (int note = 0; note < MOST_NOTES; note++)
-        if (note < UNIT_NOTES(unit))
-            notes[note] = layer.notes[(row * UNIT_NOTES(unit) + note) * width + k];
+    float *state = layer.states + 2 * width * track + k, saved[MAX_SAVED] = {};
+    for (int slot = 0; slot < MAX_SAVED; slot++)
+        if (slot < UNIT_SAVED(unit))
+            saved[slot] = layer.saved[(row * UNIT_SAVED(unit) + slot) * width + k];
     UnitState d = {layer.dy[layer.output_at(track, tick, 0) + k], 0};
-    if (layer.recurrence.yields_memory)
+    if (layer.recurrence.outputs_cell_state)
         d.c = layer.dy[layer.output_at(track, tick, 1) + k];
     if (tick + 1 < layer.steps)
         d = {d.h + carried_gradient(layer, track, k), d.c + state[width]};
     GateSums sums = {};
-    d = unit_backward(unit, notes, d, &sums);
+    d = unit_backward(unit, saved, d, &sums);
     state[0] = d.h, state[width] = d.c;
-    for (int gate = 0; gate < MOST_GATES; gate++) {
+    for (int gate = 0; gate < MAX_GATES; gate++) {
         if (gate >= UNIT_GATES(unit))
             continue;
         layer.sums[0][row * layer.gate_rows + gate * width + k] = sums.i2h[gate];

@@ -23,7 +23,7 @@ FORMULA void run_task(const TaskHeader *header, Block block) {
 // Two blocks share a multiprocessor, which leaves each thread 128 registers.
 static __global__ void __launch_bounds__(THREADS, 2)
     strands_kernel(const __grid_constant__ Launch launch) {
-    __shared__ uint4 tasks[MOST_STRAND_BYTES / sizeof(uint4)];
+    __shared__ uint4 tasks[MAX_STRAND_BYTES / sizeof(uint4)];
     __shared__ float4 workspace[WORKSPACE_FLOATS / 4];
     static_assert(sizeof(TaskHeader) == sizeof(uint4));
     unsigned own = 0;

@@ -41,9 +41,9 @@ void add_map(const Queue *queue, Target y, Term term, const std::vector<Axis> &a
 // The more terms a sum has, the more of a block's threads share it.
 void add_reduce(const Queue *queue, Target y, Term term, const std::vector<Axis> &own,
                 const std::vector<Axis> &repeats) {
-    constexpr unsigned TERMS_PER_THREAD = 16, LEAST_WIDTH = 8;
+    constexpr unsigned TERMS_PER_THREAD = 16, MIN_WIDTH = 8;
     unsigned width = THREADS;
-    while (width > LEAST_WIDTH && count_of(repeats) > THREADS / width * TERMS_PER_THREAD)
+    while (width > MIN_WIDTH && count_of(repeats) > THREADS / width * TERMS_PER_THREAD)
         width /= 2;
     const Tiles tiles = tiles_with(1, count_of(own), 1, width);
     const Place last = last_of(repeats, last_of(own));

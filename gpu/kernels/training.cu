@@ -20,9 +20,9 @@ void gpu_scale(const Queue *queue, const Scale *scale) {
 }
 
 void gpu_update(const Queue *queue, const Update *update) {
-    static_assert(MOST_UPDATE_BLOCKS <= THREADS);
+    static_assert(MAX_UPDATE_BLOCKS <= THREADS);
     const unsigned count = static_cast<unsigned>(update->count);
-    const size_t per_block = round_up(divided_up(count, MOST_UPDATE_BLOCKS), 2 * THREADS);
+    const size_t per_block = round_up(divided_up(count, MAX_UPDATE_BLOCKS), 2 * THREADS);
     const Tiles tiles = count ? tiles_with(1, count, 1, per_block) : Tiles{{1, 1}};
     const SumSquares task = {tiles.values(), tiles.blocks(), queue->squares, *update};
     const Access gradient = all_of(update->gradient, count);

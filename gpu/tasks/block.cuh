@@ -20,7 +20,7 @@ extern "C" {
 
 constexpr unsigned THREADS = BLOCK_THREADS;
 constexpr unsigned WORKSPACE_FLOATS = 2 * 64 * 72; // see product.cuh
-constexpr unsigned MOST_SUMS = ACTIVATION_COUNT;
+constexpr unsigned MAX_SUMS = ACTIVATION_COUNT;
 
 struct Block {
     unsigned index, n, tile; // it has one tile of case n
@@ -28,7 +28,7 @@ struct Block {
 
     // The part of the workspace that sum_columns leaves alone.
     template <typename T> METHOD T *table() const {
-        return reinterpret_cast<T *>(workspace + MOST_SUMS * THREADS);
+        return reinterpret_cast<T *>(workspace + MAX_SUMS * THREADS);
     }
 };
 
@@ -121,7 +121,7 @@ struct Lanes {
 // Leaves the totals of each column's N sums in its first row. It is a barrier, and another must
 // come before the workspace is used again.
 template <int N> FORMULA void add_lanes(Block block, Lanes lanes, float (&sums)[N]) {
-    static_assert(N <= MOST_SUMS);
+    static_assert(N <= MAX_SUMS);
     constexpr unsigned FOLDED_ROWS = 16;
     float *parts = block.workspace;
     const unsigned thread = threadIdx.x;

@@ -182,11 +182,13 @@ FORMULA void run(const Normalize task, Block block) {
         const Statistics s = statistics_of(task, pooled + lanes.column, c);
         const Moments own = {s.mean};
         const Batch batch = task.batch_of(s, c);
-        const Line line = norm_line(weights, &own, &batch, s.inverse);
+        const Affine affine = norm_affine(weights, &own, &batch, s.inverse);
         visit<8>(
             task.values_of(block, lanes, c), lanes.rows * task.channels,
             [&](unsigned i) { return task.x[i]; },
-            [&](unsigned i, float x) { task.y[i] = (x - line.origin) * line.slope + line.offset; });
+            [&](unsigned i, float x) {
+                task.y[i] = (x - affine.origin) * affine.slope + affine.offset;
+            });
         if (lanes.row == 0)
             task.statistics[block.index * task.channels + c] = s;
     }
@@ -247,8 +249,8 @@ FORMULA void run(const BatchGradientSums task, Block block) {
 
 struct NormGradient : Norm {};
 
-FORMULA Line gradient_line_of(const Norm &norm, Block block, const GradientSums *pooled,
-                              unsigned c) {
+FORMULA Affine gradient_line_of(const Norm &norm, Block block, const GradientSums *pooled,
+                                unsigned c) {
     const Statistics s = norm.statistics[block.index * norm.channels + c];
     GradientSums of_case = {}, of_batch = {};
     if (norm.of_instance.is_present())
@@ -257,7 +259,7 @@ FORMULA Line gradient_line_of(const Norm &norm, Block block, const GradientSums 
         of_batch = norm.has_few_tiles ? pooled[PART_BATCH * THREADS] : norm.batch_sums[c];
     const Moments own = {s.mean, 0, of_case.dy, of_case.centred};
     const BatchGradient total = {norm.batch_of(s, c), of_batch.dy, of_batch.of_batch};
-    return norm_gradient_line(norm.weights(), &own, &total, s.inverse);
+    return norm_gradient_affine(norm.weights(), &own, &total, s.inverse);
 }
 
 FORMULA void run(const NormGradient task, Block block) {
@@ -273,7 +275,7 @@ FORMULA void run(const NormGradient task, Block block) {
         const unsigned c = first + lanes.column;
         if (lanes.row >= lanes.rows)
             continue;
-        const Line line = gradient_line_of(task, block, pooled + lanes.column, c);
+        const Affine affine = gradient_line_of(task, block, pooled + lanes.column, c);
         visit<8>(
             task.values_of(block, lanes, c), lanes.rows * task.channels,
             [&](unsigned i) {
@@ -281,7 +283,7 @@ FORMULA void run(const NormGradient task, Block block) {
             },
             [&](unsigned i, float3 v) {
                 task.dx.data[i] =
-                    v.z + (v.x - line.origin) * line.slope + line.offset + line.of_dy * v.y;
+                    v.z + (v.x - affine.origin) * affine.slope + affine.offset + affine.of_dy * v.y;
             });
     }
 }

@@ -7,10 +7,10 @@
 #include <math.h>
 
 enum {
-    MOST_POINTS = 1024,      // in a tile
+    MAX_POINTS = 1024,       // in a tile
     SPECTRA_FLOATS = 262144, // about a second-level cache
     FEWEST_AT_ONCE = 40,     // tiles that share one transform of the weights
-    MOST_AT_ONCE = 128
+    MAX_AT_ONCE = 128
 };
 
 // Cycles for one vector, in a forward pass. The backward pass costs about twice as much either way.
@@ -28,7 +28,7 @@ typedef struct {
 int conv_tiles_at_once(const ConvShape *shape, int tiles_per_case, int points) {
     int fitting = SPECTRA_FLOATS / points / MAX(shape->in, shape->out);
     int tiles = shape->cases * tiles_per_case;
-    int rounds = divide_up(tiles, clamp(fitting, FEWEST_AT_ONCE, MOST_AT_ONCE));
+    int rounds = divide_up(tiles, clamp(fitting, FEWEST_AT_ONCE, MAX_AT_ONCE));
     return (int)round_up(divide_up(tiles, rounds), 2);
 }
 
@@ -57,7 +57,7 @@ static void try_tiles(Choice *choice, Shape tile, int tiles_per_case, int passes
         return;
     }
     int size = choice->shape->size.dims[axis], reach = choice->reach.dims[axis];
-    int longest = (int)fmin(MOST_POINTS / (double)shape_count(tile), 1.25 * (size + reach));
+    int longest = (int)fmin(MAX_POINTS / (double)shape_count(tile), 1.25 * (size + reach));
     for (int length = 2 * reach + 1; length <= longest; length++) {
         int own_passes = fft_count_passes(length);
         if (own_passes >= 0)

@@ -29,7 +29,7 @@ typedef struct {
 // What one case's output, or ∂x, is: slope·(x − origin) + offset + of_dy·∂y.
 typedef struct {
     Real origin, slope, offset, of_dy;
-} Line;
+} Affine;
 
 typedef struct {
     float batch, instance; // pb, pi
@@ -37,22 +37,22 @@ typedef struct {
     float per_batch, per_case;
 } NormWeights;
 
-FORMULA Line norm_line(NormWeights p, const Moments *own, const Batch *batch, Real r) {
+FORMULA Affine norm_affine(NormWeights p, const Moments *own, const Batch *batch, Real r) {
     Real batch_scale = p.batch * batch->scale * batch->inverse;
-    return (Line){own->mean, batch_scale + p.instance * r,
-                  batch_scale * (own->mean - batch->mean) + p.batch * batch->shift};
+    return (Affine){own->mean, batch_scale + p.instance * r,
+                    batch_scale * (own->mean - batch->mean) + p.batch * batch->shift};
 }
 
 // Each norm gives ∂x = scale·(∂y − mean(∂y) − x̂·mean(∂y·x̂)), with x̂ its normalised x.
-FORMULA Line norm_gradient_line(NormWeights p, const Moments *own, const BatchGradient *total,
-                                Real r) {
+FORMULA Affine norm_gradient_affine(NormWeights p, const Moments *own, const BatchGradient *total,
+                                    Real r) {
     Real batch_scale = p.batch * total->batch.scale * total->batch.inverse;
     Real own_scale = p.instance * r;
     Real batch_slope = -batch_scale * total->batch.inverse * total->dy_normalized * p.per_batch;
-    return (Line){.origin = own->mean,
-                  .slope = batch_slope - own_scale * r * r * own->dy_centred * p.per_case,
-                  .offset = batch_slope * (own->mean - total->batch.mean) -
-                            batch_scale * total->dy * p.per_batch -
-                            own_scale * own->dy * p.per_case,
-                  .of_dy = batch_scale + own_scale};
+    return (Affine){.origin = own->mean,
+                    .slope = batch_slope - own_scale * r * r * own->dy_centred * p.per_case,
+                    .offset = batch_slope * (own->mean - total->batch.mean) -
+                              batch_scale * total->dy * p.per_batch -
+                              own_scale * own->dy * p.per_case,
+                    .of_dy = batch_scale + own_scale};
 }

@@ -140,7 +140,7 @@ static ProtobufCBinaryData word(const char *text) {
 // ONNX Runtime takes only steps first. Loading cancels the transposes and the reshape again.
 static const char *add_recurrent(Encoder *encoder, const Node *node, const char *const *inputs) {
     Recurrence recurrence = node->attributes.recurrence;
-    if (node->input_count > RECURRENT_START || recurrence.yields_memory ||
+    if (node->input_count > RECURRENT_START || recurrence.outputs_cell_state ||
         recurrence.unit == UNIT_RELU)
         return NULL; // no search makes these
     const char *type = recurrence.unit == UNIT_LSTM  ? "LSTM"
@@ -152,7 +152,7 @@ static const char *add_recurrent(Encoder *encoder, const Node *node, const char 
     add_attribute(encoder, "hidden_size", ATTRIBUTE_TYPE(INT))->i =
         node->shape.dims[1] / recurrence_directions(recurrence);
     add_attribute(encoder, "direction", ATTRIBUTE_TYPE(STRING))->s =
-        word(course_names[recurrence.course]);
+        word(direction_names[recurrence.direction]);
     if (recurrence.unit == UNIT_GRU)
         add_attribute(encoder, "linear_before_reset", ATTRIBUTE_TYPE(INT))->i = 1;
     y = add_transpose(encoder, y, 4, (int[]){2, 0, 1, 3}); // [cases, steps, directions, width]

@@ -17,7 +17,7 @@ struct Variant {
     Value *inputs; // with data where it decided a shape
     NodeId *input_nodes;
     Value *outputs; // without data
-    char **complaints;
+    char **check_messages;
     int check_count;
     RandomMask *masks;
     int mask_count;
@@ -82,7 +82,7 @@ static bool open_store(Executor *executor, const Graph *graph, Error *error) {
 
 static bool parameters_follow_shapes(const Wiring *wiring) {
     for (int i = 0; i < wiring->operation_count; i++)
-        if (operator_of(wiring->extensions, wiring->operations[i])->brings_parameters)
+        if (operator_of(wiring->extensions, wiring->operations[i])->creates_parameters)
             return true;
     return false;
 }
@@ -121,12 +121,12 @@ static bool variant_record(Variant *variant, const Executor *executor,
     variant->inputs = POOL_NEW(pool, Value, wiring->input_count);
     variant->input_nodes = POOL_NEW(pool, NodeId, wiring->input_count);
     variant->outputs = POOL_NEW(pool, Value, wiring->output_count);
-    variant->complaints = POOL_NEW(pool, char *, translation->check_count);
+    variant->check_messages = POOL_NEW(pool, char *, translation->check_count);
     for (int i = 0; i < wiring->input_count; i++) {
         variant->gradient_inputs[i] = executor->gradient_inputs[i];
         variant->input_nodes[i] = translation->nodes[wiring->inputs[i].symbol];
         variant->inputs[i] = (Value){executor->inputs[i].type, executor->inputs[i].shape};
-        if (translation->decisive[i] &&
+        if (translation->decides_shape[i] &&
             !value_copy(&variant->inputs[i], executor->inputs[i], error))
             return false;
         pool_adopt(pool, variant->inputs[i].data);
@@ -137,8 +137,8 @@ static bool variant_record(Variant *variant, const Executor *executor,
     for (int i = 0; i < translation->mask_count; i++)
         variant->masks[variant->mask_count++] = translation->masks[i];
     for (int i = 0; i < translation->check_count; i++)
-        variant->complaints[variant->check_count++] =
-            pool_adopt(pool, text_format("%s", translation->complaints[i]));
+        variant->check_messages[variant->check_count++] =
+            pool_adopt(pool, text_format("%s", translation->check_messages[i]));
     return true;
 }
 
@@ -200,7 +200,7 @@ static Variant *variant_create(Executor *executor, Mode mode, Error *error) {
 static bool choose_variant(Executor *executor, Mode mode, Error *error) {
     Variant **variants = executor->variants;
     int at = 0;
-    while (at < MOST_PLANS - 1 && variants[at] && !variant_suits(variants[at], executor, mode))
+    while (at < MAX_PLANS - 1 && variants[at] && !variant_suits(variants[at], executor, mode))
         at++;
     Variant *chosen = variants[at];
     if (!chosen || !variant_suits(chosen, executor, mode)) {
@@ -258,7 +258,7 @@ bool executor_forward(Executor *executor, Mode mode, Error *error) {
         uint8_t is_faulty;
         plan_get_output(variant->plan, wiring->output_count + i, &is_faulty);
         if (is_faulty)
-            return FAIL(error, "%s", variant->complaints[i]);
+            return FAIL(error, "%s", variant->check_messages[i]);
     }
     executor->ran = RAN_FORWARD;
     executor->parameters_changed = false;
@@ -366,7 +366,7 @@ bool executor_step(Executor *executor, ParameterGroup group, Optimizer optimizer
 }
 
 void executor_free(Executor *executor) {
-    for (int i = 0; i < MOST_PLANS; i++)
+    for (int i = 0; i < MAX_PLANS; i++)
         variant_free(executor->variants[i]);
     for (int i = 0; executor->inputs && i < executor->wiring.input_count; i++)
         free(executor->inputs[i].data);

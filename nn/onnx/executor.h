@@ -5,7 +5,7 @@
 #include "nn/onnx/translate.h"
 #include "nn/store.h"
 
-enum { MOST_PLANS = 64 }; // beyond it, the one that was used longest ago goes
+enum { MAX_PLANS = 64 }; // beyond it, the one that was used longest ago goes
 
 typedef struct Variant Variant;
 
@@ -22,7 +22,7 @@ typedef struct {
     GroupSet differentiate;
     bool *gradient_inputs;
 
-    Variant *variants[MOST_PLANS]; // the latest first
+    Variant *variants[MAX_PLANS]; // the latest first
     int plans_made;
     uint64_t masked_passes;                              // the forward passes that have drawn masks
     enum { RAN_NOTHING, RAN_FORWARD, RAN_BACKWARD } ran; // with the latest variant

@@ -7,7 +7,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-enum { MOST_STACK = 64 << 10 };
+enum { MAX_STACK = 64 << 10 };
 
 // protobuf-c recurses into nested messages without a limit. It allocates at every level, so the
 // allocator can stop it before the stack overflows.
@@ -18,7 +18,7 @@ typedef struct {
 
 static void *allocate_guarded(void *state, size_t bytes) {
     Guard *guard = state;
-    guard->too_deep |= labs(guard->stack - (char *)__builtin_frame_address(0)) > MOST_STACK;
+    guard->too_deep |= labs(guard->stack - (char *)__builtin_frame_address(0)) > MAX_STACK;
     return guard->too_deep ? NULL : malloc(bytes);
 }
 

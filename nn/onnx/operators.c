@@ -36,12 +36,12 @@ static const Operator operators[] = {
     {BINARY("Mul", 1, NUMBERS, MUL)},
     {BINARY("Sub", 1, NUMBERS, SUB)},
     {"Pow", 1, 2, 2, NUMBERS, 1, rule_binary, FUNCTION_POW},
-    {"Max", 1, 1, MANY, NUMBERS, MANY, rule_binary, FUNCTION_MAX},
+    {"Max", 1, 1, VARIADIC, NUMBERS, VARIADIC, rule_binary, FUNCTION_MAX},
     {"Clip", 1, 1, 3, NUMBERS, 3, rule_clip},
     {"Where", 9, 3, 3, BOOLS, 1, rule_where},
     {"Softmax", 1, 1, 1, REALS, 1, rule_softmax, 0, "axis"},
-    {"ReduceMean", 1, 1, 2, NUMBERS, 1, rule_reduce, REDUCE_MEAN, REDUCE, .list_moved = 18},
-    {"ReduceSum", 1, 1, 2, NUMBERS, 1, rule_reduce, REDUCE_SUM, REDUCE, .list_moved = 13},
+    {"ReduceMean", 1, 1, 2, NUMBERS, 1, rule_reduce, REDUCE_MEAN, REDUCE, .list_input_since = 18},
+    {"ReduceSum", 1, 1, 2, NUMBERS, 1, rule_reduce, REDUCE_SUM, REDUCE, .list_input_since = 13},
     {"MatMul", 1, 2, 2, NUMBERS, 2, rule_matmul},
     {"Gemm", 1, 2, 3, NUMBERS, 3, rule_gemm, 0, "alpha beta transA transB"},
 
@@ -51,13 +51,13 @@ static const Operator operators[] = {
     {"Identity", 1, 1, 1, ANY_TYPE, 1, rule_identity},
     {"Flatten", 1, 1, 1, ANY_TYPE, 1, rule_flatten, 0, "axis"},
     {"Reshape", 5, 2, 2, ANY_TYPE, 1, rule_reshape, 0, "allowzero"},
-    {"Squeeze", 1, 1, 2, ANY_TYPE, 1, rule_squeeze, 0, "axes", .list_moved = 13},
-    {"Unsqueeze", 1, 1, 2, ANY_TYPE, 1, rule_unsqueeze, 0, "axes", .list_moved = 13},
+    {"Squeeze", 1, 1, 2, ANY_TYPE, 1, rule_squeeze, 0, "axes", .list_input_since = 13},
+    {"Unsqueeze", 1, 1, 2, ANY_TYPE, 1, rule_unsqueeze, 0, "axes", .list_input_since = 13},
     {"Transpose", 1, 1, 1, ANY_TYPE, 1, rule_transpose, 0, "perm"},
     {"Expand", 8, 2, 2, ANY_TYPE, 1, rule_expand},
     {"Slice", 10, 3, 5, ANY_TYPE, 1, rule_slice},
-    {"Split", 2, 1, 2, ANY_TYPE, 1, rule_split, 0, "axis num_outputs split", MANY, .list_moved = 13},
-    {"Concat", 4, 1, MANY, ANY_TYPE, MANY, rule_concat, 0, "axis"},
+    {"Split", 2, 1, 2, ANY_TYPE, 1, rule_split, 0, "axis num_outputs split", VARIADIC, .list_input_since = 13},
+    {"Concat", 4, 1, VARIADIC, ANY_TYPE, VARIADIC, rule_concat, 0, "axis"},
     {"Gather", 1, 2, 2, ANY_TYPE, 1, rule_gather, 0, "axis"},
     {"GatherND", 11, 2, 2, ANY_TYPE, 1, rule_gather_nd, 0, "batch_dims"},
 
@@ -124,19 +124,20 @@ const Operator *operator_of(const Operator *extensions, const Operation *operati
     return NULL;
 }
 
-static bool check_attributes(const Operator *known, const Operation *operation, int opset,
+static bool check_attributes(const Operator *schema, const Operation *operation, int opset,
                              Error *error) {
     for (size_t i = 0; i < operation->n_attribute; i++) {
         const Attribute *attribute = operation->attribute[i];
         const char *name = or_empty(attribute->name);
         Onnx__AttributeProto__AttributeType type = operator_attribute_type(name);
-        if (!lists(or_empty(known->attributes), name))
+        if (!lists(or_empty(schema->attributes), name))
             return FAIL(error, "the attribute '%.60s' is not supported", name);
         if (operation_attribute(operation, name) != attribute)
             return FAIL(error, "the attribute '%s' is given twice", name);
-        if (known->list_moved && opset >= known->list_moved && type == ATTRIBUTE_TYPE(INTS))
+        if (schema->list_input_since && opset >= schema->list_input_since &&
+            type == ATTRIBUTE_TYPE(INTS))
             return FAIL(error, "from opset %d, '%s' is an input and not an attribute",
-                        known->list_moved, name);
+                        schema->list_input_since, name);
         if (attribute->type != type || (type == ATTRIBUTE_TYPE(TENSOR) && !attribute->t) ||
             (type == ATTRIBUTE_TYPE(SPARSE_TENSOR) && !attribute->sparse_tensor))
             return FAIL(error, "the attribute '%s' must be of the type %s", name,
@@ -147,33 +148,34 @@ static bool check_attributes(const Operator *known, const Operation *operation, 
     return true;
 }
 
-static bool check_counts(const Operator *known, const Operation *operation, int opset,
+static bool check_counts(const Operator *schema, const Operation *operation, int opset,
                          Error *error) {
-    size_t fewest = known->min_inputs, most = opset < known->list_moved ? 1 : known->max_inputs;
+    size_t fewest = schema->min_inputs,
+           most = opset < schema->list_input_since ? 1 : schema->max_inputs;
     if (operation->n_input < fewest || operation->n_input > most)
         return fewest == most ? FAIL(error, "it takes %zu input%s, not %zu", most,
                                      most == 1 ? "" : "s", operation->n_input)
                               : FAIL(error, "it takes %zu to %zu inputs, not %zu", fewest, most,
                                      operation->n_input);
-    for (size_t i = 0; i < (most == MANY ? operation->n_input : fewest); i++)
+    for (size_t i = 0; i < (most == VARIADIC ? operation->n_input : fewest); i++)
         if (!operation->input[i][0])
             return FAIL(error, "its input %zu is missing", i);
-    return (operation->n_output >= 1 && operation->n_output <= 1 + (size_t)known->more_outputs) ||
+    return (operation->n_output >= 1 && operation->n_output <= 1 + (size_t)schema->extra_outputs) ||
            FAIL(error, "it cannot have %zu outputs", operation->n_output);
 }
 
 bool operator_check(const Program *program, const Operation *operation, Error *error) {
-    const Operator *known = operator_of(program->extensions, operation);
+    const Operator *schema = operator_of(program->extensions, operation);
     bool is_foreign = !domain_is_onnx(operation->domain), ok;
-    if (!known)
+    if (!schema)
         ok = FAIL(error, "the operator %.60s%s%.60s is not supported",
                   is_foreign ? operation->domain : "", is_foreign ? "." : "",
                   or_empty(operation->op_type));
-    else if (program->opset < known->since)
-        ok = FAIL(error, "the operator is supported from opset %d, not in opset %d", known->since,
+    else if (program->opset < schema->since)
+        ok = FAIL(error, "the operator is supported from opset %d, not in opset %d", schema->since,
                   program->opset);
     else
-        ok = check_attributes(known, operation, program->opset, error) &&
-             check_counts(known, operation, program->opset, error);
+        ok = check_attributes(schema, operation, program->opset, error) &&
+             check_counts(schema, operation, program->opset, error);
     return ok || FAIL_IN(error, "%s", operation_phrase(operation).text);
 }

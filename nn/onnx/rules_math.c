@@ -7,7 +7,7 @@
 NodeId rule_unary(Translator *t) {
     static const float alphas[] = {
         [FUNCTION_ELU] = 1, [FUNCTION_HARD_SIGMOID] = 0.2f, [FUNCTION_LEAKY_RELU] = 0.01f};
-    Function function = t->known->variant;
+    Function function = t->schema->variant;
     if (attribute_choice(t, "approximate", (const char *[]){"none", "tanh", NULL}))
         function = FUNCTION_GELU_TANH;
     float alpha = attribute_real(t, "alpha", function < COUNT_OF(alphas) ? alphas[function] : 0);
@@ -16,11 +16,11 @@ NodeId rule_unary(Translator *t) {
 }
 
 NodeId rule_same_op(Translator *t) {
-    return graph_add(t->graph, t->known->variant, NULL, t->inputs, t->input_count);
+    return graph_add(t->graph, t->schema->variant, NULL, t->inputs, t->input_count);
 }
 
 NodeId rule_binary(Translator *t) {
-    Function function = t->known->variant;
+    Function function = t->schema->variant;
     if (function == FUNCTION_POW && graph_value(t->graph, t->inputs[1]).type == TYPE_BOOL)
         return REFUSE(t, "the type bool is not supported for its exponent");
     NodeId y = t->inputs[0];
@@ -88,7 +88,7 @@ NodeId rule_reduce(Translator *t) {
         if (!reduced[axis])
             kept.dims[kept.rank++] = t->x.shape.dims[axis];
     }
-    NodeId y = graph_reduce(t->graph, t->known->variant, t->inputs[0], reduced);
+    NodeId y = graph_reduce(t->graph, t->schema->variant, t->inputs[0], reduced);
     return attribute_integer(t, "keepdims", 1) ? y : graph_reshape(t->graph, y, kept);
 }
 

@@ -14,13 +14,13 @@ static void expect_shape(Translator *t, int index, const char *name, Shape expec
 }
 
 static bool read_sizes(Translator *t, RecurrentOperation *op, bool cases_first) {
-    enum { MOST_WIDTH = 1 << 20 };
+    enum { MAX_WIDTH = 1 << 20 };
     Shape x = t->x.shape, r = graph_shape(t->graph, t->inputs[IN_R]);
     int64_t width = attribute_integer(t, "hidden_size", r.dims[2]);
     if (x.rank != 3 || !shape_count(x))
         REFUSE(t, "needs steps, cases and values, not the shape %s", shape_phrase(x).text);
-    if (width < 1 || width > MOST_WIDTH)
-        REFUSE(t, "its hidden_size must be from 1 to %d, not %" PRId64, MOST_WIDTH, width);
+    if (width < 1 || width > MAX_WIDTH)
+        REFUSE(t, "its hidden_size must be from 1 to %d, not %" PRId64, MAX_WIDTH, width);
     if (t->graph->failed)
         return false;
     op->steps = x.dims[cases_first];
@@ -45,16 +45,16 @@ static float next_parameter(const Translator *t, const char *name, size_t *taken
     return list && *taken < list->n_floats ? list->floats[(*taken)++] : fallback;
 }
 
-static Squash read_squash(Translator *t, ProtobufCBinaryData name, size_t taken[2]) {
+static GateActivation read_activation(Translator *t, ProtobufCBinaryData name, size_t taken[2]) {
     static const char *const names[] = {"Sigmoid",   "Tanh", "Relu",        "Softplus",
                                         "LeakyRelu", "Elu",  "HardSigmoid", NULL};
-    static const Squash squashes[] = {{FUNCTION_SIGMOID},
-                                      {FUNCTION_TANH},
-                                      {FUNCTION_RELU},
-                                      {FUNCTION_SOFTPLUS},
-                                      {FUNCTION_LEAKY_RELU, 0.01f},
-                                      {FUNCTION_ELU, 1},
-                                      {FUNCTION_HARD_SIGMOID, 0.2f, 0.5f}};
+    static const GateActivation activations[] = {{FUNCTION_SIGMOID},
+                                                 {FUNCTION_TANH},
+                                                 {FUNCTION_RELU},
+                                                 {FUNCTION_SOFTPLUS},
+                                                 {FUNCTION_LEAKY_RELU, 0.01f},
+                                                 {FUNCTION_ELU, 1},
+                                                 {FUNCTION_HARD_SIGMOID, 0.2f, 0.5f}};
     Phrase given = phrase_format("%.*s", (int)MIN(name.len, 60), or_empty((char *)name.data));
     int index = 0;
     while (names[index] && strcasecmp(names[index], given.text) != 0)
@@ -62,18 +62,18 @@ static Squash read_squash(Translator *t, ProtobufCBinaryData name, size_t taken[
     if (!names[index]) {
         REFUSE(t, "the activation '%s' is not supported, only %s", given.text,
                phrase_of_words(names).text);
-        return squashes[0];
+        return activations[0];
     }
-    Squash squash = squashes[index];
-    if (squash.alpha)
-        squash.alpha = next_parameter(t, "activation_alpha", &taken[0], squash.alpha);
-    if (squash.beta)
-        squash.beta = next_parameter(t, "activation_beta", &taken[1], squash.beta);
-    return squash;
+    GateActivation activation = activations[index];
+    if (activation.alpha)
+        activation.alpha = next_parameter(t, "activation_alpha", &taken[0], activation.alpha);
+    if (activation.beta)
+        activation.beta = next_parameter(t, "activation_beta", &taken[1], activation.beta);
+    return activation;
 }
 
 // True if OP_RECURRENT has them. Turns an RNN with Relu into that unit.
-static bool read_squashes(Translator *t, RecurrentOperation *op) {
+static bool read_activations(Translator *t, RecurrentOperation *op) {
     const Attribute *given = operation_attribute(t->operation, "activations");
     Unit *unit = &op->recurrence.unit;
     size_t each = *unit == UNIT_LSTM ? 3 : *unit == UNIT_GRU ? 2 : 1, taken[2] = {0};
@@ -84,11 +84,12 @@ static bool read_squashes(Translator *t, RecurrentOperation *op) {
     bool are_usual = true;
     for (size_t i = 0; i < each * op->directions; i++) {
         Function usual = each > 1 && i % each == 0 ? FUNCTION_SIGMOID : FUNCTION_TANH;
-        Squash squash = count ? read_squash(t, given->strings[i], taken) : (Squash){usual};
-        if (each == 1 && i == 0 && squash.function == FUNCTION_RELU)
+        GateActivation activation =
+            count ? read_activation(t, given->strings[i], taken) : (GateActivation){usual};
+        if (each == 1 && i == 0 && activation.function == FUNCTION_RELU)
             *unit = UNIT_RELU;
-        are_usual &= squash.function == (*unit == UNIT_RELU ? FUNCTION_RELU : usual);
-        op->squashes[i / each][i % each] = squash;
+        are_usual &= activation.function == (*unit == UNIT_RELU ? FUNCTION_RELU : usual);
+        op->activations[i / each][i % each] = activation;
     }
     return are_usual;
 }
@@ -126,7 +127,7 @@ static bool is_wanted(const Translator *t, int output) {
 static void fuse(Translator *t, const RecurrentOperation *op, NodeId outputs[3]) {
     Graph *graph = t->graph;
     Attributes attributes = {.recurrence = op->recurrence};
-    attributes.recurrence.yields_memory = is_wanted(t, 2);
+    attributes.recurrence.outputs_cell_state = is_wanted(t, 2);
     NodeId inputs[] = {graph_transpose(graph, op->x, (int[]){1, 2, 0}), t->inputs[IN_W],
                        t->inputs[IN_R], op->bias, join_starts(graph, op)};
     NodeId y = graph_add(graph, OP_RECURRENT, &attributes, inputs,
@@ -139,22 +140,24 @@ static void fuse(Translator *t, const RecurrentOperation *op, NodeId outputs[3])
     outputs[0] = graph_transpose(graph, graph_view(graph, y, all), (int[]){1, 2, 0, 3});
 
     // Running backward ends at step 0.
-    ptrdiff_t end = op->recurrence.course == RUNS_BACKWARD ? 0 : (op->steps - 1) * row;
+    ptrdiff_t end = op->recurrence.direction == RUNS_BACKWARD ? 0 : (op->steps - 1) * row;
     View last = {
         SHAPE(op->directions, op->cases, op->width), end, {op->width - end, op->steps * row, 1}};
-    for (int state = 0; state <= attributes.recurrence.yields_memory; state++, last.offset += part)
+    for (int state = 0; state <= attributes.recurrence.outputs_cell_state;
+         state++, last.offset += part)
         outputs[1 + state] = graph_view(graph, y, last);
 }
 
 NodeId rule_recurrent(Translator *t) {
     Graph *graph = t->graph;
-    RecurrentOperation op = {{t->known->variant, attribute_choice(t, "direction", course_names)}};
+    RecurrentOperation op = {
+        {t->schema->variant, attribute_choice(t, "direction", direction_names)}};
     op.directions = recurrence_directions(op.recurrence);
     op.zoneout = t->mode == MODE_EVALUATE ? 0 : attribute_real(t, "zoneout", 0);
     int64_t layout = attribute_integer(t, "layout", 0);
     if (layout != 0 && layout != 1)
         return REFUSE(t, "its layout must be 0 or 1");
-    bool are_usual = read_squashes(t, &op);
+    bool are_usual = read_activations(t, &op);
     if (!read_sizes(t, &op, layout))
         return NO_NODE;
 

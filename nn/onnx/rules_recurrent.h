@@ -10,15 +10,15 @@ enum { IN_X, IN_W, IN_R, IN_B, IN_LENGTHS, IN_START_H, IN_START_C, IN_PEEPHOLES 
 typedef struct {
     Function function;
     float alpha, beta;
-} Squash;
+} GateActivation;
 
 // A checked operation. Its tensors are as with layout = 0, steps and directions before cases.
 typedef struct {
     Recurrence recurrence;
     int steps, cases, width, directions;
-    NodeId x, bias, starts[2]; // the last two may be NO_NODE
-    Squash squashes[2][3];     // by direction: ONNX's f, g and h
-    float zoneout;             // 0 unless it applies
+    NodeId x, bias, starts[2];        // the last two may be NO_NODE
+    GateActivation activations[2][3]; // by direction: ONNX's f, g and h
+    float zoneout;                    // 0 unless it applies
 } RecurrentOperation;
 
 // The layer as a graph of single steps, which has all the forms that OP_RECURRENT lacks. Yields Y,

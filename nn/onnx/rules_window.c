@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 enum { PAD_AS_GIVEN, PAD_SAME_UPPER, PAD_SAME_LOWER, PAD_VALID };
-enum { MOST_SIZE = 1 << 30, MOST_NATIVE_SIZE = 255 };
+enum { MAX_SIZE = 1 << 30, MAX_NATIVE_SIZE = 255 };
 
 // Leaves `values` as they are if the attribute is absent.
 static bool read_sizes(Translator *t, const char *name, int count, int lowest, int *values) {
@@ -13,7 +13,7 @@ static bool read_sizes(Translator *t, const char *name, int count, int lowest, i
     if (list.values && list.count != (size_t)count)
         REFUSE(t, "'%s' needs %d values, not %zu", name, count, list.count);
     for (size_t i = 0; list.values && i < list.count && !t->graph->failed; i++) {
-        if (list.values[i] < lowest || list.values[i] > MOST_SIZE)
+        if (list.values[i] < lowest || list.values[i] > MAX_SIZE)
             REFUSE(t, "'%s' cannot hold %" PRId64, name, list.values[i]);
         values[i] = (int)list.values[i];
     }
@@ -22,7 +22,7 @@ static bool read_sizes(Translator *t, const char *name, int count, int lowest, i
 
 static void count_positions(Translator *t, Slide *slide, int64_t size, int padding) {
     int64_t span = (int64_t)(slide->taps - 1) * slide->dilation + 1, stride = slide->stride;
-    if (span > MOST_SIZE) {
+    if (span > MAX_SIZE) {
         REFUSE(t, "its window spans more than 2^30 positions");
     } else if (padding == PAD_SAME_UPPER || padding == PAD_SAME_LOWER) {
         slide->positions = divide_up((int)size, slide->stride);
@@ -76,7 +76,7 @@ static bool read_slides(Translator *t, int taps[MAX_RANK], Slide *slides) {
 // The search's convolution is centred, alike on all axes, and keeps its input's size.
 static bool is_centred(const Slide *slides, int rank) {
     Slide first = slides[0];
-    if (first.taps % 2 == 0 || first.taps > MOST_NATIVE_SIZE || first.dilation > MOST_NATIVE_SIZE)
+    if (first.taps % 2 == 0 || first.taps > MAX_NATIVE_SIZE || first.dilation > MAX_NATIVE_SIZE)
         return false;
     int reach = first.taps / 2 * first.dilation;
     for (const Slide *slide = slides; slide < slides + rank; slide++)
@@ -149,7 +149,7 @@ NodeId rule_pool(Translator *t) {
         t->outputs[1] = GRAPH_ADD(t->graph, OP_WINDOW_POOL, &attributes, t->inputs[0]);
     }
     attributes.general.reduction =
-        attribute_integer(t, "count_include_pad", 0) ? REDUCE_PADDED_MEAN : t->known->variant;
+        attribute_integer(t, "count_include_pad", 0) ? REDUCE_PADDED_MEAN : t->schema->variant;
     return pool(t, attributes);
 }
 
@@ -159,8 +159,8 @@ NodeId rule_global_pool(Translator *t) {
         return REFUSE(t, "needs cases and channels, not the shape %s",
                       shape_phrase(t->x.shape).text);
     if (size.rank < 1 || size.rank > MAX_SPATIAL || !graph_is_native(t->graph, t->inputs[0]))
-        return graph_reduce_from(t->graph, t->known->variant, t->inputs[0], 2);
-    Attributes attributes = {.general.reduction = t->known->variant};
+        return graph_reduce_from(t->graph, t->schema->variant, t->inputs[0], 2);
+    Attributes attributes = {.general.reduction = t->schema->variant};
     for (int axis = 0; axis < size.rank; axis++)
         attributes.general.slides[axis] = (Slide){size.dims[axis], 1, 1, .positions = 1};
     return pool(t, attributes);

@@ -25,9 +25,9 @@ bool tensor_type_of(int code, DataType *type, Error *error) {
     for (*type = 0; *type < TYPE_COUNT; ++*type)
         if (tensor_type_code(*type) == code)
             return true;
-    const ProtobufCEnumValue *known =
+    const ProtobufCEnumValue *schema =
         protobuf_c_enum_descriptor_get_value(&onnx__tensor_proto__data_type__descriptor, code);
-    Phrase name = known ? phrase_format("%s", known->name) : phrase_format("number %d", code);
+    Phrase name = schema ? phrase_format("%s", schema->name) : phrase_format("number %d", code);
     for (char *letter = name.text; *letter; letter++)
         *letter = (char)tolower(*letter);
     return FAIL(error, "the type %s is not supported, only %s", name.text,

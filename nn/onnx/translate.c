@@ -25,9 +25,9 @@ static NodeId node_of(Translator *translator, const Symbol *symbol) {
 
 static void check_types(Translator *translator) {
     DataType first = translator->x.type;
-    if (translator->input_count && !(translator->known->types & TYPE_BIT(first)))
+    if (translator->input_count && !(translator->schema->types & TYPE_BIT(first)))
         REFUSE(translator, "the type %s is not supported for its first input", type_names[first]);
-    for (int i = 1; i < translator->input_count && i < translator->known->alike; i++) {
+    for (int i = 1; i < translator->input_count && i < translator->schema->same_type_inputs; i++) {
         DataType type = graph_value(translator->graph, translator->inputs[i]).type;
         if (translator->inputs[i] != NO_NODE && type != first)
             REFUSE(translator, "its inputs differ in type: %s and %s", type_names[first],
@@ -40,7 +40,7 @@ static void translate_operation(Translator *translator, const Operation *operati
     Phrase label = operation_phrase(operation);
     translator->graph->label = label.text;
     translator->operation = operation;
-    translator->known = operator_of(wiring->extensions, operation);
+    translator->schema = operator_of(wiring->extensions, operation);
     translator->input_count = (int)operation->n_input;
     translator->output_count = (int)operation->n_output;
     translator->inputs = NEW(NodeId, operation->n_input + operation->n_output);
@@ -52,7 +52,7 @@ static void translate_operation(Translator *translator, const Operation *operati
     translator->x = graph_value(translator->graph, translator_input(translator, 0));
     check_types(translator);
     if (!translator->graph->failed)
-        translator->outputs[0] = translator->known->rule(translator);
+        translator->outputs[0] = translator->schema->rule(translator);
     for (int i = 0; i < translator->output_count; i++) {
         const Symbol *symbol = wiring_find(wiring, operation->output[i]);
         if (symbol)
@@ -88,7 +88,7 @@ static void collect_outputs(Translator *translator) {
 bool translate(Translation *translation, const Wiring *wiring, const Value *inputs, Mode mode,
                Error *error) {
     *translation = (Translation){.nodes = NEW(NodeId, wiring->symbol_count),
-                                 .decisive = NEW(bool, wiring->input_count)};
+                                 .decides_shape = NEW(bool, wiring->input_count)};
     Graph *graph = &translation->graph;
     Translator translator = {graph, wiring, mode, .translation = translation, .given = inputs};
     for (int i = 0; i < wiring->symbol_count; i++)

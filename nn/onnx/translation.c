@@ -6,8 +6,8 @@ void translation_free(Translation *translation) {
     graph_free(&translation->graph);
     free(translation->nodes);
     free(translation->outputs);
-    free(translation->complaints);
+    free(translation->check_messages);
     free(translation->masks);
-    free(translation->decisive);
+    free(translation->decides_shape);
     *translation = (Translation){0};
 }

@@ -16,12 +16,12 @@ typedef struct {
     // The wiring's outputs, each a node of its own. Then come checks: one bool each, which is true
     // if the data were at fault, as by an index out of range.
     NodeId *outputs;
-    const char **complaints; // by check
+    const char **check_messages; // by check
     int output_count, check_count;
     RandomMask *masks; // none in MODE_EVALUATE
     int mask_count;
-    bool *decisive;    // by input: its values, not only its shape, went into the graph
-    bool lacks_values; // it failed since such an input came without data
+    bool *decides_shape; // by input: its values, not only its shape, went into the graph
+    bool lacks_values;   // it failed since such an input came without data
 } Translation;
 
 void translation_free(Translation *translation);

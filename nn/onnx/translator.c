@@ -38,7 +38,7 @@ static void obtain_data(Translator *translator, NodeId id) {
     Error error;
     if (node->op == OP_INPUT && node->name) { // a mask has none
         int input = wiring_find(translator->wiring, node->name)->input;
-        translator->translation->decisive[input] = true;
+        translator->translation->decides_shape[input] = true;
         translator->data[id] = translator->given[input].data;
         translator->translation->lacks_values = !translator->data[id];
     } else if (!op_info(node->op)) {
@@ -86,7 +86,8 @@ Integers translator_list(Translator *translator, int index) {
         return (Integers){0};
     Value list = graph_value(translator->graph, id);
     size_t count = shape_count(list.shape);
-    if ((list.type != TYPE_INT64 && list.type != TYPE_INT32) || list.shape.rank > 1 || count > MANY)
+    if ((list.type != TYPE_INT64 && list.type != TYPE_INT32) || list.shape.rank > 1 ||
+        count > VARIADIC)
         REFUSE(translator, "its input %d must be a short list of integers, not %s", index,
                value_phrase(list).text);
     const void *data = data_of(translator, id);
@@ -103,13 +104,13 @@ Integers translator_list_or_attribute(Translator *translator, const char *name) 
                                        : attribute_list(translator, name);
 }
 
-void translator_forbid(Translator *translator, NodeId faults, const char *complaint) {
+void translator_forbid(Translator *translator, NodeId faults, const char *message) {
     Translation *translation = translator->translation;
     Graph *graph = translator->graph;
     APPEND(translation->outputs, translation->output_count,
            graph_reduce_from(graph, REDUCE_MAX, faults, 0));
-    APPEND(translation->complaints, translation->check_count,
-           pool_adopt(&graph->pool, text_format("%s: %s", graph->label, complaint)));
+    APPEND(translation->check_messages, translation->check_count,
+           pool_adopt(&graph->pool, text_format("%s: %s", graph->label, message)));
 }
 
 NodeId translator_mask(Translator *translator, Shape shape, float rate, float kept) {

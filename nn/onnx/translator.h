@@ -19,20 +19,21 @@ enum {
     ANY_TYPE = NUMBERS | BOOLS
 };
 
-enum { MANY = 1 << 20 }; // inputs or outputs
+enum { VARIADIC = 1 << 20 }; // inputs or outputs
 
 struct Operator {
     const char *type;
     int since; // the first opset in which it means what it means now
     int min_inputs, max_inputs;
-    unsigned types; // of the first input
-    int alike;      // how many inputs, from the first, have one type
+    unsigned types;       // of the first input
+    int same_type_inputs; // how many inputs, from the first, have one type
     Rule *rule;
     int variant;            // for the rule: a Function or a Reduction
     const char *attributes; // those that it understands, between spaces
-    int more_outputs;
-    int list_moved; // the opset from which its list of axes or sizes is an input, not an attribute
-    bool brings_parameters; // of its own, whose shapes follow its input's
+    int extra_outputs;
+    int list_input_since;    // the opset from which its list of axes or sizes is an input, not an
+                             // attribute
+    bool creates_parameters; // of its own, whose shapes follow its input's
 };
 
 struct Translator {
@@ -41,7 +42,7 @@ struct Translator {
     Mode mode;
     // The present operation. An optional input that is left out is NO_NODE.
     const Operation *operation;
-    const Operator *known;
+    const Operator *schema;
     NodeId *inputs, *outputs;
     int input_count, output_count;
     Value x; // the first input's type and shape
@@ -69,7 +70,7 @@ Integers translator_list(Translator *translator, int index);
 Integers translator_list_or_attribute(Translator *translator, const char *name);
 
 // Makes a run fail if any element of `faults` is true.
-void translator_forbid(Translator *translator, NodeId faults, const char *complaint);
+void translator_forbid(Translator *translator, NodeId faults, const char *message);
 
 // An input that each run draws afresh: a value is 0 with the probability `rate`, and else `kept`.
 NodeId translator_mask(Translator *translator, Shape shape, float rate, float kept);

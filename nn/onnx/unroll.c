@@ -3,14 +3,14 @@
 
 #include <stdlib.h>
 
-enum { MOST_UNROLLED_STEPS = 2048 }; // each takes some 30 nodes
+enum { MAX_UNROLLED_STEPS = 2048 }; // each takes some 30 nodes
 
 // One direction. Tensors of a step are [cases, width], or [cases, gates·width].
 typedef struct {
     Translator *t;
     Graph *graph;
     const RecurrentOperation *op;
-    const Squash *squashes;
+    const GateActivation *activations;
     NodeId h2h[2], h2h_bias[2]; // [width, rows] and [rows]; a GRU's last gate has its own
     NodeId peepholes;           // NO_NODE if there are none
     NodeId states[2];           // h and c
@@ -57,8 +57,8 @@ static NodeId gates(const Cell *cell, NodeId x, int first, int count) {
 }
 
 static NodeId apply(const Cell *cell, int which, NodeId x) {
-    Squash squash = cell->squashes[which];
-    return graph_function(cell->graph, squash.function, squash.alpha, squash.beta, x);
+    GateActivation activation = cell->activations[which];
+    return graph_function(cell->graph, activation.function, activation.alpha, activation.beta, x);
 }
 
 // Applies f (0) or g (1) to a gate's sum.
@@ -194,23 +194,23 @@ static void check_lengths(Translator *t, int steps) {
     NodeId centred =
         graph_binary(graph, FUNCTION_SUB, doubled, graph_scalar(graph, TYPE_INT32, steps));
     NodeId limit = graph_scalar(graph, TYPE_INT32, steps + 1);
-    const char *complaint = "a length in sequence_lens is negative, or more than there are steps";
-    translator_forbid(t, graph_binary(graph, FUNCTION_OUTSIDE, centred, limit), complaint);
-    translator_forbid(t, graph_binary(graph, FUNCTION_OUTSIDE, lengths, limit), complaint);
+    const char *message = "a length in sequence_lens is negative, or more than there are steps";
+    translator_forbid(t, graph_binary(graph, FUNCTION_OUTSIDE, centred, limit), message);
+    translator_forbid(t, graph_binary(graph, FUNCTION_OUTSIDE, lengths, limit), message);
 }
 
 void recurrent_unroll(Translator *t, const RecurrentOperation *op, NodeId outputs[3]) {
     Graph *graph = t->graph;
-    if (op->steps > MOST_UNROLLED_STEPS) {
+    if (op->steps > MAX_UNROLLED_STEPS) {
         REFUSE(t, "this form is run step by step, which takes up to %d steps, not %d",
-               MOST_UNROLLED_STEPS, op->steps);
+               MAX_UNROLLED_STEPS, op->steps);
         return;
     }
     if (translator_input(t, IN_LENGTHS) != NO_NODE)
         check_lengths(t, op->steps);
     NodeId parts[3][2];
     for (int direction = 0; direction < op->directions; direction++) {
-        Cell cell = {t, graph, op, op->squashes[direction]};
+        Cell cell = {t, graph, op, op->activations[direction]};
         parts[0][direction] = run_cell(&cell, direction);
         for (int i = 0; i < 2; i++)
             parts[1 + i][direction] =

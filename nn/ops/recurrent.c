@@ -8,19 +8,19 @@ static bool expect_sequence(const Signature *signature, Error *error) {
 }
 
 static bool infer_recurrent(const Signature *signature, Shape *output, Error *error) {
-    enum { MOST_WIDTH = 1 << 20 };
+    enum { MAX_WIDTH = 1 << 20 };
     Recurrence recurrence = signature->attributes->recurrence;
     Shape x = signature->inputs[RECURRENT_X], h2h = signature->inputs[RECURRENT_H2H];
     if (!expect_sequence(signature, error))
         return false;
-    if (h2h.rank != 3 || h2h.dims[2] > MOST_WIDTH)
+    if (h2h.rank != 3 || h2h.dims[2] > MAX_WIDTH)
         return FAIL(error, "cannot take an h2h weight of the shape %s", shape_phrase(h2h).text);
-    if (recurrence.yields_memory && recurrence.unit != UNIT_LSTM)
+    if (recurrence.outputs_cell_state && recurrence.unit != UNIT_LSTM)
         return FAIL(error, "only an LSTM has a memory to yield");
     int directions = recurrence_directions(recurrence), width = h2h.dims[2];
     int rows = UNIT_GATES(recurrence.unit) * width;
     Shape start = SHAPE(x.dims[0], UNIT_STATES(recurrence.unit) * directions * width);
-    *output = SHAPE(x.dims[0], (1 + recurrence.yields_memory) * directions * width, x.dims[2]);
+    *output = SHAPE(x.dims[0], (1 + recurrence.outputs_cell_state) * directions * width, x.dims[2]);
     return op_expect_shape(signature, RECURRENT_I2H, SHAPE(directions, rows, x.dims[1]), error) &&
            op_expect_shape(signature, RECURRENT_H2H, SHAPE(directions, rows, width), error) &&
            op_expect_shape(signature, RECURRENT_BIAS, SHAPE(directions, 2 * rows), error) &&
@@ -35,9 +35,9 @@ static double count_macs(const Signature *signature, Shape output) {
     return (double)output.dims[0] * output.dims[2] * (double)weights;
 }
 
-static size_t count_notes(const Attributes *attributes, Shape output) {
+static size_t count_saved(const Attributes *attributes, Shape output) {
     Recurrence recurrence = attributes->recurrence;
-    return shape_count(output) / (1 + recurrence.yields_memory) * UNIT_NOTES(recurrence.unit);
+    return shape_count(output) / (1 + recurrence.outputs_cell_state) * UNIT_SAVED(recurrence.unit);
 }
 
 static bool infer_crop(const Signature *signature, Shape *output, Error *error) {
@@ -58,7 +58,7 @@ const OpInfo op_recurrent = {
     .macs = count_macs,
     .backward_reads_inputs = true,
     .backward_reads_output = true,
-    .notes = count_notes,
+    .saved = count_saved,
 };
 
 const OpInfo op_crop = {

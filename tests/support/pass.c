@@ -56,10 +56,11 @@ void assert_passes_agree(const char *what, const Pass *actual, const Pass *expec
     assert_int_equal(actual->store.count, expected->store.count);
     assert_values(what, actual->output, expected->output, expected->count, tolerance, floor);
     for (int i = 0; i < expected->store.count; i++) {
-        const Tensor *tensor = &expected->store.tensors[i], *twin = &actual->store.tensors[i];
-        assert_string_equal(twin->name, tensor->name);
+        const Tensor *tensor = &expected->store.tensors[i],
+                     *counterpart = &actual->store.tensors[i];
+        assert_string_equal(counterpart->name, tensor->name);
         Plane plane = tensor->group == GROUP_STATISTICS ? PLANE_VALUE : PLANE_GRADIENT;
-        float *a = store_read(&actual->store, twin, plane);
+        float *a = store_read(&actual->store, counterpart, plane);
         float *b = store_read(&expected->store, tensor, plane);
         assert_values(phrase_format("%s, parameter %s", what, tensor->name).text, a, b,
                       shape_count(tensor->shape), tolerance, floor);

@@ -2,7 +2,7 @@
 // copied into a matrix of patches [channels · taps][positions], which the weights multiply.
 #include "nn/cpu/general/general.h"
 
-enum { MOST_POSITIONS = 256, PATCH_ELEMENTS = 1 << 20 };
+enum { MAX_POSITIONS = 256, PATCH_ELEMENTS = 1 << 20 };
 
 typedef struct {
     int in, out; // channels of one group
@@ -21,7 +21,7 @@ static Sizes sizes_of(const Call *call) {
     int groups = call->attributes->general.groups;
     Sizes s = {weight.dims[1], weight.dims[0] / groups, shape_positions(weight),
                (int)shape_count_from(weight, 1), shape_positions(y)};
-    s.block = clamp(PATCH_ELEMENTS / MAX(s.depth, 1), 1, MOST_POSITIONS);
+    s.block = clamp(PATCH_ELEMENTS / MAX(s.depth, 1), 1, MAX_POSITIONS);
     s.blocks = divide_up(s.positions, s.block);
     s.tasks = shape_count(y) ? (size_t)y.dims[0] * groups * s.blocks : 0;
     return s;
@@ -66,7 +66,7 @@ static void visit_patches(const Call *call, Sizes s, Task task, void *patches, b
     const Operand x = call->inputs[0];
     size_t plane = shape_positions(x.shape);
     for (int tap = 0; s.in && tap < s.taps; tap++) {
-        int offsets[MOST_POSITIONS];
+        int offsets[MAX_POSITIONS];
         locate_tap(call, task, tap, offsets);
         for (size_t c = 0; c < (size_t)s.in; c++) {
             size_t from = task.x_at + c * plane, to = (c * s.taps + tap) * task.count;

@@ -90,7 +90,7 @@ static float weight_of(const Call *call, int part) {
 
 static void forward(const Call *call, const Team *team) {
     Exponentials e;
-    Range range = team_share(team, shape_count(call->output.shape), LINE);
+    Range range = team_share(team, shape_count(call->output.shape), CACHE_LINE);
     for (size_t i = range.begin; i < range.end; i += BLOCK) {
         Block block = open_block(call, i, range.end, &e);
         block.out = call->output.data + i;
@@ -108,7 +108,7 @@ static void backward(const Call *call, const Team *team) {
     float unwanted[BLOCK];
     const Operand *x = &call->inputs[0];
     double products[MAX_PARTS] = {0};
-    Range range = team_share(team, shape_count(x->shape), LINE);
+    Range range = team_share(team, shape_count(x->shape), CACHE_LINE);
     for (size_t i = range.begin; i < range.end; i += BLOCK) {
         Block block = open_block(call, i, range.end, &e);
         block.dy = call->output.gradient + i;

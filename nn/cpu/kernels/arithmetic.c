@@ -24,7 +24,7 @@ INLINE Vec combine(Op op, Vec a, Vec b) {
 static void forward(const Call *call, const Team *team) {
     const Walk *walk = call->state;
     Op op = call->op;
-    Range range = team_share(team, shape_count(call->output.shape), LINE);
+    Range range = team_share(team, shape_count(call->output.shape), CACHE_LINE);
     for (Span span = walk_begin(walk, range); span.count; walk_next(walk, &span)) {
         const float *a = call->inputs[0].data + span.at[0], *b = call->inputs[1].data + span.at[1];
         float *y = call->output.data + span.begin;
@@ -67,7 +67,7 @@ static void side_backward(const Call *call, const Team *team, int side) {
     const Walk *walk = call->state;
     const Operand *x = &call->inputs[side];
     size_t count = shape_count(call->output.shape);
-    Range range = team_share(team, count, LINE);
+    Range range = team_share(team, count, CACHE_LINE);
     bool accumulate = x->accumulate;
     if (count == 1 || !shape_equal(x->shape, call->output.shape)) {
         // Many outputs add to one element of a broadcast input, so one thread takes them all.

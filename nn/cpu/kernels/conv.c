@@ -59,9 +59,9 @@ static bool prepare(Call *call, Pool *pool, Error *error) {
         return false;
     size_t forward_count = packed_count(conv->weights),
            backward_count = packed_count(reversed(conv));
-    conv->weights_at = round_up(forward_count + padded(shape.out), LINE);
-    conv->method_at = conv->weights_at + round_up(MAX(forward_count, backward_count), LINE);
-    call->scratch_count = conv->method_at + round_up(conv->method.scratch_count, LINE);
+    conv->weights_at = round_up(forward_count + padded(shape.out), CACHE_LINE);
+    conv->method_at = conv->weights_at + round_up(MAX(forward_count, backward_count), CACHE_LINE);
+    call->scratch_count = conv->method_at + round_up(conv->method.scratch_count, CACHE_LINE);
     return true;
 }
 

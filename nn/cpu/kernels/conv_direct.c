@@ -100,7 +100,7 @@ bool VARIANT(conv_direct)(Method *method, const ConvShape *shape, const Call *ca
         (call->inputs[0].gradient && !frame_create(&direct->dy, call->output.shape, shape->taps,
                                                    true, direct->depthwise, pool, error)))
         return false;
-    direct->frame_count = round_up(MAX(direct->x.count, direct->dy.count), LINE);
+    direct->frame_count = round_up(MAX(direct->x.count, direct->dy.count), CACHE_LINE);
     size_t padded_dy = padded(shape->out) * direct->x.cases * direct->x.case_positions;
     *method = (Method){direct, direct->frame_count + padded_dy, forward, backward};
     return true;

@@ -13,7 +13,7 @@ OPS(X)
 
 void VARIANT(update_parameters)(const Backend *backend, const Update *update, int threads);
 
-enum { LINE = 16 }; // floats in a cache line, which no two threads should write
+enum { CACHE_LINE = 16 }; // floats in a cache line, which no two threads should write
 
 // An operand that may be absent.
 static inline const Operand *optional_input(const Call *call, int index) {

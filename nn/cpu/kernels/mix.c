@@ -19,7 +19,7 @@ static double part_backward(const Call *call, int part, size_t at, size_t from, 
 }
 
 static void mix_forward(const Call *call, const Team *team) {
-    Range range = team_share(team, shape_count(call->output.shape), LINE);
+    Range range = team_share(team, shape_count(call->output.shape), CACHE_LINE);
     for (size_t i = range.begin; i < range.end; i += BLOCK)
         for (int part = 0; part < call->attributes->mixture.parts; part++)
             scale_into(call->output.data + i, call->inputs[part].data + i,
@@ -28,7 +28,7 @@ static void mix_forward(const Call *call, const Team *team) {
 
 static void mix_backward(const Call *call, const Team *team) {
     double products[MAX_PARTS] = {0};
-    Range range = team_share(team, shape_count(call->output.shape), LINE);
+    Range range = team_share(team, shape_count(call->output.shape), CACHE_LINE);
     for (size_t i = range.begin; i < range.end; i += BLOCK)
         for (int part = 0; part < call->attributes->mixture.parts; part++)
             products[part] += part_backward(call, part, i, i, MIN(BLOCK, range.end - i));

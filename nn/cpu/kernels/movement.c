@@ -12,7 +12,7 @@ static void forward(const Call *call, const Team *team) {
     const Walk *walk = call->state;
     const float *x = call->inputs[0].data;
     float *y = call->output.data;
-    Range range = team_share(team, shape_count(call->output.shape), LINE);
+    Range range = team_share(team, shape_count(call->output.shape), CACHE_LINE);
     for (Span span = walk_begin(walk, range); span.count; walk_next(walk, &span))
         for (size_t i = 0; i < span.count; i++)
             y[span.begin + i] = x[span.at[0] + i * span.step[0]];
@@ -22,7 +22,7 @@ static void backward(const Call *call, const Team *team) {
     const Walk *walk = call->state;
     const Operand x = call->inputs[0];
     const float *dy = call->output.gradient;
-    Range range = team_share(team, shape_count(call->output.shape), LINE);
+    Range range = team_share(team, shape_count(call->output.shape), CACHE_LINE);
     for (Span span = walk_begin(walk, range); span.count; walk_next(walk, &span))
         for (size_t i = 0; i < span.count; i++)
             emit(&x, span.at[0] + i * span.step[0], dy[span.begin + i]);

@@ -22,8 +22,8 @@ static bool prepare(Call *call, Pool *pool, Error *error) {
     char *memory =
         POOL_NEW(pool, char, sizeof(Moments) * ((size_t)norm->cases * norm->vectors + 1));
     norm->moments = (Moments *)(memory + -(uintptr_t)memory % sizeof(Moments)); // aligned
-    call->scratch_count =
-        round_up(norm->vectors * (sizeof(Line) + sizeof(BatchGradient)) / sizeof(float), LINE);
+    call->scratch_count = round_up(
+        norm->vectors * (sizeof(Affine) + sizeof(BatchGradient)) / sizeof(float), CACHE_LINE);
     return true;
 }
 
@@ -64,7 +64,7 @@ typedef struct {
     float *out;
     bool accumulate;
     Moments *moments;
-    Line *lines; // by vector
+    Affine *affines; // by vector
 } Case;
 
 typedef void StripFunction(const Case *c, Strip strip);
@@ -84,8 +84,8 @@ INLINE void for_each_strip(const Norm *norm, size_t n, Case c, StripFunction *fu
 
 // Leaves Σ d in the mean and Σ d² in the variance, for d = x − origin.
 INLINE void measure_strip(const Case *c, Strip strip) {
-    Line *line = &c->lines[strip.vector];
-    Vec origin = line->origin, sum = {0}, squares = {0};
+    Affine *affine = &c->affines[strip.vector];
+    Vec origin = affine->origin, sum = {0}, squares = {0};
     for (size_t i = strip.begin; i < strip.end; i += strip.stride) {
         Vec d = vec_get(c->x + i, strip.width) - origin;
         sum += d;
@@ -96,34 +96,35 @@ INLINE void measure_strip(const Case *c, Strip strip) {
 }
 
 // Sums are taken about the first value, so that a large mean does not swamp the variance.
-static void measure_case(const Norm *norm, size_t n, const float *x, Line *lines) {
+static void measure_case(const Norm *norm, size_t n, const float *x, Affine *affines) {
     const float *first = x + n * norm->positions * norm->channels;
     for (int vector = 0, c = 0; vector < norm->vectors; vector++, c += LANES) {
-        lines[vector].origin = vec_get(first + c, vec_width(norm->channels - c));
+        affines[vector].origin = vec_get(first + c, vec_width(norm->channels - c));
         *moments_of(norm, n, vector) = (Moments){0};
     }
-    for_each_strip(norm, n, (Case){x, .lines = lines}, measure_strip);
+    for_each_strip(norm, n, (Case){x, .affines = affines}, measure_strip);
     for (int vector = 0; vector < norm->vectors; vector++) {
         Moments *own = moments_of(norm, n, vector);
         Vec mean = own->mean / (float)norm->positions;
         own->variance = vec_max((Vec){0}, own->variance / (float)norm->positions - mean * mean);
-        own->mean = lines[vector].origin + mean;
+        own->mean = affines[vector].origin + mean;
     }
 }
 
 INLINE void apply_strip(const Case *c, Strip strip) {
-    Line line = c->lines[strip.vector];
+    Affine affine = c->affines[strip.vector];
     for (size_t i = strip.begin; i < strip.end; i += strip.stride) {
-        Vec result = (vec_get(c->x + i, strip.width) - line.origin) * line.slope + line.offset;
+        Vec result =
+            (vec_get(c->x + i, strip.width) - affine.origin) * affine.slope + affine.offset;
         if (c->dy)
-            result += line.of_dy * vec_get(c->dy + i, strip.width);
+            result += affine.of_dy * vec_get(c->dy + i, strip.width);
         vec_emit(c->out + i, result, strip.width, c->accumulate);
     }
 }
 
 // A thread's scratch memory has a Line, and then a Batch or BatchGradient, for each vector.
-static Line *lines_of(const Call *call, const Team *team) {
-    return (Line *)team_scratch(call, team->thread);
+static Affine *affines_of(const Call *call, const Team *team) {
+    return (Affine *)team_scratch(call, team->thread);
 }
 
 static Batch batch_of(const Call *call, int vector) {
@@ -166,15 +167,15 @@ static void track(const Call *call, int vector, const Batch *batch) {
 static void forward(const Call *call, const Team *team) {
     const Norm *norm = call->state;
     const float *x = call->inputs[NORM_X].data;
-    Line *lines = lines_of(call, team);
+    Affine *affines = affines_of(call, team);
     Range cases = team_share(team, norm->cases, 1);
     // Without statistics to measure, the cases' means stay 0, and the formulas hold as they are.
     if (call->op != OP_BATCH_NORM || call->mode != MODE_EVALUATE) {
         for (size_t n = cases.end; n-- > cases.begin;) // the last is the likeliest to be cached
-            measure_case(norm, n, x, lines);
+            measure_case(norm, n, x, affines);
         team_wait(team);
     }
-    Batch *batches = (Batch *)(lines + norm->vectors);
+    Batch *batches = (Batch *)(affines + norm->vectors);
     for (int vector = 0; vector < norm->vectors; vector++) {
         batches[vector] = batch_of(call, vector);
         if (call->mode == MODE_TRAIN && call->op != OP_INSTANCE_NORM && team->thread == 0)
@@ -184,10 +185,11 @@ static void forward(const Call *call, const Team *team) {
     for (size_t n = cases.begin; n < cases.end; n++) {
         for (int vector = 0; vector < norm->vectors; vector++) {
             const Moments *own = moments_of(norm, n, vector);
-            lines[vector] =
-                norm_line(weights, own, &batches[vector], inverse_deviation(own->variance));
+            affines[vector] =
+                norm_affine(weights, own, &batches[vector], inverse_deviation(own->variance));
         }
-        for_each_strip(norm, n, (Case){x, .out = call->output.data, .lines = lines}, apply_strip);
+        for_each_strip(norm, n, (Case){x, .out = call->output.data, .affines = affines},
+                       apply_strip);
     }
 }
 
@@ -231,8 +233,8 @@ static double emit_batch_gradients(const Call *call, int vector, const BatchGrad
 static void backward(const Call *call, const Team *team) {
     const Norm *norm = call->state;
     const Operand *x = &call->inputs[NORM_X];
-    Line *lines = lines_of(call, team);
-    Case c = {x->data, call->output.gradient, x->gradient, x->accumulate, .lines = lines};
+    Affine *affines = affines_of(call, team);
+    Case c = {x->data, call->output.gradient, x->gradient, x->accumulate, .affines = affines};
     Range cases = team_share(team, norm->cases, 1);
     for (size_t n = cases.end; n-- > cases.begin;) {
         for (int vector = 0; vector < norm->vectors; vector++)
@@ -243,7 +245,7 @@ static void backward(const Call *call, const Team *team) {
 
     NormWeights weights = weights_of(call);
     double products[2] = {0};
-    BatchGradient *totals = (BatchGradient *)(lines + norm->vectors);
+    BatchGradient *totals = (BatchGradient *)(affines + norm->vectors);
     for (int vector = 0; vector < norm->vectors; vector++) {
         totals[vector] = batch_gradient_of(call, vector);
         if (team->thread == 0)
@@ -255,7 +257,7 @@ static void backward(const Call *call, const Team *team) {
             const Moments *own = moments_of(norm, n, vector);
             Vec r = inverse_deviation(own->variance);
             with_instance += r * own->dy_centred;
-            lines[vector] = norm_gradient_line(weights, own, &totals[vector], r);
+            affines[vector] = norm_gradient_affine(weights, own, &totals[vector], r);
         }
         products[PART_INSTANCE] += vec_sum(with_instance);
         if (x->gradient)

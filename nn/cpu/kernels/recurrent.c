@@ -1,5 +1,5 @@
 // A recurrent layer. Each thread takes its own cases through all the steps, so none waits for
-// another on the way. It takes them in flocks, and the steps in stretches whose rows stay in the
+// another on the way. It takes them in chunks, and the steps in stretches whose rows stay in the
 // second-level cache. All that is not recurrent is one matrix product for a whole stretch: the
 // input's projection, and the gradients of the input and of the weights.
 #include "nn/cpu/grid.h"
@@ -11,7 +11,7 @@
 
 #include <limits.h>
 
-enum { FLOCK = 16, STRETCH_ROWS = 128 };
+enum { CHUNK_CASES = 16, STRETCH_ROWS = 128 };
 enum { I2H, H2H, SIDES };
 
 // What a weight multiplies: x, or h. Offsets lead into a thread's scratch memory.
@@ -32,22 +32,22 @@ typedef struct {
     int sum_stride;        // of a row of sums, or of their gradients
     int *sum_rows, *count; // i·sum_stride, and i
     size_t sums[SIDES];    // a stretch's from x, and a step's from h
-    size_t states;         // a flock's h and then its c, or their gradients
+    size_t states;         // a chunk's h and then its c, or their gradients
     size_t bias_gradients; // a row of sums for each direction
 } Layer;
 
-// A flock of cases on its way in one direction. A tick counts the steps in that direction's order.
+// A chunk of cases on its way in one direction. A tick counts the steps in that direction's order.
 typedef struct {
     const Call *call;
     const Layer *layer;
     float *scratch;
     int direction, first, cases;
     int begin, end; // the ticks of the present stretch
-} Flock;
+} Chunk;
 
 static size_t reserve(Call *call, size_t rows, size_t stride) {
     size_t offset = call->scratch_count;
-    call->scratch_count += round_up(rows * stride, LINE);
+    call->scratch_count += round_up(rows * stride, CACHE_LINE);
     return offset;
 }
 
@@ -85,73 +85,77 @@ static bool prepare(Call *call, Pool *pool, Error *error) {
                      call->output.shape.dims[1]};
     // An odd number of lines, so that a column spreads over all the sets of the cache.
     layer->sum_stride =
-        (divide_up(places_of(layer->recurrence.unit) * layer->width, LINE) | 1) * LINE;
+        (divide_up(places_of(layer->recurrence.unit) * layer->width, CACHE_LINE) | 1) * CACHE_LINE;
     layer->sum_rows = grid_multiples(pool, STRETCH_ROWS, layer->sum_stride);
     layer->count = grid_multiples(pool, MAX(x.dims[1], layer->width), 1);
     prepare_side(call, pool, layer, I2H);
     prepare_side(call, pool, layer, H2H);
     layer->sums[I2H] = reserve(call, STRETCH_ROWS, layer->sum_stride);
-    layer->sums[H2H] = reserve(call, FLOCK, layer->sum_stride);
-    layer->states = reserve(call, (size_t)2 * FLOCK, layer->sides[H2H].stride);
+    layer->sums[H2H] = reserve(call, CHUNK_CASES, layer->sum_stride);
+    layer->states = reserve(call, (size_t)2 * CHUNK_CASES, layer->sides[H2H].stride);
     layer->bias_gradients = reserve(call, layer->directions, layer->sum_stride);
     return true;
 }
 
 // ---- Where things are ----
 
-INLINE const float *weight_of(const Flock *f, int side) {
-    size_t count = (size_t)f->layer->gate_rows * f->layer->sides[side].size;
-    return f->call->inputs[RECURRENT_I2H + side].data + f->direction * count;
+INLINE const float *weight_of(const Chunk *chunk, int side) {
+    size_t count = (size_t)chunk->layer->gate_rows * chunk->layer->sides[side].size;
+    return chunk->call->inputs[RECURRENT_I2H + side].data + chunk->direction * count;
 }
 
 // The row of x, or of the output, that a case has at a tick.
-INLINE size_t row_at(const Flock *f, int tick, int i) {
-    bool backward = recurrence_runs_backward(f->layer->recurrence, f->direction);
-    return (size_t)(f->first + i) * f->layer->steps +
-           (backward ? f->layer->steps - 1 - tick : tick);
+INLINE size_t row_at(const Chunk *chunk, int tick, int i) {
+    bool backward = recurrence_runs_backward(chunk->layer->recurrence, chunk->direction);
+    return (size_t)(chunk->first + i) * chunk->layer->steps +
+           (backward ? chunk->layer->steps - 1 - tick : tick);
 }
 
 // `state` is 0 for h and 1 for c.
-INLINE size_t output_at(const Flock *f, int tick, int i, int state) {
-    const Layer *layer = f->layer;
-    return row_at(f, tick, i) * layer->output_channels +
-           (size_t)(state * layer->directions + f->direction) * layer->width;
+INLINE size_t output_at(const Chunk *chunk, int tick, int i, int state) {
+    const Layer *layer = chunk->layer;
+    return row_at(chunk, tick, i) * layer->output_channels +
+           (size_t)(state * layer->directions + chunk->direction) * layer->width;
 }
 
-INLINE size_t start_at(const Flock *f, int i, int state) {
-    const Layer *layer = f->layer;
-    size_t part = (size_t)(f->first + i) * UNIT_STATES(layer->recurrence.unit) + state;
-    return (part * layer->directions + f->direction) * layer->width;
+INLINE size_t start_at(const Chunk *chunk, int i, int state) {
+    const Layer *layer = chunk->layer;
+    size_t part = (size_t)(chunk->first + i) * UNIT_STATES(layer->recurrence.unit) + state;
+    return (part * layer->directions + chunk->direction) * layer->width;
 }
 
-INLINE float *state_at(const Flock *f, int i, int state) {
-    return f->scratch + f->layer->states + f->layer->sides[H2H].rows[state * FLOCK + i];
+INLINE float *state_at(const Chunk *chunk, int i, int state) {
+    return chunk->scratch + chunk->layer->states +
+           chunk->layer->sides[H2H].rows[state * CHUNK_CASES + i];
 }
 
-INLINE float *sums_at(const Flock *f, int tick, int i) {
-    return f->scratch + f->layer->sums[I2H] + f->layer->sum_rows[(tick - f->begin) * f->cases + i];
+INLINE float *sums_at(const Chunk *chunk, int tick, int i) {
+    return chunk->scratch + chunk->layer->sums[I2H] +
+           chunk->layer->sum_rows[(tick - chunk->begin) * chunk->cases + i];
 }
 
-// A flock's notes lie in the order in which it writes them.
-INLINE float *notes_at(const Flock *f, int tick, int i) {
-    const Layer *layer = f->layer;
-    size_t before = (size_t)f->first * layer->directions + (size_t)f->direction * f->cases;
-    size_t row = before * layer->steps + (size_t)tick * f->cases + i;
-    return f->call->notes + row * UNIT_NOTES(layer->recurrence.unit) * layer->width;
+// A chunk's notes lie in the order in which it writes them.
+INLINE float *saved_at(const Chunk *chunk, int tick, int i) {
+    const Layer *layer = chunk->layer;
+    size_t before =
+        (size_t)chunk->first * layer->directions + (size_t)chunk->direction * chunk->cases;
+    size_t row = before * layer->steps + (size_t)tick * chunk->cases + i;
+    return chunk->call->saved + row * UNIT_SAVED(layer->recurrence.unit) * layer->width;
 }
 
 // Copies the stretch's rows of x, or the h that each of its steps started from.
-static void gather(const Flock *f, int index) {
-    const Side *side = &f->layer->sides[index];
-    const float *start = optional_input(f->call, RECURRENT_START)->data;
-    float *to = f->scratch + side->values;
-    for (int tick = f->begin; tick < f->end; tick++)
-        for (int i = 0; i < f->cases; i++, to += side->stride) {
+static void gather(const Chunk *chunk, int index) {
+    const Side *side = &chunk->layer->sides[index];
+    const float *start = optional_input(chunk->call, RECURRENT_START)->data;
+    float *to = chunk->scratch + side->values;
+    for (int tick = chunk->begin; tick < chunk->end; tick++)
+        for (int i = 0; i < chunk->cases; i++, to += side->stride) {
             const float *from =
-                index == I2H ? f->call->inputs[RECURRENT_X].data + row_at(f, tick, i) * side->size
-                : tick > 0   ? f->call->output.data + output_at(f, tick - 1, i, 0)
-                : start      ? start + start_at(f, i, 0)
-                             : NULL;
+                index == I2H
+                    ? chunk->call->inputs[RECURRENT_X].data + row_at(chunk, tick, i) * side->size
+                : tick > 0 ? chunk->call->output.data + output_at(chunk, tick - 1, i, 0)
+                : start    ? start + start_at(chunk, i, 0)
+                           : NULL;
             for (int k = 0; k < side->size; k += LANES)
                 vec_store(to + k, from ? vec_get(from + k, vec_width(side->size - k)) : (Vec){0});
         }
@@ -166,10 +170,10 @@ static void gather(const Flock *f, int index) {
 
 // ---- Forward ----
 
-static void pack_transposed(const Flock *f, int index) {
-    const Side *side = &f->layer->sides[index];
-    size_t rows = f->layer->gate_rows, size = side->size, stride = round_up(rows, LANES);
-    const float *weight = weight_of(f, index);
+static void pack_transposed(const Chunk *chunk, int index) {
+    const Side *side = &chunk->layer->sides[index];
+    size_t rows = chunk->layer->gate_rows, size = side->size, stride = round_up(rows, LANES);
+    const float *weight = weight_of(chunk, index);
     for (size_t row = 0; row < rows; row += LANES)
         for (size_t k = 0; k < size; k += LANES) {
             Vec square[LANES];
@@ -179,138 +183,142 @@ static void pack_transposed(const Flock *f, int index) {
                                 : (Vec){0};
             vec_transpose(square);
             for (size_t i = 0; i < LANES; i++)
-                vec_store(f->scratch + side->weight + (k + i) * stride + row, square[i]);
+                vec_store(chunk->scratch + side->weight + (k + i) * stride + row, square[i]);
         }
 }
 
 // sums = bias + values·weightᵀ
-static void project(const Flock *f, int index, const float *values, int rows) {
-    const Layer *layer = f->layer;
+static void project(const Chunk *chunk, int index, const float *values, int rows) {
+    const Layer *layer = chunk->layer;
     const Side *side = &layer->sides[index];
-    const float *bias = f->call->inputs[RECURRENT_BIAS].data +
-                        (size_t)(f->direction * SIDES + index) * layer->gate_rows;
+    const float *bias = chunk->call->inputs[RECURRENT_BIAS].data +
+                        (size_t)(chunk->direction * SIDES + index) * layer->gate_rows;
     VARIANT(product_compute)
     ((Product){values, side->rows, layer->count, rows, side->size, layer->gate_rows,
-               f->scratch + side->weight, f->scratch + layer->sums[index], layer->sum_stride,
-               bias});
+               chunk->scratch + side->weight, chunk->scratch + layer->sums[index],
+               layer->sum_stride, bias});
 }
 
 // The states' rows are padded to whole vectors.
-INLINE void gates_forward(Unit unit, const Flock *f, int tick, int i) {
-    const Layer *layer = f->layer;
+INLINE void gates_forward(Unit unit, const Chunk *chunk, int tick, int i) {
+    const Layer *layer = chunk->layer;
     const size_t size = layer->width;
-    const int gates = UNIT_GATES(unit), note_count = UNIT_NOTES(unit);
-    const float *i2h = sums_at(f, tick, i);
-    const float *h2h = f->scratch + layer->sums[H2H] + layer->sum_rows[i];
-    float *h = state_at(f, i, 0), *c = state_at(f, i, 1);
-    float *y = f->call->output.data + output_at(f, tick, i, 0);
-    float *kept = f->call->notes ? notes_at(f, tick, i) : NULL;
-    size_t to_memory = layer->recurrence.yields_memory ? layer->directions * size : 0;
+    const int gates = UNIT_GATES(unit), note_count = UNIT_SAVED(unit);
+    const float *i2h = sums_at(chunk, tick, i);
+    const float *h2h = chunk->scratch + layer->sums[H2H] + layer->sum_rows[i];
+    float *h = state_at(chunk, i, 0), *c = state_at(chunk, i, 1);
+    float *y = chunk->call->output.data + output_at(chunk, tick, i, 0);
+    float *kept = chunk->call->saved ? saved_at(chunk, tick, i) : NULL;
+    size_t to_memory = layer->recurrence.outputs_cell_state ? layer->directions * size : 0;
     for (size_t k = 0; k < size; k += LANES) {
         int width = vec_width(size - k);
         GateSums sums;
-        Vec notes[MOST_NOTES];
+        Vec saved[MAX_SAVED];
         UNROLLED_FOR (int gate = 0; gate < gates; gate++) {
             sums.i2h[gate] = vec_get(i2h + gate * size + k, width);
             sums.h2h[gate] = vec_get(h2h + gate * size + k, width);
         }
         UnitState next =
-            unit_forward(unit, &sums, (UnitState){vec_load(h + k), vec_load(c + k)}, notes);
+            unit_forward(unit, &sums, (UnitState){vec_load(h + k), vec_load(c + k)}, saved);
         vec_store(h + k, next.h);
         vec_put(y + k, next.h, width);
         if (unit == UNIT_LSTM)
             vec_store(c + k, next.c);
         if (to_memory)
             vec_put(y + to_memory + k, next.c, width);
-        UNROLLED_FOR (int note = 0; note < note_count; note++)
+        UNROLLED_FOR (int slot = 0; slot < note_count; slot++)
             if (kept)
-                vec_put(kept + note * size + k, notes[note], width);
+                vec_put(kept + slot * size + k, saved[slot], width);
     }
 }
 
-static void clear_states(const Flock *f) {
-    memset(state_at(f, 0, 0), 0, sizeof(float) * 2 * FLOCK * f->layer->sides[H2H].stride);
+static void clear_states(const Chunk *chunk) {
+    memset(state_at(chunk, 0, 0), 0,
+           sizeof(float) * 2 * CHUNK_CASES * chunk->layer->sides[H2H].stride);
 }
 
-static void flock_forward(Flock *f) {
-    const Layer *layer = f->layer;
+static void chunk_forward(Chunk *chunk) {
+    const Layer *layer = chunk->layer;
     Unit unit = layer->recurrence.unit;
-    const float *start = optional_input(f->call, RECURRENT_START)->data;
-    clear_states(f);
-    for (int i = 0; start && i < f->cases; i++)
+    const float *start = optional_input(chunk->call, RECURRENT_START)->data;
+    clear_states(chunk);
+    for (int i = 0; start && i < chunk->cases; i++)
         for (int state = 0; state < UNIT_STATES(unit); state++)
-            scale_into(state_at(f, i, state), start + start_at(f, i, state), 1, layer->width,
-                       false);
-    for (f->begin = 0; f->begin < layer->steps; f->begin = f->end) {
-        f->end = f->begin + MIN(layer->steps - f->begin, STRETCH_ROWS / f->cases);
-        gather(f, I2H);
-        project(f, I2H, f->scratch + layer->sides[I2H].values, (f->end - f->begin) * f->cases);
-        for (int tick = f->begin; tick < f->end; tick++) {
-            project(f, H2H, state_at(f, 0, 0), f->cases);
-            for (int i = 0; i < f->cases; i++)
-                FOR_UNIT(unit, gates_forward, f, tick, i);
+            scale_into(state_at(chunk, i, state), start + start_at(chunk, i, state), 1,
+                       layer->width, false);
+    for (chunk->begin = 0; chunk->begin < layer->steps; chunk->begin = chunk->end) {
+        chunk->end = chunk->begin + MIN(layer->steps - chunk->begin, STRETCH_ROWS / chunk->cases);
+        gather(chunk, I2H);
+        project(chunk, I2H, chunk->scratch + layer->sides[I2H].values,
+                (chunk->end - chunk->begin) * chunk->cases);
+        for (int tick = chunk->begin; tick < chunk->end; tick++) {
+            project(chunk, H2H, state_at(chunk, 0, 0), chunk->cases);
+            for (int i = 0; i < chunk->cases; i++)
+                FOR_UNIT(unit, gates_forward, chunk, tick, i);
         }
     }
 }
 
-// Both passes cut the cases into the same flocks, of about equal size.
-static void visit_flocks(const Call *call, const Team *team, void (*pack)(const Flock *, int),
-                         void (*visit)(Flock *)) {
+// Both passes cut the cases into the same chunks, of about equal size.
+static void visit_chunks(const Call *call, const Team *team, void (*pack)(const Chunk *, int),
+                         void (*visit)(Chunk *)) {
     Range range = team_share(team, call->output.shape.dims[0], 1);
-    Flock f = {call, call->state, team_scratch(call, team->thread)};
-    for (; f.direction < f.layer->directions; f.direction++) {
-        pack(&f, I2H);
-        pack(&f, H2H);
-        for (f.first = (int)range.begin; f.first < (int)range.end; f.first += f.cases) {
-            int left = (int)range.end - f.first;
-            f.cases = divide_up(left, divide_up(left, FLOCK));
-            visit(&f);
+    Chunk chunk = {call, call->state, team_scratch(call, team->thread)};
+    for (; chunk.direction < chunk.layer->directions; chunk.direction++) {
+        pack(&chunk, I2H);
+        pack(&chunk, H2H);
+        for (chunk.first = (int)range.begin; chunk.first < (int)range.end;
+             chunk.first += chunk.cases) {
+            int left = (int)range.end - chunk.first;
+            chunk.cases = divide_up(left, divide_up(left, CHUNK_CASES));
+            visit(&chunk);
         }
     }
 }
 
 static void forward(const Call *call, const Team *team) {
-    visit_flocks(call, team, pack_transposed, flock_forward);
+    visit_chunks(call, team, pack_transposed, chunk_forward);
 }
 
 // ---- Backward ----
 
-static float *bias_gradient_of(const Flock *f) {
-    return f->scratch + f->layer->bias_gradients + f->layer->sum_rows[f->direction];
+static float *bias_gradient_of(const Chunk *chunk) {
+    return chunk->scratch + chunk->layer->bias_gradients + chunk->layer->sum_rows[chunk->direction];
 }
 
 // Pads the weight's rows, and clears this thread's part of its gradient.
-static void pack_plain(const Flock *f, int index) {
-    const Side *side = &f->layer->sides[index];
-    size_t rows = f->layer->gate_rows, size = side->size;
-    const float *weight = weight_of(f, index);
+static void pack_plain(const Chunk *chunk, int index) {
+    const Side *side = &chunk->layer->sides[index];
+    size_t rows = chunk->layer->gate_rows, size = side->size;
+    const float *weight = weight_of(chunk, index);
     for (size_t row = 0; row < rows; row++)
         for (size_t k = 0; k < size; k += LANES)
-            vec_store(f->scratch + side->weight + row * side->stride + k,
+            vec_store(chunk->scratch + side->weight + row * side->stride + k,
                       vec_get(weight + row * size + k, vec_width(size - k)));
-    if (f->call->inputs[RECURRENT_I2H + index].gradient)
-        memset(f->scratch + side->gradients[f->direction], 0, rows * side->stride * sizeof(float));
-    memset(bias_gradient_of(f), 0, f->layer->sum_stride * sizeof(float));
+    if (chunk->call->inputs[RECURRENT_I2H + index].gradient)
+        memset(chunk->scratch + side->gradients[chunk->direction], 0,
+               rows * side->stride * sizeof(float));
+    memset(bias_gradient_of(chunk), 0, chunk->layer->sum_stride * sizeof(float));
 }
 
-INLINE void gates_backward(Unit unit, const Flock *f, int tick, int i) {
-    const Layer *layer = f->layer;
+INLINE void gates_backward(Unit unit, const Chunk *chunk, int tick, int i) {
+    const Layer *layer = chunk->layer;
     const size_t size = layer->width;
-    const int gates = UNIT_GATES(unit), note_count = UNIT_NOTES(unit);
-    const float *kept = notes_at(f, tick, i);
-    const float *dy = f->call->output.gradient + output_at(f, tick, i, 0);
-    float *dh = state_at(f, i, 0), *dc = state_at(f, i, 1), *row = sums_at(f, tick, i);
-    size_t to_memory = layer->recurrence.yields_memory ? layer->directions * size : 0;
+    const int gates = UNIT_GATES(unit), note_count = UNIT_SAVED(unit);
+    const float *kept = saved_at(chunk, tick, i);
+    const float *dy = chunk->call->output.gradient + output_at(chunk, tick, i, 0);
+    float *dh = state_at(chunk, i, 0), *dc = state_at(chunk, i, 1), *row = sums_at(chunk, tick, i);
+    size_t to_memory = layer->recurrence.outputs_cell_state ? layer->directions * size : 0;
     for (size_t k = 0; k < size; k += LANES) {
         int width = vec_width(size - k);
         GateSums sums;
-        Vec notes[MOST_NOTES];
-        UNROLLED_FOR (int note = 0; note < note_count; note++)
-            notes[note] = vec_get(kept + note * size + k, width);
+        Vec saved[MAX_SAVED];
+        UNROLLED_FOR (int slot = 0; slot < note_count; slot++)
+            saved[slot] = vec_get(kept + slot * size + k, width);
         UnitState d = {vec_load(dh + k) + vec_get(dy + k, width), vec_load(dc + k)};
         if (to_memory)
             d.c += vec_get(dy + to_memory + k, width);
-        d = unit_backward(unit, notes, d, &sums);
+        d = unit_backward(unit, saved, d, &sums);
         vec_store(dh + k, d.h);
         if (unit == UNIT_LSTM)
             vec_store(dc + k, d.c);
@@ -323,65 +331,67 @@ INLINE void gates_backward(Unit unit, const Flock *f, int tick, int i) {
 }
 
 // ∂values = ∂sums·weight, added to what is there if `accumulate`
-static void project_back(const Flock *f, int index, const float *sums, int rows, float *values,
+static void project_back(const Chunk *chunk, int index, const float *sums, int rows, float *values,
                          bool accumulate) {
-    const Side *side = &f->layer->sides[index];
+    const Side *side = &chunk->layer->sides[index];
     VARIANT(product_compute)
-    ((Product){sums, f->layer->sum_rows, side->columns, rows, f->layer->gate_rows, side->size,
-               f->scratch + side->weight, values, side->stride, accumulate ? values : NULL,
-               side->stride});
+    ((Product){sums, chunk->layer->sum_rows, side->columns, rows, chunk->layer->gate_rows,
+               side->size, chunk->scratch + side->weight, values, side->stride,
+               accumulate ? values : NULL, side->stride});
 }
 
 // ∂weight += ∂sumsᵀ·values, and the same for the bias
-static void add_weight_gradients(const Flock *f) {
-    const Layer *layer = f->layer;
-    const float *sums = sums_at(f, f->begin, 0);
-    int rows = (f->end - f->begin) * f->cases;
+static void add_weight_gradients(const Chunk *chunk) {
+    const Layer *layer = chunk->layer;
+    const float *sums = sums_at(chunk, chunk->begin, 0);
+    int rows = (chunk->end - chunk->begin) * chunk->cases;
     for (int index = 0; index < SIDES; index++) {
         const Side *side = &layer->sides[index];
-        if (!f->call->inputs[RECURRENT_I2H + index].gradient)
+        if (!chunk->call->inputs[RECURRENT_I2H + index].gradient)
             continue;
-        float *gradient = f->scratch + side->gradients[f->direction];
-        gather(f, index);
+        float *gradient = chunk->scratch + side->gradients[chunk->direction];
+        gather(chunk, index);
         VARIANT(product_compute)
         ((Product){sums, side->columns, layer->sum_rows, layer->gate_rows, rows, side->size,
-                   f->scratch + side->values, gradient, side->stride, gradient, side->stride});
+                   chunk->scratch + side->values, gradient, side->stride, gradient, side->stride});
     }
-    for (int row = 0; f->call->inputs[RECURRENT_BIAS].gradient && row < rows; row++)
-        scale_into(bias_gradient_of(f), sums + layer->sum_rows[row], 1,
+    for (int row = 0; chunk->call->inputs[RECURRENT_BIAS].gradient && row < rows; row++)
+        scale_into(bias_gradient_of(chunk), sums + layer->sum_rows[row], 1,
                    (size_t)places_of(layer->recurrence.unit) * layer->width, true);
 }
 
-static void emit_input_gradient(const Flock *f) {
-    const Operand *x = &f->call->inputs[RECURRENT_X];
-    const Side *side = &f->layer->sides[I2H];
-    float *from = f->scratch + side->values;
-    project_back(f, I2H, sums_at(f, f->begin, 0), (f->end - f->begin) * f->cases, from, false);
-    for (int tick = f->begin; tick < f->end; tick++)
-        for (int i = 0; i < f->cases; i++, from += side->stride)
-            scale_into(x->gradient + row_at(f, tick, i) * side->size, from, 1, side->size,
-                       x->accumulate || f->direction > 0);
+static void emit_input_gradient(const Chunk *chunk) {
+    const Operand *x = &chunk->call->inputs[RECURRENT_X];
+    const Side *side = &chunk->layer->sides[I2H];
+    float *from = chunk->scratch + side->values;
+    project_back(chunk, I2H, sums_at(chunk, chunk->begin, 0),
+                 (chunk->end - chunk->begin) * chunk->cases, from, false);
+    for (int tick = chunk->begin; tick < chunk->end; tick++)
+        for (int i = 0; i < chunk->cases; i++, from += side->stride)
+            scale_into(x->gradient + row_at(chunk, tick, i) * side->size, from, 1, side->size,
+                       x->accumulate || chunk->direction > 0);
 }
 
-static void flock_backward(Flock *f) {
-    const Layer *layer = f->layer;
+static void chunk_backward(Chunk *chunk) {
+    const Layer *layer = chunk->layer;
     Unit unit = layer->recurrence.unit;
-    clear_states(f);
-    for (f->end = layer->steps; f->end > 0; f->end = f->begin) {
-        f->begin = MAX(0, f->end - STRETCH_ROWS / f->cases);
-        for (int tick = f->end - 1; tick >= f->begin; tick--) {
-            for (int i = 0; i < f->cases; i++)
-                FOR_UNIT(unit, gates_backward, f, tick, i);
-            project_back(f, H2H, sums_at(f, tick, 0), f->cases, state_at(f, 0, 0), true);
+    clear_states(chunk);
+    for (chunk->end = layer->steps; chunk->end > 0; chunk->end = chunk->begin) {
+        chunk->begin = MAX(0, chunk->end - STRETCH_ROWS / chunk->cases);
+        for (int tick = chunk->end - 1; tick >= chunk->begin; tick--) {
+            for (int i = 0; i < chunk->cases; i++)
+                FOR_UNIT(unit, gates_backward, chunk, tick, i);
+            project_back(chunk, H2H, sums_at(chunk, tick, 0), chunk->cases, state_at(chunk, 0, 0),
+                         true);
         }
-        add_weight_gradients(f);
-        if (f->call->inputs[RECURRENT_X].gradient)
-            emit_input_gradient(f);
+        add_weight_gradients(chunk);
+        if (chunk->call->inputs[RECURRENT_X].gradient)
+            emit_input_gradient(chunk);
     }
-    const Operand *start = optional_input(f->call, RECURRENT_START);
-    for (int i = 0; start->gradient && i < f->cases; i++)
+    const Operand *start = optional_input(chunk->call, RECURRENT_START);
+    for (int i = 0; start->gradient && i < chunk->cases; i++)
         for (int state = 0; state < UNIT_STATES(unit); state++)
-            scale_into(start->gradient + start_at(f, i, state), state_at(f, i, state), 1,
+            scale_into(start->gradient + start_at(chunk, i, state), state_at(chunk, i, state), 1,
                        layer->width, start->accumulate);
 }
 
@@ -391,7 +401,7 @@ static void emit_side(const Call *call, const Team *team, int direction, int ind
     const Side *side = &layer->sides[index];
     const Operand *weight = &call->inputs[RECURRENT_I2H + index];
     const Operand *bias = &call->inputs[RECURRENT_BIAS];
-    Range range = team_share(team, layer->gate_rows, LINE);
+    Range range = team_share(team, layer->gate_rows, CACHE_LINE);
     for (size_t row = range.begin; row < range.end; row++) {
         float sum = 0;
         for (int thread = 0; thread < team->threads; thread++) {
@@ -410,7 +420,7 @@ static void emit_side(const Call *call, const Team *team, int direction, int ind
 
 static void backward(const Call *call, const Team *team) {
     const Layer *layer = call->state;
-    visit_flocks(call, team, pack_plain, flock_backward);
+    visit_chunks(call, team, pack_plain, chunk_backward);
     team_wait(team);
     for (int index = 0; index < SIDES; index++)
         for (int direction = 0; direction < layer->directions; direction++)

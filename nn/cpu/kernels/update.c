@@ -16,7 +16,7 @@ static double sum_squares(const float *values, Range range) {
 static void update_share(void *argument, const Team *team) {
     const Update update = *(Update *)argument;
     const Rates rates = *update.rates;
-    Range range = team_share(team, update.count, LINE);
+    Range range = team_share(team, update.count, CACHE_LINE);
     double squares = sum_squares(update.gradient, range);
     team_sum(team, &squares, 1);
     float norm = (float)sqrt(squares), clipping = update_clipping(&update, norm);
