@@ -39,7 +39,7 @@ static void *keep(Agenda *agenda, const void *data, size_t bytes) {
 }
 
 void agenda_add(Agenda *agenda, Item item) {
-    static const Access everything = {"", SIZE_MAX, .writes = true};
+    static const Access everything = {.memory = "", .bytes = SIZE_MAX, .writes = true};
     item.argument = keep(agenda, item.argument, item.bytes);
     item.accesses = item.access_count
                         ? keep(agenda, item.accesses, item.access_count * sizeof(Access))
@@ -82,8 +82,8 @@ static void cut_segments(Arranger *arranger, int item_count) {
 }
 
 static Segment *first_segment(const Arranger *arranger, const Access *access) {
-    return bsearch(&(Segment){start_of(access)}, arranger->segments, arranger->segment_count,
-                   sizeof(Segment), compare_starts);
+    return bsearch(&(Segment){.start = start_of(access)}, arranger->segments,
+                   arranger->segment_count, sizeof(Segment), compare_starts);
 }
 
 static bool stays_within_blocks(const Arranger *arranger, Use earlier, Use later) {
@@ -119,7 +119,7 @@ static void note_use(Arranger *arranger, Use use) {
          segment->start < end_of(use.access); segment++) {
         if (use.access->writes) {
             free(segment->readers);
-            *segment = (Segment){segment->start, use};
+            *segment = (Segment){.start = segment->start, .writer = use};
         } else {
             APPEND(segment->readers, segment->reader_count, use);
         }
@@ -190,7 +190,7 @@ void agenda_arrange(Agenda *agenda, bool fuses) {
         agenda->items[i].wave = agenda->items[i].strand = i;
     if (!fuses)
         return;
-    Arranger arranger = {agenda->items, .lengths = NEW(unsigned, agenda->count)};
+    Arranger arranger = {.items = agenda->items, .lengths = NEW(unsigned, agenda->count)};
     cut_segments(&arranger, agenda->count);
     for (int i = 0; i < agenda->count; i++)
         place(&arranger, i);

@@ -239,8 +239,11 @@ static const Backend *open_card(int index, CudaOptions options, Error *error) {
         return NULL;
     }
     SharedCard *card = NEW(SharedCard, 1);
-    *card = (SharedCard){index, options, phrase_format("cuda:%d", index),
-                         phrase_format("%s", properties.name), properties.multiProcessorCount};
+    *card = (SharedCard){.index = index,
+                         .options = options,
+                         .device = phrase_format("cuda:%d", index),
+                         .name = phrase_format("%s", properties.name),
+                         .multiprocessors = properties.multiProcessorCount};
     return open_queue(card, error);
 }
 

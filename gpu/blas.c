@@ -52,7 +52,9 @@ static void multiply(const Queue *queue, const void *argument) {
 }
 
 void blas_multiply(const Queue *queue, Matrix a, Matrix b, float *c, bool accumulate) {
-    Product product = {a, b, c, accumulate};
-    agenda_add(&((Queue *)queue)->agenda,
-               (Item){"cuBLAS", multiply, .argument = &product, .bytes = sizeof product});
+    Product product = {.a = a, .b = b, .c = c, .beta = accumulate};
+    agenda_add(&((Queue *)queue)->agenda, (Item){.name = "cuBLAS",
+                                                 .launcher = multiply,
+                                                 .argument = &product,
+                                                 .bytes = sizeof product});
 }

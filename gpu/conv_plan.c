@@ -242,7 +242,8 @@ static Filter box_of(const ConvAttributes *attributes, int rank) {
 bool conv_problem_of(ConvProblem *problem, const ConvAttributes *attributes, Shape x, int out,
                      bool at_any_size) {
     Filter box = box_of(attributes, x.rank - 2);
-    *problem = (ConvProblem){CONV_FORWARD, x, out, box.size, box.dilation};
+    *problem = (ConvProblem){
+        .pass = CONV_FORWARD, .x = x, .out = out, .size = box.size, .dilation = box.dilation};
     double macs = (double)shape_count(x) * out * pow(box.size, x.rank - 2);
     bool is_wide = MIN(x.dims[1], out) >= MIN_CHANNELS && macs >= MIN_MACS;
     return box.size && !attributes->depthwise && (is_wide || at_any_size);

@@ -40,7 +40,8 @@ static void add_to_stages(Schedule *schedule, const Item *item, unsigned start) 
     bool starts_strand = !stage || item->strand != item[-1].strand;
     if (!stage || item->launcher || item->wave != item[-1].wave ||
         (starts_strand && stage->launch.count == MAX_STRANDS)) {
-        APPEND(schedule->stages, schedule->count, ((Stage){item, 0, {schedule->table}}));
+        APPEND(schedule->stages, schedule->count,
+               ((Stage){.items = item, .launch = {.table = schedule->table}}));
         stage = &schedule->stages[schedule->count - 1];
     }
     stage->count++;
@@ -48,14 +49,15 @@ static void add_to_stages(Schedule *schedule, const Item *item, unsigned start) 
         return;
     Launch *launch = &stage->launch;
     if (starts_strand) {
-        launch->strands[launch->count++] = (Strand){launch->blocks, item->grid.tiles, start};
+        launch->strands[launch->count++] =
+            (Strand){.first_block = launch->blocks, .tiles = item->grid.tiles, .start = start};
         launch->blocks += item->grid.cases * item->grid.tiles;
     }
     launch->strands[launch->count - 1].length += item_length(item);
 }
 
 Schedule schedule_create(Queue *queue) {
-    Schedule schedule = {queue->agenda};
+    Schedule schedule = {.agenda = queue->agenda};
     Agenda *agenda = &schedule.agenda;
     queue->agenda = (Agenda){0};
     if (agenda->count == 0)
@@ -123,8 +125,11 @@ void schedule_profile(const Schedule *schedule, Queue *queue) {
     for (int i = 0; i < schedule->count && !queue->failed; i++) {
         const Stage *stage = &schedule->stages[i];
         for (const Item *item = stage->items; item < stage->items + stage->count; item++) {
-            Timing timing = {item->name, i, item->strand, item->grid.cases * item->grid.tiles,
-                             times[i]};
+            Timing timing = {.name = item->name,
+                             .launch = i,
+                             .strand = item->strand,
+                             .blocks = item->grid.cases * item->grid.tiles,
+                             .microseconds = times[i]};
             if (!item->launcher) {
                 timing.cycles = next->cycles;
                 next += next->length;

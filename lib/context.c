@@ -55,7 +55,10 @@ const char *nas_error(const NasContext *context) {
 }
 
 void handle_attach(Handle *handle, NasContext *context, void (*release)(Handle *)) {
-    *handle = (Handle){&context->ring, context->ring.older, context, release};
+    *handle = (Handle){.newer = &context->ring,
+                       .older = context->ring.older,
+                       .context = context,
+                       .release = release};
     handle->newer->older = handle->older->newer = handle;
 }
 
@@ -105,7 +108,8 @@ bool deliver_info(NasInfo *place, NasInfo info) {
 }
 
 NasInfo export_info(const char *name, NasRole role, Value value) {
-    NasInfo info = {name, role, (NasType)value.type, {value.shape.rank}};
+    NasInfo info = {
+        .name = name, .role = role, .type = (NasType)value.type, .shape = {value.shape.rank}};
     for (int axis = 0; axis < value.shape.rank; axis++)
         info.shape.dims[axis] = value.shape.dims[axis];
     return info;

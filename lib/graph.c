@@ -13,7 +13,8 @@ NasGraph *nas_graph_create(NasContext *context) {
     if (!context)
         return NULL;
     NasGraph *graph = NEW(NasGraph, 1);
-    *graph = (NasGraph){.program = {LIBRARY_OPSET, .extensions = layer_operators}, .holders = 1};
+    *graph = (NasGraph){.program = {.opset = LIBRARY_OPSET, .extensions = layer_operators},
+                        .holders = 1};
     handle_attach(&graph->handle, context, release);
     return graph;
 }

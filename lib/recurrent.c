@@ -238,7 +238,11 @@ static bool add_recurrent(NasGraph *graph, const char *prefix, NasRecurrent laye
                           const char *const *outputs) {
     if (!graph_is_sound(graph))
         return false;
-    Builder builder = {&graph->program, prefix, layer, .ok = true, .error = ERROR_OF(graph)};
+    Builder builder = {.program = &graph->program,
+                       .prefix = prefix,
+                       .layer = layer,
+                       .ok = true,
+                       .error = ERROR_OF(graph)};
     return graph_conclude(graph, import_text(prefix, "recurrent layer's prefix", builder.error) &&
                                      (add_stack(&builder, is_step, input, states, outputs) ||
                                       FAIL_IN(builder.error, "the layer '%.200s'", prefix)));
@@ -258,7 +262,7 @@ bool nas_graph_recurrent_step(NasGraph *graph, const char *prefix, NasRecurrent 
 bool nas_graph_dropout(NasGraph *graph, const char *name, const char *input, double rate) {
     if (!graph_is_sound(graph))
         return false;
-    Builder builder = {&graph->program, .error = ERROR_OF(graph)};
+    Builder builder = {.program = &graph->program, .error = ERROR_OF(graph)};
     builder.ok = check_rate(rate, "dropout", builder.error);
     add_dropout(&builder, name, input, rate);
     return graph_conclude(graph, builder.ok);

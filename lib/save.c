@@ -22,7 +22,7 @@ static bool expand_layer(Saver *saver, Operation *layer) {
         return FAIL(saver->error, "it cannot be saved in opset %d", saver->program.opset);
     if (!saver->shapes.nodes && !executor_translate(executor, &saver->shapes, saver->error))
         return false;
-    Program alone = {LIBRARY_OPSET, .extensions = layer_operators};
+    Program alone = {.opset = LIBRARY_OPSET, .extensions = layer_operators};
     APPEND(alone.operations, alone.operation_count, layer);
     Value inputs[2];
     for (size_t i = 0; i < layer->n_input; i++) {
@@ -121,7 +121,8 @@ static bool gather(Saver *saver, const Program *source) {
 static bool save(const NasGraph *graph, Executor *executor, const char *const *outputs,
                  const char *path) {
     Error *error = ERROR_OF(graph);
-    Saver saver = {{graph->program.opset}, .executor = executor, .error = error};
+    Saver saver = {
+        .program = {.opset = graph->program.opset}, .executor = executor, .error = error};
     Bytes bytes = {0};
     bool ok = import_text(path, "path", error) &&
               wiring_create(&saver.wiring, &graph->program, outputs, error) &&

@@ -31,7 +31,7 @@ NodeId graph_zeros(Graph *graph, DataType type, Shape shape) {
 }
 
 NodeId graph_unary(Graph *graph, Function function, float alpha, float beta, NodeId x) {
-    Attributes attributes = {.general = {function, alpha, beta}};
+    Attributes attributes = {.general = {.function = function, .alpha = alpha, .beta = beta}};
     return GRAPH_ADD(graph, OP_MAP, &attributes, x);
 }
 
@@ -42,14 +42,19 @@ static Activation activation_of(Function function, float alpha, float beta) {
         Activation activation;
         float alpha, beta;
     } equals[] = {
-        {FUNCTION_GELU_TANH, ACTIVATION_GELU},
-        {FUNCTION_HARD_SIGMOID, ACTIVATION_HARDSIGMOID, HARDSIGMOID_SLOPE, 0.5f},
-        {FUNCTION_LEAKY_RELU, ACTIVATION_LEAKYRELU, LEAKYRELU_SLOPE},
-        {FUNCTION_MISH, ACTIVATION_MISH},
-        {FUNCTION_RELU, ACTIVATION_RELU},
-        {FUNCTION_SIGMOID, ACTIVATION_SIGMOID},
-        {FUNCTION_SOFTPLUS, ACTIVATION_SOFTPLUS},
-        {FUNCTION_TANH, ACTIVATION_TANH},
+        {.function = FUNCTION_GELU_TANH, .activation = ACTIVATION_GELU},
+        {.function = FUNCTION_HARD_SIGMOID,
+         .activation = ACTIVATION_HARDSIGMOID,
+         .alpha = HARDSIGMOID_SLOPE,
+         .beta = 0.5f},
+        {.function = FUNCTION_LEAKY_RELU,
+         .activation = ACTIVATION_LEAKYRELU,
+         .alpha = LEAKYRELU_SLOPE},
+        {.function = FUNCTION_MISH, .activation = ACTIVATION_MISH},
+        {.function = FUNCTION_RELU, .activation = ACTIVATION_RELU},
+        {.function = FUNCTION_SIGMOID, .activation = ACTIVATION_SIGMOID},
+        {.function = FUNCTION_SOFTPLUS, .activation = ACTIVATION_SOFTPLUS},
+        {.function = FUNCTION_TANH, .activation = ACTIVATION_TANH},
     };
     for (int i = 0; i < COUNT_OF(equals); i++)
         if (equals[i].function == function && equals[i].alpha == alpha && equals[i].beta == beta)

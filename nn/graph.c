@@ -56,7 +56,9 @@ NodeId graph_typed_input(Graph *graph, const char *name, DataType type, Shape sh
 }
 
 NodeId graph_constant(Graph *graph, Value value) {
-    return append(graph, (Node){OP_CONSTANT, value.shape, value.type, .data = value.data});
+    return append(
+        graph,
+        (Node){.op = OP_CONSTANT, .shape = value.shape, .type = value.type, .data = value.data});
 }
 
 NodeId graph_parameter(Graph *graph, const char *name, Shape shape, ParameterGroup group,

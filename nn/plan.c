@@ -317,7 +317,7 @@ bool plan_create_group(Plan **plans, const PlanOptions *options, int count, cons
                        const Store *store, Error *error) {
     for (int i = 0; i < count; i++) {
         plans[i] = NEW(Plan, 1);
-        *plans[i] = (Plan){store, options[i], .memory = {store->backend}};
+        *plans[i] = (Plan){.store = store, .options = options[i], .memory = {store->backend}};
     }
     if (build(plans, count, graph, error))
         return true;

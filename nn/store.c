@@ -17,8 +17,10 @@ static bool list_tensors(Store *store, const Graph *graph, Error *error) {
         if (node->op != OP_PARAMETER)
             continue;
         size_t *length = &store->groups[node->group].length;
-        store->tensors[store->count++] =
-            (Tensor){text_format("%s", node->name), node->shape, node->group, *length};
+        store->tensors[store->count++] = (Tensor){.name = text_format("%s", node->name),
+                                                  .shape = node->shape,
+                                                  .group = node->group,
+                                                  .offset = *length};
         *length += round_up(shape_count(node->shape), ALIGNMENT);
     }
     qsort(store->tensors, store->count, sizeof(Tensor), compare_names);

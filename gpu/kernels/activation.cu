@@ -9,7 +9,10 @@ static bool prepare(Call *call, Pool *pool, Error *error) {
     const Tiles tiles = tiles_of(call->output.shape);
     const bool is_mixture = call->op == OP_MIX_ACTIVATIONS;
     Activate &task = create_state<Activate>(call, pool);
-    task = {tiles.values(), call->inputs[0].data, call->output.gradient, {call->output.data}};
+    task = {.tiling = tiles.values(),
+            .x = call->inputs[0].data,
+            .dy = call->output.gradient,
+            .result = {call->output.data}};
     for (int part = 0; part < call_activation_count(call); part++) {
         Activation activation = call_activation(call, part);
         if (task.present >> activation & 1)

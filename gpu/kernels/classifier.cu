@@ -19,7 +19,8 @@ static bool gemm_prepare(Call *call, Pool *pool, Error *error) {
 }
 
 static Matrix matrix_of(const float *data, Shape shape, bool transposed) {
-    return {data, shape.dims[0], shape.dims[1], transposed};
+    return {
+        .data = data, .rows = shape.dims[0], .columns = shape.dims[1], .transposed = transposed};
 }
 
 static void gemm_forward(const Call *call, const Queue *queue) {
@@ -58,15 +59,18 @@ static Tiles rows_of(const Operand &x) {
 static void softmax_forward(const Call *call, const Queue *queue) {
     const Operand &x = call->inputs[0], &y = call->output;
     const Tiles tiles = rows_of(x);
-    add_task(queue, Rows{tiles.rows, call->op, false, x, y}, tiles.grid, {tile_of(x.data, tiles)},
-             {tile_of(y.data, tiles)});
+    add_task(queue,
+             Rows{.tiling = tiles.rows, .op = call->op, .backward = false, .x = x, .other = y},
+             tiles.grid, {tile_of(x.data, tiles)}, {tile_of(y.data, tiles)});
 }
 
 static void softmax_backward(const Call *call, const Queue *queue) {
     const Operand &x = call->inputs[0], &y = call->output;
     const Tiles tiles = rows_of(x);
-    add_task(queue, Rows{tiles.rows, call->op, true, x, y}, tiles.grid,
-             {tile_of(y.data, tiles), tile_of(y.gradient, tiles)}, {tile_of(x.gradient, tiles)});
+    add_task(queue,
+             Rows{.tiling = tiles.rows, .op = call->op, .backward = true, .x = x, .other = y},
+             tiles.grid, {tile_of(y.data, tiles), tile_of(y.gradient, tiles)},
+             {tile_of(x.gradient, tiles)});
 }
 
 // The state is each case's loss.
@@ -80,8 +84,14 @@ static void loss_forward(const Call *call, const Queue *queue) {
     const Tiles tiles = rows_of(x);
     const unsigned cases = size_of(x, 0);
     float *losses = state_of<float *>(call);
-    add_task(queue, Rows{tiles.rows, call->op, false, x, targets, losses}, tiles.grid,
-             {tile_of(x.data, tiles), tile_of(targets.data, tiles)},
+    add_task(queue,
+             Rows{.tiling = tiles.rows,
+                  .op = call->op,
+                  .backward = false,
+                  .x = x,
+                  .other = targets,
+                  .losses = losses},
+             tiles.grid, {tile_of(x.data, tiles), tile_of(targets.data, tiles)},
              {block_of(losses, 1, tiles.grid)});
     add_reduce(queue, {call->output.data}, copy_of(losses, 1 / static_cast<float>(cases)), {},
                {{cases, {0, 1}}});
@@ -91,8 +101,15 @@ static void loss_backward(const Call *call, const Queue *queue) {
     const Operand &x = call->inputs[0], &targets = call->inputs[1];
     const Tiles tiles = rows_of(x);
     const float *dloss = call->output.gradient;
-    add_task(queue, Rows{tiles.rows, call->op, true, x, targets, nullptr, dloss}, tiles.grid,
-             {tile_of(x.data, tiles), tile_of(targets.data, tiles), all_of(dloss, 1)},
+    add_task(queue,
+             Rows{.tiling = tiles.rows,
+                  .op = call->op,
+                  .backward = true,
+                  .x = x,
+                  .other = targets,
+                  .losses = nullptr,
+                  .dloss = dloss},
+             tiles.grid, {tile_of(x.data, tiles), tile_of(targets.data, tiles), all_of(dloss, 1)},
              {tile_of(x.gradient, tiles), tile_of(targets.gradient, tiles)});
 }
 

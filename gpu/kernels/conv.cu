@@ -26,20 +26,25 @@ Conv conv_describe(const Call *call) {
     const bool is_depthwise = call->op != OP_GEMM && call->attributes->conv.depthwise;
     const unsigned in = is_depthwise ? 1 : size_of(x, 1), out = size_of(call->output, 1);
     const unsigned taps = count_of(call->inputs[1]) / in / out;
-    Conv conv = {size_of(x, 0), count_of(call->output) / size_of(x, 0) / out,    taps, in, out,
-                 is_depthwise,  options_of(call).tf32 && call->op == OP_TAP_CONV};
+    Conv conv = {.cases = size_of(x, 0),
+                 .positions = count_of(call->output) / size_of(x, 0) / out,
+                 .taps = taps,
+                 .in = in,
+                 .out = out,
+                 .is_depthwise = is_depthwise,
+                 .tf32 = options_of(call).tf32 && call->op == OP_TAP_CONV};
     conv.order = packed_order(conv);
     if (call->op == OP_CONV)
         conv.order = {1, taps, in * taps};
     if (call->op == OP_CONV_TRANSPOSE)
         conv.order = {1, out * taps, taps};
-    conv.patches = {x.data,
-                    nullptr,
-                    taps,
-                    divisor_of(size_of(x, 1)),
-                    divisor_of(size_at(x.shape, 2)),
-                    divisor_of(size_at(x.shape, 1)),
-                    divisor_of(size_at(x.shape, 0))};
+    conv.patches = {.x = x.data,
+                    .taps = nullptr,
+                    .tap_count = taps,
+                    .channels = divisor_of(size_of(x, 1)),
+                    .depth = divisor_of(size_at(x.shape, 2)),
+                    .height = divisor_of(size_at(x.shape, 1)),
+                    .width = divisor_of(size_at(x.shape, 0))};
     return conv;
 }
 
@@ -56,7 +61,10 @@ static const Offset *send_offsets(const Call *call, Error *error) {
                 along[MAX_SPATIAL - (shape.rank - 2) + axis] = sign * tap->offsets[axis];
                 rows = rows * shape.dims[2 + axis] + int64_t{sign} * tap->offsets[axis];
             }
-            offsets.push_back({along[0], along[1], along[2], static_cast<int>(rows)});
+            offsets.push_back({.depth = along[0],
+                               .height = along[1],
+                               .width = along[2],
+                               .rows = static_cast<int>(rows)});
         }
     free(taps.taps);
     return call_copy(call, offsets.data(), offsets.size(), error);
@@ -123,18 +131,22 @@ void conv_forward(const Call *call, const Queue *queue) {
         add_map(queue, {conv.packed}, copy_of(call->inputs[1].data),
                 conv.filter_axes(packed_order(conv), conv.order));
     add_convolve(queue, conv,
-                 {{},
-                  conv.patches,
-                  filter_of(call, conv),
-                  optional_input(call, 2).data,
-                  {call->output.data},
-                  conv.tf32});
+                 {.rows = {},
+                  .patches = conv.patches,
+                  .filter = filter_of(call, conv),
+                  .bias = optional_input(call, 2).data,
+                  .y = {call->output.data},
+                  .tf32 = conv.tf32});
 }
 
 static void add_input_gradient(const Call *call, const Queue *queue) {
     const Conv &conv = state_of<Conv>(call);
-    Convolve task = {
-        {}, conv.patches, filter_of(call, conv), nullptr, gradient_of(call->inputs[0]), conv.tf32};
+    Convolve task = {.rows = {},
+                     .patches = conv.patches,
+                     .filter = filter_of(call, conv),
+                     .bias = nullptr,
+                     .y = gradient_of(call->inputs[0]),
+                     .tf32 = conv.tf32};
     task.patches.x = call->output.gradient;
     task.patches.taps = conv.mirrored;
     task.patches.channels = divisor_of(conv.out);
@@ -149,12 +161,12 @@ static void add_input_gradient(const Call *call, const Queue *queue) {
 static void add_filter_gradient(const Call *call, const Queue *queue) {
     const Conv &conv = state_of<Conv>(call);
     const Operand weight = call->inputs[1], bias = optional_input(call, 2);
-    FilterGradient task = {conv.cases * conv.positions,
-                           0,
-                           conv.patches,
-                           {call->output.gradient, conv.out},
-                           conv.partials,
-                           conv.tf32};
+    FilterGradient task = {.rows = conv.cases * conv.positions,
+                           .rows_per_share = 0,
+                           .patches = conv.patches,
+                           .dy = {call->output.gradient, conv.out},
+                           .partials = conv.partials,
+                           .tf32 = conv.tf32};
     const Grid grid = gradient_grid(conv, &task.rows_per_share);
     const unsigned per_share = conv.filter_count() + conv.out;
     const Accesses reads = {all_of(conv.patches.x, count_of(call->inputs[0])),

@@ -91,7 +91,10 @@ using Accesses = std::vector<Access>;
 
 inline void add_item(const Queue *queue, Item item, Accesses reads, const Accesses &writes) {
     for (Access access : writes)
-        reads.push_back({access.memory, access.bytes, access.tile_bytes, true});
+        reads.push_back({.memory = access.memory,
+                         .bytes = access.bytes,
+                         .tile_bytes = access.tile_bytes,
+                         .writes = true});
     item.accesses = reads.data();
     item.access_count = static_cast<int>(reads.size());
     agenda_add(&const_cast<Queue *>(queue)->agenda, item);

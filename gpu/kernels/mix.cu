@@ -9,7 +9,11 @@ void mixture_add_gradient(const Call *call, const Queue *queue, const float *pro
     const Operand &p = mixture_probabilities(call);
     if (!p.gradient)
         return;
-    ShareGradient task = {products, rows, parts, count_of(p), gradient_of(p)};
+    ShareGradient task = {.products = products,
+                          .rows = rows,
+                          .parts = parts,
+                          .count = count_of(p),
+                          .gradient = gradient_of(p)};
     std::copy_n(shares, parts, task.shares);
     add_task(queue, task, {1, 1}, {all_of(products, size_t{rows} * parts)},
              {all_of(p.gradient, task.count)});
@@ -37,8 +41,12 @@ static const int *send_sources(const Call *call, Pool *pool, Error *error) {
 static bool prepare(Call *call, Pool *pool, Error *error) {
     const Tiles tiles = tiles_of(call);
     Mix &mix = create_state<Mix>(call, pool);
-    mix = {tiles.values(),        nullptr, call->output.data,
-           call->output.gradient, nullptr, static_cast<unsigned>(call->attributes->mixture.parts)};
+    mix = {.tiling = tiles.values(),
+           .sources = nullptr,
+           .y = call->output.data,
+           .dy = call->output.gradient,
+           .products = nullptr,
+           .count = static_cast<unsigned>(call->attributes->mixture.parts)};
     for (int i = 0; i < call->attributes->mixture.parts; i++)
         mix.parts[i] = {call->inputs[i].data, gradient_of(call->inputs[i]),
                         mixture_weight(call, i)};

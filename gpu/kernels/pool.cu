@@ -12,25 +12,26 @@ static Weight weight_of(const Call *call, int part) {
 static PoolAxis axis_of(const Call *call, int back) {
     int axis = call->output.shape.rank - 3 - back;
     if (axis < 0)
-        return {divisor_of(1), divisor_of(1), divisor_of(1), 1};
-    return {divisor_of(size_of(call->inputs[0], 2 + axis)),
-            divisor_of(size_of(call->output, 2 + axis)), divisor_of(call_pool(call)->stride[axis]),
-            static_cast<unsigned>(call_pool(call)->window[axis])};
+        return {.in = divisor_of(1), .out = divisor_of(1), .stride = divisor_of(1), .window = 1};
+    return {.in = divisor_of(size_of(call->inputs[0], 2 + axis)),
+            .out = divisor_of(size_of(call->output, 2 + axis)),
+            .stride = divisor_of(call_pool(call)->stride[axis]),
+            .window = static_cast<unsigned>(call_pool(call)->window[axis])};
 }
 
 static bool prepare(Call *call, Pool *pool, Error *error) {
     const Tiles tiles = tiles_of(call->output.shape);
     Pooling &p = create_state<Pooling>(call, pool);
-    p = {tiles.values(),
-         axis_of(call, 2),
-         axis_of(call, 1),
-         axis_of(call, 0),
-         divisor_of(size_of(call->output, 1)),
-         weight_of(call, PART_MAX),
-         weight_of(call, PART_MEAN),
-         call->inputs[0].data,
-         call->output.gradient,
-         {call->output.data}};
+    p = {.tiling = tiles.values(),
+         .d = axis_of(call, 2),
+         .h = axis_of(call, 1),
+         .w = axis_of(call, 0),
+         .channels = divisor_of(size_of(call->output, 1)),
+         .of_max = weight_of(call, PART_MAX),
+         .of_mean = weight_of(call, PART_MEAN),
+         .x = call->inputs[0].data,
+         .dy = call->output.gradient,
+         .result = {call->output.data}};
     const bool needs_winners = p.of_max.is_present() && call->inputs[0].gradient;
     const bool needs_products = call->op == OP_MIX_POOLS && mixture_probabilities(call).gradient;
     return (!needs_winners || call_allocate(call, p.winners, count_of(call->output), error)) &&

@@ -59,19 +59,19 @@ struct Layer {
 // Lays out the scratch memory, and gives its length.
 static size_t describe(const Call *call, Layer &layer) {
     const Operand &x = call->inputs[RECURRENT_X], &h2h = call->inputs[RECURRENT_H2H];
-    layer = {call->attributes->recurrence,
-             size_of(x, 0),
-             size_of(x, 2),
-             size_of(h2h, 2),
-             size_of(h2h, 0),
-             size_of(h2h, 1),
-             optional_input(call, RECURRENT_START).data,
-             gradient_of(optional_input(call, RECURRENT_START)),
-             h2h.data,
-             call->inputs[RECURRENT_BIAS].data,
-             call->output.gradient,
-             call->output.data,
-             call->saved};
+    layer = {.recurrence = call->attributes->recurrence,
+             .cases = size_of(x, 0),
+             .steps = size_of(x, 2),
+             .width = size_of(h2h, 2),
+             .directions = size_of(h2h, 0),
+             .gate_rows = size_of(h2h, 1),
+             .start = optional_input(call, RECURRENT_START).data,
+             .start_gradient = gradient_of(optional_input(call, RECURRENT_START)),
+             .h2h = h2h.data,
+             .bias = call->inputs[RECURRENT_BIAS].data,
+             .dy = call->output.gradient,
+             .y = call->output.data,
+             .saved = call->saved};
     size_t length = 0, rows = layer.directions * layer.rows(), tracks = rows / layer.steps;
     auto take = [&](size_t count) {
         length += round_up(count, 16);
@@ -140,13 +140,17 @@ static __global__ void forward_kernel(const __grid_constant__ Layer layer) {
 
 static Matrix rows_of(const Layer &layer, const float *data, size_t direction, unsigned columns,
                       bool transposed) {
-    return {data + direction * layer.rows() * columns, static_cast<int>(layer.rows()),
-            static_cast<int>(columns), transposed};
+    return {.data = data + direction * layer.rows() * columns,
+            .rows = static_cast<int>(layer.rows()),
+            .columns = static_cast<int>(columns),
+            .transposed = transposed};
 }
 
 static Matrix weight_of(const Operand &weight, size_t direction, bool transposed) {
-    return {weight.data + direction * shape_count_from(weight.shape, 1), weight.shape.dims[1],
-            weight.shape.dims[2], transposed};
+    return {.data = weight.data + direction * shape_count_from(weight.shape, 1),
+            .rows = weight.shape.dims[1],
+            .columns = weight.shape.dims[2],
+            .transposed = transposed};
 }
 
 static void recurrent_forward(const Call *call, const Queue *queue) {

@@ -35,7 +35,10 @@ static __global__ void __launch_bounds__(THREADS, 2)
     __syncthreads(); // the strand is there
 
     const unsigned index = blockIdx.x - strand.first_block;
-    const Block block = {index, index / strand.tiles, index % strand.tiles, &workspace[0].x};
+    const Block block = {.index = index,
+                         .n = index / strand.tiles,
+                         .tile = index % strand.tiles,
+                         .workspace = &workspace[0].x};
     const TaskHeader *headers = reinterpret_cast<const TaskHeader *>(tasks);
     for (unsigned at = 0; at < strand.length; at += headers[at].length) {
         const unsigned began = static_cast<unsigned>(clock64());

@@ -33,8 +33,8 @@ static Place last_of(const std::vector<Axis> &axes, Place first = {}) {
 void add_map(const Queue *queue, Target y, Term term, const std::vector<Axis> &axes) {
     const Tiles tiles = tiles_with(1, count_of(axes), 1, 4 * THREADS);
     const Place last = last_of(axes);
-    add_task(queue, Map{tiles.values(), y, term, axes_of(axes)}, tiles.grid,
-             {all_of(term.a, last.a + 1), all_of(term.b, last.b + 1)},
+    add_task(queue, Map{.tiling = tiles.values(), .y = y, .term = term, .axes = axes_of(axes)},
+             tiles.grid, {all_of(term.a, last.a + 1), all_of(term.b, last.b + 1)},
              {all_of(y.data, last.y + 1)});
 }
 
@@ -48,7 +48,12 @@ void add_reduce(const Queue *queue, Target y, Term term, const std::vector<Axis>
     const Tiles tiles = tiles_with(1, count_of(own), 1, width);
     const Place last = last_of(repeats, last_of(own));
     add_task(queue,
-             Reduce{tiles.values(), count_of(repeats), y, term, axes_of(own), axes_of(repeats)},
+             Reduce{.tiling = tiles.values(),
+                    .repeat_count = count_of(repeats),
+                    .y = y,
+                    .term = term,
+                    .own = axes_of(own),
+                    .repeats = axes_of(repeats)},
              tiles.grid, {all_of(term.a, last.a + 1), all_of(term.b, last.b + 1)},
              {all_of(y.data, last.y + 1)});
 }
@@ -80,26 +85,32 @@ static Access input_access(const Call *call, int side, const float *memory) {
 
 static void arithmetic_forward(const Call *call, const Queue *queue) {
     const Tiles tiles = tiles_of(call->output.shape);
-    const Term term = {call->inputs[0].data, call->inputs[1].data, call->op == OP_SUB ? -1.f : 1,
-                       call->op == OP_MUL};
+    const Term term = {.a = call->inputs[0].data,
+                       .b = call->inputs[1].data,
+                       .factor = call->op == OP_SUB ? -1.f : 1,
+                       .multiplies = call->op == OP_MUL};
     const Axes axes = axes_of(axes_along(walk_broadcast(call), OUTPUT, FIRST, SECOND));
-    add_task(queue, Map{tiles.values(), {call->output.data}, term, axes}, tiles.grid,
-             {input_access(call, 0, term.a), input_access(call, 1, term.b)},
+    add_task(queue,
+             Map{.tiling = tiles.values(), .y = {call->output.data}, .term = term, .axes = axes},
+             tiles.grid, {input_access(call, 0, term.a), input_access(call, 1, term.b)},
              {tile_of(call->output.data, tiles)});
 }
 
 // An element of a broadcast input gets the sum over the axes along which it repeats.
 static void side_backward(const Call *call, const Queue *queue, Side side, Side other) {
     const Operand &x = call->inputs[side];
-    const Term term = {call->output.gradient,
-                       call->op == OP_MUL ? call->inputs[other].data : nullptr,
-                       call->op == OP_SUB && side == SECOND ? -1.f : 1, true};
+    const Term term = {.a = call->output.gradient,
+                       .b = call->op == OP_MUL ? call->inputs[other].data : nullptr,
+                       .factor = call->op == OP_SUB && side == SECOND ? -1.f : 1,
+                       .multiplies = true};
     const std::vector<Axis> axes = axes_along(walk_broadcast(call), side, OUTPUT, other);
     if (count_of(x) == count_of(call->output)) {
         const Tiles tiles = tiles_of(call->output.shape);
-        add_task(queue, Map{tiles.values(), gradient_of(x), term, axes_of(axes)}, tiles.grid,
-                 {tile_of(term.a, tiles), input_access(call, other, term.b)},
-                 {tile_of(x.gradient, tiles)});
+        add_task(
+            queue,
+            Map{.tiling = tiles.values(), .y = gradient_of(x), .term = term, .axes = axes_of(axes)},
+            tiles.grid, {tile_of(term.a, tiles), input_access(call, other, term.b)},
+            {tile_of(x.gradient, tiles)});
         return;
     }
     std::vector<Axis> own, repeats;
@@ -128,8 +139,10 @@ static void movement_forward(const Call *call, const Queue *queue) {
     const Tiles tiles = tiles_of(call->output.shape);
     const float *x = call->inputs[0].data;
     const Axes axes = axes_of(axes_along(walk_movement(call), OUTPUT, FIRST, SECOND));
-    add_task(queue, Map{tiles.values(), {call->output.data}, copy_of(x), axes}, tiles.grid,
-             {moved_access(call, x)}, {tile_of(call->output.data, tiles)});
+    add_task(
+        queue,
+        Map{.tiling = tiles.values(), .y = {call->output.data}, .term = copy_of(x), .axes = axes},
+        tiles.grid, {moved_access(call, x)}, {tile_of(call->output.data, tiles)});
 }
 
 static void movement_backward(const Call *call, const Queue *queue) {
@@ -137,8 +150,9 @@ static void movement_backward(const Call *call, const Queue *queue) {
     const Operand &x = call->inputs[0];
     const float *dy = call->output.gradient;
     const Axes axes = axes_of(axes_along(walk_movement(call), FIRST, OUTPUT, SECOND));
-    add_task(queue, Map{tiles.values(), gradient_of(x), copy_of(dy), axes}, tiles.grid,
-             {tile_of(dy, tiles)}, {moved_access(call, x.gradient)});
+    add_task(queue,
+             Map{.tiling = tiles.values(), .y = gradient_of(x), .term = copy_of(dy), .axes = axes},
+             tiles.grid, {tile_of(dy, tiles)}, {moved_access(call, x.gradient)});
 }
 
 KERNEL(add) = {.forward = arithmetic_forward, .backward = arithmetic_backward};

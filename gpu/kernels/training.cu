@@ -15,7 +15,8 @@ void gpu_feed(const Queue *queue, const Feed *feed) {
 
 void gpu_scale(const Queue *queue, const Scale *scale) {
     if (scale->count)
-        add_map(queue, {scale->y, scale->accumulate}, {scale->x, scale->factor, 1, true},
+        add_map(queue, {scale->y, scale->accumulate},
+                {.a = scale->x, .b = scale->factor, .factor = 1, .multiplies = true},
                 {{scale->count, {1, 1, 0}}});
 }
 
@@ -24,7 +25,10 @@ void gpu_update(const Queue *queue, const Update *update) {
     const unsigned count = static_cast<unsigned>(update->count);
     const size_t per_block = round_up(divided_up(count, MAX_UPDATE_BLOCKS), 2 * THREADS);
     const Tiles tiles = count ? tiles_with(1, count, 1, per_block) : Tiles{{1, 1}};
-    const SumSquares task = {tiles.values(), tiles.blocks(), queue->squares, *update};
+    const SumSquares task = {.tiling = tiles.values(),
+                             .blocks = tiles.blocks(),
+                             .squares = queue->squares,
+                             .update = *update};
     const Access gradient = all_of(update->gradient, count);
     const Access squares = all_of(task.squares, task.blocks);
     add_task(queue, task, tiles.grid, {gradient}, {squares});
@@ -34,8 +38,11 @@ void gpu_update(const Queue *queue, const Update *update) {
 }
 
 static void add_perturb(const Call *call, const Queue *queue, const float *dy, Target result) {
-    const Perturb task = {perturbation_of(call), count_of(call->output), call->inputs[0].data, dy,
-                          result};
+    const Perturb task = {.perturbation = perturbation_of(call),
+                          .count = count_of(call->output),
+                          .logits = call->inputs[0].data,
+                          .dy = dy,
+                          .result = result};
     add_task(queue, task, {1, 1},
              {all_of(task.logits, task.count), all_of(dy, task.count),
               all_of(task.perturbation.chance, CHANCE_COUNT)},

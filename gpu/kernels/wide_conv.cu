@@ -75,8 +75,8 @@ static void add_to(const Queue *queue, const Operand &tensor, float *y, const fl
     const unsigned count = count_of(tensor), channels = size_of(tensor, 1);
     const Axes axes = has_rows ? axes_of({{count, {1, 1}}})
                                : axes_of({{count / channels, {channels, 0}}, {channels, {1, 1}}});
-    add_task(queue, Map{tiles.values(), {y, true}, copy_of(x), axes}, tiles.grid,
-             {all_of(x, has_rows ? count : channels)}, {tile_of(y, tiles)});
+    add_task(queue, Map{.tiling = tiles.values(), .y = {y, true}, .term = copy_of(x), .axes = axes},
+             tiles.grid, {all_of(x, has_rows ? count : channels)}, {tile_of(y, tiles)});
 }
 
 static void forward(const Call *call, const Queue *queue) {

@@ -49,7 +49,7 @@ struct Patches {
     }
 
     METHOD Offset locate(unsigned row) const {
-        Offset place = {0, 0, 0, static_cast<int>(row)};
+        Offset place = {.depth = 0, .height = 0, .width = 0, .rows = static_cast<int>(row)};
         place.width = static_cast<int>(width.split(row));
         place.height = static_cast<int>(height.split(row));
         place.depth = static_cast<int>(depth.split(row));
@@ -121,9 +121,13 @@ FORMULA void run(const Convolve &task, Block block) {
     const unsigned out = task.filter.stride;
     for (unsigned row = rows.begin; row < rows.end; row += CHUNK)
         for (unsigned column = 0; column < out; column += CHUNK)
-            multiply_tile<false>(
-                block, task.patches, task.filter, {0, task.patches.columns()}, task.tf32,
-                {task.y, task.bias, out, chunk_at(row, rows.end), chunk_at(column, out)});
+            multiply_tile<false>(block, task.patches, task.filter, {0, task.patches.columns()},
+                                 task.tf32,
+                                 {.c = task.y,
+                                  .bias = task.bias,
+                                  .stride = out,
+                                  .rows = chunk_at(row, rows.end),
+                                  .columns = chunk_at(column, out)});
 }
 
 // The rows are split into shares, which take the place of the grid's cases. A block sums one tile
@@ -144,11 +148,11 @@ FORMULA void run(const FilterGradient &task, Block block) {
     const unsigned height = task.patches.columns() + 1, out = task.dy.stride;
     const unsigned across = (out + CHUNK - 1) / CHUNK;
     multiply_tile<true>(block, task.patches, task.dy, task.share_of(block), task.tf32,
-                        {{task.partials + size_t{block.n} * height * out},
-                         nullptr,
-                         out,
-                         chunk_at(block.tile / across * CHUNK, height),
-                         chunk_at(block.tile % across * CHUNK, out)});
+                        {.c = {task.partials + size_t{block.n} * height * out},
+                         .bias = nullptr,
+                         .stride = out,
+                         .rows = chunk_at(block.tile / across * CHUNK, height),
+                         .columns = chunk_at(block.tile % across * CHUNK, out)});
 }
 
 // With a filter for each channel, [taps][channels], there is no product to share.

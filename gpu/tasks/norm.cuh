@@ -48,8 +48,10 @@ struct Norm {
     }
     METHOD NormWeights weights() const {
         float per_case = 1 / static_cast<float>(rows.case_size);
-        return {of_batch.get(), of_instance.get(),
-                evaluates ? 0 : per_case / static_cast<float>(cases), per_case};
+        return {.batch = of_batch.get(),
+                .instance = of_instance.get(),
+                .per_batch = evaluates ? 0 : per_case / static_cast<float>(cases),
+                .per_case = per_case};
     }
     METHOD Range strip(unsigned first, unsigned width) const {
         return {first, MIN(first + width, channels)};
@@ -65,8 +67,11 @@ struct Norm {
     METHOD Batch batch_of(Statistics statistics_of_tile, unsigned c) const {
         if (!of_batch.is_present())
             return {};
-        return {statistics_of_tile.batch_mean, 0, statistics_of_tile.batch_inverse, scale[c],
-                shift[c]};
+        return {.mean = statistics_of_tile.batch_mean,
+                .variance = 0,
+                .inverse = statistics_of_tile.batch_inverse,
+                .scale = scale[c],
+                .shift = shift[c]};
     }
 };
 
@@ -156,7 +161,10 @@ FORMULA Statistics statistics_of(const Norm &norm, const Spread *pooled, unsigne
         Spread batch = norm.evaluates       ? Spread{norm.running_mean[c], norm.running_variance[c]}
                        : norm.has_few_tiles ? pooled[PART_BATCH * THREADS]
                                             : norm.batch_spreads[c];
-        s = {batch.mean, 0, batch.mean, inverse_deviation(batch.variance)};
+        s = {.mean = batch.mean,
+             .inverse = 0,
+             .batch_mean = batch.mean,
+             .batch_inverse = inverse_deviation(batch.variance)};
     }
     if (norm.of_instance.is_present()) {
         s.mean = pooled[PART_INSTANCE * THREADS].mean;
@@ -208,8 +216,10 @@ FORMULA void run(const TileGradientSums task, Block block) {
         [&](unsigned c, const float *sums) {
             const Statistics s = statistics[c];
             task.tile_sums[block.index * task.channels + c] = {
-                sums[0], sums[1], (sums[1] + (s.mean - s.batch_mean) * sums[0]) * s.batch_inverse,
-                sums[1] * s.inverse};
+                .dy = sums[0],
+                .centred = sums[1],
+                .of_batch = (sums[1] + (s.mean - s.batch_mean) * sums[0]) * s.batch_inverse,
+                .of_instance = sums[1] * s.inverse};
         });
 }
 
@@ -226,7 +236,10 @@ FORMULA void pool_sums(const Norm &norm, Block block, Range cases, Range channel
             sums[3] += own.of_instance;
         },
         [&](unsigned c, const float *sums) {
-            finish(c, GradientSums{sums[0], sums[1], sums[2], sums[3]});
+            finish(c, GradientSums{.dy = sums[0],
+                                   .centred = sums[1],
+                                   .of_batch = sums[2],
+                                   .of_instance = sums[3]});
         });
 }
 
@@ -257,7 +270,8 @@ FORMULA Affine gradient_line_of(const Norm &norm, Block block, const GradientSum
         of_case = pooled[PART_INSTANCE * THREADS];
     if (norm.measures_batch())
         of_batch = norm.has_few_tiles ? pooled[PART_BATCH * THREADS] : norm.batch_sums[c];
-    const Moments own = {s.mean, 0, of_case.dy, of_case.centred};
+    const Moments own = {
+        .mean = s.mean, .variance = 0, .dy = of_case.dy, .dy_centred = of_case.centred};
     const BatchGradient total = {norm.batch_of(s, c), of_batch.dy, of_batch.of_batch};
     return norm_gradient_affine(norm.weights(), &own, &total, s.inverse);
 }

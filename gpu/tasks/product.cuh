@@ -8,7 +8,7 @@
 
 #include "gpu/tasks/tensor_core.cuh"
 
-constexpr unsigned CHUNK = 64, MAX_GROUPS = 4;
+constexpr unsigned CHUNK = 64, MAX_COLUMN_GROUPS = 4;
 
 // A thread's share of a chunk: four values side by side, in each of four rows.
 struct Quads {
@@ -54,7 +54,7 @@ template <bool TRANSPOSED> struct Chunks {
 
 template <unsigned GROUPS, bool TRANSPOSED>
 FORMULA void multiply_chunks(Chunks<TRANSPOSED> chunks, Fragment f, unsigned depth, bool tf32,
-                             float4 (&c)[MAX_GROUPS]) {
+                             float4 (&c)[MAX_COLUMN_GROUPS]) {
     const unsigned top = f.row + f.g, bottom = top + 8;
     if (tf32) {
 #pragma unroll 2
@@ -103,14 +103,14 @@ struct Result {
 
     // Calls visit(value, index in C, column) for the thread's values that lie in the tile.
     template <typename Visit>
-    METHOD void each(Fragment f, float4 (&values)[MAX_GROUPS], Visit visit) const {
+    METHOD void each(Fragment f, float4 (&values)[MAX_COLUMN_GROUPS], Visit visit) const {
         const unsigned top = rows.begin + f.row + f.g;
         auto within = [&](float &value, unsigned row, unsigned column) {
             if (row < rows.end && column < columns.end)
                 visit(value, row * stride + column, column);
         };
 #pragma unroll
-        for (unsigned j = 0; j < MAX_GROUPS; j++) {
+        for (unsigned j = 0; j < MAX_COLUMN_GROUPS; j++) {
             const unsigned left = columns.begin + f.column + 8 * j + 2 * f.t;
             if (j >= f.groups)
                 break;
@@ -132,7 +132,7 @@ FORMULA void multiply_tile(Block block, const A &a, const B &b, Range inner, boo
     const unsigned columns = result.columns.end - result.columns.begin;
     const bool tf32 = HAS_TF32 && may_round;
     const Fragment f(rows, columns);
-    float4 c[MAX_GROUPS] = {};
+    float4 c[MAX_COLUMN_GROUPS] = {};
     result.each(f, c, [&](float &value, unsigned at, unsigned column) {
         value = result.c.before(at) + (result.bias ? result.bias[column] : 0);
     });

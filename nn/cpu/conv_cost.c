@@ -67,8 +67,10 @@ static void try_tiles(Choice *choice, Shape tile, int tiles_per_case, int passes
 }
 
 Shape conv_choose_tile(const ConvShape *shape, int lanes) {
-    Choice choice = {shape, tiling_reach(shape->taps, shape->size), divide_up(shape->in, lanes),
-                     divide_up(shape->out, lanes)};
+    Choice choice = {.shape = shape,
+                     .reach = tiling_reach(shape->taps, shape->size),
+                     .in_vectors = divide_up(shape->in, lanes),
+                     .out_vectors = divide_up(shape->out, lanes)};
     choice.least_cycles = multiply_add * shape->cases * (double)shape_count(shape->size) *
                           shape->taps.count * shape->in * choice.out_vectors;
     try_tiles(&choice, (Shape){0}, 1, 0);

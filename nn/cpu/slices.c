@@ -75,7 +75,7 @@ static bool allocate_output(Value *output, int slice_size, Error *error) {
 
 bool slices_create(Slices *slices, const Graph *graph, NodeId input, const Store *store,
                    PlanOptions options, Error *error) {
-    *slices = (Slices){choose_size(graph, options), .input = input};
+    *slices = (Slices){.size = choose_size(graph, options), .input = input};
     if (!slices->size)
         return true;
     slices->threads = options.threads;

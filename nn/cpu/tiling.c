@@ -73,7 +73,7 @@ Tiling tiling_create(Shape size, Shape reach, Shape tile_size, Pool *pool) {
     for (int axis = 0; axis < size.rank; axis++)
         counts.dims[axis] = tiling_count(size.dims[axis], reach.dims[axis], tile_size.dims[axis]);
     Tiling tiling = {(int)shape_count(counts), POOL_NEW(pool, Tile, shape_count(counts))};
-    Cut cut = {size, reach, tile_size};
+    Cut cut = {.size = size, .reach = reach, .tile_size = tile_size};
     for (int i = 0; i < tiling.count; i++) {
         shape_locate(counts, i, cut.corner);
         tiling.tiles[i] = make_tile(&cut, pool);

@@ -26,14 +26,14 @@ static bool load_driver(Driver *driver, Error *error) {
     if (!library)
         return FAIL(error, "there is no NVIDIA driver; with an NVIDIA card, install its driver, or "
                            "give a container the card with --gpus all");
-    *driver = (Driver){dlsym(library, "cuInit"),
-                       dlsym(library, "cuGetErrorString"),
-                       dlsym(library, "cuDriverGetVersion"),
-                       dlsym(library, "cuDeviceGetCount"),
-                       dlsym(library, "cuDeviceGet"),
-                       dlsym(library, "cuDeviceGetName"),
-                       dlsym(library, "cuDeviceGetAttribute"),
-                       dlsym(library, "cuDeviceTotalMem_v2")};
+    *driver = (Driver){.init = dlsym(library, "cuInit"),
+                       .describe = dlsym(library, "cuGetErrorString"),
+                       .version = dlsym(library, "cuDriverGetVersion"),
+                       .count = dlsym(library, "cuDeviceGetCount"),
+                       .device = dlsym(library, "cuDeviceGet"),
+                       .name = dlsym(library, "cuDeviceGetName"),
+                       .attribute = dlsym(library, "cuDeviceGetAttribute"),
+                       .memory = dlsym(library, "cuDeviceTotalMem_v2")};
     return (driver->init && driver->describe && driver->version && driver->count &&
             driver->device && driver->name && driver->attribute && driver->memory) ||
            FAIL(error, "libcuda.so.1 is not a whole NVIDIA driver; install the driver again");

@@ -78,7 +78,11 @@ static const Pick *send_cases(DevicePool *memory, Error *error) {
 }
 
 static bool prepare_trial(Trial *trial, const Sample *sample, Error *error) {
-    PlanOptions options = {sample->loss, CASES, MODE_TRAIN, GROUP_BIT(GROUP_WEIGHTS), .threads = 1};
+    PlanOptions options = {.output = sample->loss,
+                           .batch = CASES,
+                           .mode = MODE_TRAIN,
+                           .differentiate = GROUP_BIT(GROUP_WEIGHTS),
+                           .threads = 1};
     if (!store_create(&trial->store, &sample->graph, trial->memory.backend, rng_seed(0), error))
         return false;
     trial->plan = plan_create(&sample->graph, &trial->store, options, error);

@@ -39,8 +39,9 @@ typedef struct {
 
 FORMULA Affine norm_affine(NormWeights p, const Moments *own, const Batch *batch, Real r) {
     Real batch_scale = p.batch * batch->scale * batch->inverse;
-    return (Affine){own->mean, batch_scale + p.instance * r,
-                    batch_scale * (own->mean - batch->mean) + p.batch * batch->shift};
+    return (Affine){.origin = own->mean,
+                    .slope = batch_scale + p.instance * r,
+                    .offset = batch_scale * (own->mean - batch->mean) + p.batch * batch->shift};
 }
 
 // Each norm gives ∂x = scale·(∂y − mean(∂y) − x̂·mean(∂y·x̂)), with x̂ its normalised x.

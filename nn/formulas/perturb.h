@@ -18,8 +18,10 @@ typedef struct {
 } Perturbation;
 
 static inline Perturbation perturbation_of(const Call *call) {
-    return (Perturbation){call->attributes->perturb.noise, call->attributes->perturb.salt,
-                          call->mode, call->inputs[1].data};
+    return (Perturbation){.noise = call->attributes->perturb.noise,
+                          .salt = call->attributes->perturb.salt,
+                          .mode = call->mode,
+                          .chance = call->inputs[1].data};
 }
 
 // In (0, 1), by SplitMix64.

@@ -201,8 +201,11 @@ static const char *encode_node(Encoder *encoder, const Node *node) {
 
 bool program_add_graph(Program *program, const Graph *graph, const char *prefix, const char *output,
                        Error *error) {
-    Encoder *encoder =
-        &(Encoder){program, prefix, NEW(const char *, graph->count), .ok = true, .error = error};
+    Encoder *encoder = &(Encoder){.program = program,
+                                  .prefix = prefix,
+                                  .names = NEW(const char *, graph->count),
+                                  .ok = true,
+                                  .error = error};
     for (NodeId id = 0; encoder->ok && id < graph->count; id++) {
         encoder->names[id] = encode_node(encoder, &graph->nodes[id]);
         if (!encoder->names[id])

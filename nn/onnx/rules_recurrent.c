@@ -151,7 +151,7 @@ static void fuse(Translator *t, const RecurrentOperation *op, NodeId outputs[3])
 NodeId rule_recurrent(Translator *t) {
     Graph *graph = t->graph;
     RecurrentOperation op = {
-        {t->schema->variant, attribute_choice(t, "direction", direction_names)}};
+        .recurrence = {t->schema->variant, attribute_choice(t, "direction", direction_names)}};
     op.directions = recurrence_directions(op.recurrence);
     op.zoneout = t->mode == MODE_EVALUATE ? 0 : attribute_real(t, "zoneout", 0);
     int64_t layout = attribute_integer(t, "layout", 0);

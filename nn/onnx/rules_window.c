@@ -61,8 +61,11 @@ static bool read_slides(Translator *t, int taps[MAX_RANK], Slide *slides) {
         !read_sizes(t, "pads", 2 * rank, 0, pads))
         return false;
     for (int axis = 0; axis < rank; axis++) {
-        slides[axis] =
-            (Slide){taps[axis], strides[axis], dilations[axis], pads[axis], pads[rank + axis]};
+        slides[axis] = (Slide){.taps = taps[axis],
+                               .stride = strides[axis],
+                               .dilation = dilations[axis],
+                               .before = pads[axis],
+                               .after = pads[rank + axis]};
         if (taps[axis] < 1)
             REFUSE(t, "needs a kernel_shape of positive sizes");
         else if (padding != PAD_AS_GIVEN && (pads[axis] || pads[rank + axis]))
@@ -162,6 +165,7 @@ NodeId rule_global_pool(Translator *t) {
         return graph_reduce_from(t->graph, t->schema->variant, t->inputs[0], 2);
     Attributes attributes = {.general.reduction = t->schema->variant};
     for (int axis = 0; axis < size.rank; axis++)
-        attributes.general.slides[axis] = (Slide){size.dims[axis], 1, 1, .positions = 1};
+        attributes.general.slides[axis] =
+            (Slide){.taps = size.dims[axis], .stride = 1, .dilation = 1, .positions = 1};
     return pool(t, attributes);
 }

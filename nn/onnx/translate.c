@@ -90,7 +90,11 @@ bool translate(Translation *translation, const Wiring *wiring, const Value *inpu
     *translation = (Translation){.nodes = NEW(NodeId, wiring->symbol_count),
                                  .decides_shape = NEW(bool, wiring->input_count)};
     Graph *graph = &translation->graph;
-    Translator translator = {graph, wiring, mode, .translation = translation, .given = inputs};
+    Translator translator = {.graph = graph,
+                             .wiring = wiring,
+                             .mode = mode,
+                             .translation = translation,
+                             .given = inputs};
     for (int i = 0; i < wiring->symbol_count; i++)
         translation->nodes[i] = NO_NODE;
     while (translation->output_count < wiring->output_count)
@@ -109,7 +113,8 @@ bool translate(Translation *translation, const Wiring *wiring, const Value *inpu
 
 bool translate_tensors(Translation *translation, const Wiring *wiring, Error *error) {
     *translation = (Translation){.nodes = NEW(NodeId, wiring->symbol_count)};
-    Translator translator = {&translation->graph, wiring, .translation = translation};
+    Translator translator = {
+        .graph = &translation->graph, .wiring = wiring, .translation = translation};
     for (int i = 0; i < wiring->symbol_count; i++) {
         translation->nodes[i] = NO_NODE;
         if (wiring->symbols[i].needed)

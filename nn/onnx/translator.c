@@ -21,7 +21,8 @@ static bool run_node(Translator *translator, const Node *node, void *result, Err
         inputs[i] = graph_constant(&graph, value);
     }
     PlanOptions options = {
-        graph_add(&graph, node->op, &node->attributes, inputs, node->input_count), .threads = 1};
+        .output = graph_add(&graph, node->op, &node->attributes, inputs, node->input_count),
+        .threads = 1};
     Store store = {.backend = cpu_variant(0)};
     Plan *plan = plan_create(&graph, &store, options, error);
     bool ok = plan != NULL;
@@ -114,7 +115,10 @@ void translator_forbid(Translator *translator, NodeId faults, const char *messag
 }
 
 NodeId translator_mask(Translator *translator, Shape shape, float rate, float kept) {
-    RandomMask mask = {graph_input(translator->graph, NULL, shape), shape_count(shape), rate, kept};
+    RandomMask mask = {.node = graph_input(translator->graph, NULL, shape),
+                       .count = shape_count(shape),
+                       .rate = rate,
+                       .kept = kept};
     APPEND(translator->translation->masks, translator->translation->mask_count, mask);
     return mask.node;
 }

@@ -210,7 +210,7 @@ void recurrent_unroll(Translator *t, const RecurrentOperation *op, NodeId output
         check_lengths(t, op->steps);
     NodeId parts[3][2];
     for (int direction = 0; direction < op->directions; direction++) {
-        Cell cell = {t, graph, op, op->activations[direction]};
+        Cell cell = {.t = t, .graph = graph, .op = op, .activations = op->activations[direction]};
         parts[0][direction] = run_cell(&cell, direction);
         for (int i = 0; i < 2; i++)
             parts[1 + i][direction] =

@@ -9,15 +9,16 @@ static int compare_names(const void *a, const void *b) {
 }
 
 Symbol *wiring_find(const Wiring *wiring, const char *name) {
-    return wiring->symbol_count ? bsearch(&(Symbol){name}, wiring->symbols, wiring->symbol_count,
-                                          sizeof(Symbol), compare_names)
+    return wiring->symbol_count ? bsearch(&(Symbol){.name = name}, wiring->symbols,
+                                          wiring->symbol_count, sizeof(Symbol), compare_names)
                                 : NULL;
 }
 
 static bool list_inputs(Wiring *wiring, const Program *program, Error *error) {
     wiring->inputs = POOL_NEW(&wiring->pool, Port, program->input_count);
     for (size_t i = 0; i < program->input_count; i++) {
-        Port input = {program->inputs[i], or_empty(program->inputs[i]->name)};
+        Port input = {.declaration = program->inputs[i],
+                      .name = or_empty(program->inputs[i]->name)};
         if (!declaration_read(input.declaration, &input.declared, error))
             return FAIL_IN(error, "the input '%.200s'", input.name);
         wiring->inputs[wiring->input_count++] = input;
@@ -28,20 +29,25 @@ static bool list_inputs(Wiring *wiring, const Program *program, Error *error) {
 static bool list_symbols(Wiring *wiring, const Program *program, Error *error) {
     for (size_t i = 0; i < program->tensor_count; i++) {
         const Onnx__TensorProto *tensor = program->tensors[i];
-        APPEND(
-            wiring->symbols, wiring->symbol_count,
-            ((Symbol){or_empty(tensor->name), NO_SOURCE, NO_SOURCE, tensor, tensor_role(tensor)}));
+        APPEND(wiring->symbols, wiring->symbol_count,
+               ((Symbol){.name = or_empty(tensor->name),
+                         .input = NO_SOURCE,
+                         .operation = NO_SOURCE,
+                         .tensor = tensor,
+                         .role = tensor_role(tensor)}));
     }
     if (!list_inputs(wiring, program, error))
         return false;
     for (int i = 0; i < wiring->input_count; i++)
         APPEND(wiring->symbols, wiring->symbol_count,
-               ((Symbol){wiring->inputs[i].name, i, NO_SOURCE}));
+               ((Symbol){.name = wiring->inputs[i].name, .input = i, .operation = NO_SOURCE}));
     for (size_t i = 0; i < program->operation_count; i++)
         for (size_t k = 0; k < program->operations[i]->n_output; k++)
             if (program->operations[i]->output[k][0])
                 APPEND(wiring->symbols, wiring->symbol_count,
-                       ((Symbol){program->operations[i]->output[k], NO_SOURCE, (int)i}));
+                       ((Symbol){.name = program->operations[i]->output[k],
+                                 .input = NO_SOURCE,
+                                 .operation = (int)i}));
     if (wiring->symbol_count)
         qsort(wiring->symbols, wiring->symbol_count, sizeof(Symbol), compare_names);
     for (int i = 0; i < wiring->symbol_count; i++) {
@@ -111,7 +117,7 @@ static Declaration *find_output(const Program *program, const char *name) {
 static bool list_outputs(Wiring *wiring, const Program *program, const char *const *names,
                          Error *error) {
     for (size_t i = 0; names ? names[i] != NULL : i < program->output_count; i++) {
-        Port output = {names ? find_output(program, names[i]) : program->outputs[i],
+        Port output = {.declaration = names ? find_output(program, names[i]) : program->outputs[i],
                        .declared = {TYPE_COUNT}};
         const char *name = names ? names[i] : or_empty(output.declaration->name);
         Symbol *symbol = wiring_find(wiring, name);
@@ -155,7 +161,7 @@ static void keep_needed(Wiring *wiring) {
 
 bool wiring_create(Wiring *wiring, const Program *program, const char *const *outputs,
                    Error *error) {
-    *wiring = (Wiring){program->opset, program->extensions};
+    *wiring = (Wiring){.opset = program->opset, .extensions = program->extensions};
     if (!list_symbols(wiring, program, error) || !order_operations(wiring, program, error) ||
         !list_outputs(wiring, program, outputs, error))
         return false;

@@ -86,7 +86,7 @@ static Phrase make_batch_norm(Maker *maker) {
 // The nth of the tensors of this shape that an input holds, with its gates in PyTorch's order.
 static void add_gates(Maker *maker, const char *key, int direction, Shape shape, int input,
                       int nth) {
-    static const int sources[][MOST_GATES] = {
+    static const int sources[][MAX_GATES] = {
         [UNIT_GRU] = {GRU_RESET, GRU_UPDATE, GRU_NEW},
         [UNIT_LSTM] = {LSTM_INPUT, LSTM_FORGET, LSTM_NEW, LSTM_OUTPUT}};
     Unit unit = maker->node->attributes.recurrence.unit;

@@ -76,9 +76,11 @@ typedef struct {
 
 static void cover(Coverage *coverage, Trial trial, int lanes) {
     Pool pool = {0};
-    ConvShape shape = {shape_tail(trial.x, 2), divide_up(trial.x.dims[0], trial.threads),
-                       trial.x.dims[1], trial.out,
-                       taps_of_filters(&trial.filter, 1, trial.x.rank - 2)};
+    ConvShape shape = {.size = shape_tail(trial.x, 2),
+                       .cases = divide_up(trial.x.dims[0], trial.threads),
+                       .in = trial.x.dims[1],
+                       .out = trial.out,
+                       .taps = taps_of_filters(&trial.filter, 1, trial.x.rank - 2)};
     pool_adopt(&pool, shape.taps.taps);
     Shape tile = conv_choose_tile(&shape, lanes);
     if (tile.rank) {

@@ -51,8 +51,10 @@ typedef struct {
 static Sizes sizes_of(const Call *call) {
     Shape y = call->output.shape, a = call->inputs[0].shape, batches = y;
     batches.rank -= 2;
-    return (Sizes){batches, y.dims[y.rank - 2], y.dims[y.rank - 1],
-                   a.dims[a.rank - 1 - call->attributes->general.transposed[0]]};
+    return (Sizes){.batches = batches,
+                   .rows = y.dims[y.rank - 2],
+                   .columns = y.dims[y.rank - 1],
+                   .depth = a.dims[a.rank - 1 - call->attributes->general.transposed[0]]};
 }
 
 // One batch's matrix in the data or gradient of a, b or the output (`side` 0, 1 or 2).

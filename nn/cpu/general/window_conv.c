@@ -19,8 +19,11 @@ typedef struct {
 static Sizes sizes_of(const Call *call) {
     Shape weight = call->inputs[1].shape, y = call->output.shape;
     int groups = call->attributes->general.groups;
-    Sizes s = {weight.dims[1], weight.dims[0] / groups, shape_positions(weight),
-               (int)shape_count_from(weight, 1), shape_positions(y)};
+    Sizes s = {.in = weight.dims[1],
+               .out = weight.dims[0] / groups,
+               .taps = shape_positions(weight),
+               .depth = (int)shape_count_from(weight, 1),
+               .positions = shape_positions(y)};
     s.block = clamp(PATCH_ELEMENTS / MAX(s.depth, 1), 1, MAX_POSITIONS);
     s.blocks = divide_up(s.positions, s.block);
     s.tasks = shape_count(y) ? (size_t)y.dims[0] * groups * s.blocks : 0;
@@ -37,8 +40,11 @@ static bool prepare(Call *call, Pool *pool, Error *error) {
 static Task task_at(const Call *call, Sizes s, size_t index) {
     size_t plane = index / s.blocks, group = plane % call->attributes->general.groups;
     int first = (int)(index % s.blocks) * s.block;
-    return (Task){plane * s.in * shape_positions(call->inputs[0].shape), group * s.out * s.depth,
-                  plane * s.out * s.positions + first, first, MIN(s.block, s.positions - first)};
+    return (Task){.x_at = plane * s.in * shape_positions(call->inputs[0].shape),
+                  .weight_at = group * s.out * s.depth,
+                  .y_at = plane * s.out * s.positions + first,
+                  .first = first,
+                  .count = MIN(s.block, s.positions - first)};
 }
 
 // Where one tap reads within a channel at each of the task's positions; −1 in the padding.

@@ -24,27 +24,55 @@ static Weights weights_of(const Call *call, int taps) {
     int in = call->inputs[0].shape.dims[1], out = call->output.shape.dims[1];
     bool taps_first = call->op == OP_TAP_CONV;
     if (call->attributes->conv.depthwise)
-        return (Weights){taps, 1, out, taps_first ? out : 1, 0, taps_first ? 1 : taps};
+        return (Weights){.taps = taps,
+                         .rows = 1,
+                         .columns = out,
+                         .tap_stride = taps_first ? out : 1,
+                         .row_stride = 0,
+                         .column_stride = taps_first ? 1 : taps};
     if (taps_first)
-        return (Weights){taps, in, out, (size_t)in * out, out, 1};
+        return (Weights){.taps = taps,
+                         .rows = in,
+                         .columns = out,
+                         .tap_stride = (size_t)in * out,
+                         .row_stride = out,
+                         .column_stride = 1};
     if (call->op == OP_CONV)
-        return (Weights){taps, in, out, 1, taps, (size_t)in * taps};
-    return (Weights){taps, in, out, 1, (size_t)out * taps, taps};
+        return (Weights){.taps = taps,
+                         .rows = in,
+                         .columns = out,
+                         .tap_stride = 1,
+                         .row_stride = taps,
+                         .column_stride = (size_t)in * taps};
+    return (Weights){.taps = taps,
+                     .rows = in,
+                     .columns = out,
+                     .tap_stride = 1,
+                     .row_stride = (size_t)out * taps,
+                     .column_stride = taps};
 }
 
 // The weights that take ∂y to ∂x.
 static Weights reversed(const Conv *conv) {
     Weights w = conv->weights;
-    return conv->depthwise ? w : (Weights){w.taps,       w.columns,       w.rows,
-                                           w.tap_stride, w.column_stride, w.row_stride};
+    return conv->depthwise ? w
+                           : (Weights){.taps = w.taps,
+                                       .rows = w.columns,
+                                       .columns = w.rows,
+                                       .tap_stride = w.tap_stride,
+                                       .row_stride = w.column_stride,
+                                       .column_stride = w.row_stride};
 }
 
 static bool prepare(Call *call, Pool *pool, Error *error) {
     const ConvAttributes *attributes = &call->attributes->conv;
     Shape x = call->inputs[0].shape;
-    ConvShape shape = {shape_tail(x, 2), divide_up(x.dims[0], call->threads), x.dims[1],
-                       call->output.shape.dims[1],
-                       taps_of_filters(attributes->filters, attributes->filter_count, x.rank - 2)};
+    ConvShape shape = {
+        .size = shape_tail(x, 2),
+        .cases = divide_up(x.dims[0], call->threads),
+        .in = x.dims[1],
+        .out = call->output.shape.dims[1],
+        .taps = taps_of_filters(attributes->filters, attributes->filter_count, x.rank - 2)};
     pool_adopt(pool, shape.taps.taps);
     Conv *conv = call->state = POOL_NEW(pool, Conv, 1);
     conv->depthwise = attributes->depthwise;

@@ -94,7 +94,8 @@ static void backward(const void *state, const Sweep *sweep) {
 bool VARIANT(conv_direct)(Method *method, const ConvShape *shape, const Call *call, Pool *pool,
                           Error *error) {
     Direct *direct = POOL_NEW(pool, Direct, 1);
-    *direct = (Direct){call->attributes->conv.depthwise, shape->in, shape->out};
+    *direct =
+        (Direct){.depthwise = call->attributes->conv.depthwise, .in = shape->in, .out = shape->out};
     if (!frame_create(&direct->x, call->inputs[0].shape, shape->taps, false, direct->depthwise,
                       pool, error) ||
         (call->inputs[0].gradient && !frame_create(&direct->dy, call->output.shape, shape->taps,
@@ -102,6 +103,9 @@ bool VARIANT(conv_direct)(Method *method, const ConvShape *shape, const Call *ca
         return false;
     direct->frame_count = round_up(MAX(direct->x.count, direct->dy.count), CACHE_LINE);
     size_t padded_dy = padded(shape->out) * direct->x.cases * direct->x.case_positions;
-    *method = (Method){direct, direct->frame_count + padded_dy, forward, backward};
+    *method = (Method){.state = direct,
+                       .scratch_count = direct->frame_count + padded_dy,
+                       .forward = forward,
+                       .backward = backward};
     return true;
 }

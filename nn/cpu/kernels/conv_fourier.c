@@ -72,8 +72,10 @@ typedef struct {
 
 static Rows rows_of(const Fourier *f, Block block, int i) {
     int bin = block.first + i, is_real = bin < f->spectra.bins.real_count;
-    return (Rows){bin * f->spectra.bin_stride, (size_t)f->spectra.vectors * (1 + is_real),
-                  divide_up(block.tiles.count, 2) * (2 - is_real), f->rows[is_real]};
+    return (Rows){.at = bin * f->spectra.bin_stride,
+                  .stride = (size_t)f->spectra.vectors * (1 + is_real),
+                  .count = divide_up(block.tiles.count, 2) * (2 - is_real),
+                  .offsets = f->rows[is_real]};
 }
 
 // Y = X·H. H is made a column at a time, and never leaves the cache.
@@ -151,10 +153,12 @@ static void correlate(const Fourier *f, const Sweep *sweep, Block block) {
 static void sweep_tiles(const Fourier *f, const Sweep *sweep, Tiles tiles, int in, int out) {
     const Spectra *spectra = &f->spectra;
     tiles.spectra = region(f, sweep, INPUT);
-    VARIANT(spectra_from)(spectra, tiles, (Source){sweep->input, in, .totals = sweep->bias_sums});
+    VARIANT(spectra_from)
+    (spectra, tiles, (Source){.values = sweep->input, .channels = in, .totals = sweep->bias_sums});
     if (sweep->sums) {
         tiles.spectra = region(f, sweep, FACTOR);
-        VARIANT(spectra_from)(spectra, tiles, (Source){sweep->x, out, .is_factor = true});
+        VARIANT(spectra_from)
+        (spectra, tiles, (Source){.values = sweep->x, .channels = out, .is_factor = true});
     }
     for (int bin = 0; bin < spectra->bins.count; bin += BINS_AT_ONCE) {
         Block block = {bin, MIN(BINS_AT_ONCE, spectra->bins.count - bin), tiles};
@@ -166,7 +170,11 @@ static void sweep_tiles(const Fourier *f, const Sweep *sweep, Tiles tiles, int i
     if (sweep->output) {
         tiles.spectra = region(f, sweep, OUTPUT);
         VARIANT(spectra_to)
-        (spectra, tiles, (Target){sweep->output, out, sweep->bias, sweep->accumulate});
+        (spectra, tiles,
+         (Target){.values = sweep->output,
+                  .channels = out,
+                  .bias = sweep->bias,
+                  .accumulate = sweep->accumulate});
     }
 }
 
@@ -175,7 +183,9 @@ static void sweep_cases(const Fourier *f, const Sweep *sweep, int in, int out, f
         fold(f, sweep->weights, in, out, sign, region(f, sweep, WEIGHTS));
     int total = sweep->cases * f->spectra.tiling.count;
     for (int first = 0; first < total; first += f->tiles_at_once) {
-        Tiles tiles = {first, MIN(f->tiles_at_once, total - first), region(f, sweep, TILE)};
+        Tiles tiles = {.first = first,
+                       .count = MIN(f->tiles_at_once, total - first),
+                       .room = region(f, sweep, TILE)};
         sweep_tiles(f, sweep, tiles, in, out);
     }
     if (sweep->sums)
@@ -195,7 +205,7 @@ static void backward(const void *state, const Sweep *sweep) {
 Method VARIANT(conv_fourier)(const ConvShape *shape, Shape tile_size, const Call *call,
                              Pool *pool) {
     Fourier *f = POOL_NEW(pool, Fourier, 1);
-    *f = (Fourier){shape->in, shape->out, shape->taps.count};
+    *f = (Fourier){.in = shape->in, .out = shape->out, .taps = shape->taps.count};
     int channels = MAX(shape->in, shape->out), vectors = divide_up(channels, LANES);
     Spectra *s = &f->spectra;
     *s = (Spectra){.positions = (int)shape_count(shape->size), .vectors = vectors};
@@ -224,5 +234,6 @@ Method VARIANT(conv_fourier)(const ConvShape *shape, Shape tile_size, const Call
     for (Region i = 0; i < REGION_COUNT; i++)
         f->starts[i + 1] = f->starts[i] + counts[i];
     size_t end = f->starts[call->output.gradient ? REGION_COUNT : SUMS];
-    return (Method){f, end * COMPLEX, forward, backward};
+    return (Method){
+        .state = f, .scratch_count = end * COMPLEX, .forward = forward, .backward = backward};
 }

@@ -18,7 +18,11 @@ typedef struct {
 static bool prepare(Call *call, Pool *pool, Error *error) {
     Shape x = call->output.shape;
     Norm *norm = call->state = POOL_NEW(pool, Norm, 1);
-    *norm = (Norm){x.dims[0], x.dims[1], shape_positions(x), divide_up(x.dims[1], LANES), NULL};
+    *norm = (Norm){.cases = x.dims[0],
+                   .channels = x.dims[1],
+                   .positions = shape_positions(x),
+                   .vectors = divide_up(x.dims[1], LANES),
+                   .moments = NULL};
     char *memory =
         POOL_NEW(pool, char, sizeof(Moments) * ((size_t)norm->cases * norm->vectors + 1));
     norm->moments = (Moments *)(memory + -(uintptr_t)memory % sizeof(Moments)); // aligned
@@ -36,8 +40,11 @@ static float weight_of(const Call *call, int part) {
 static NormWeights weights_of(const Call *call) {
     const Norm *norm = call->state;
     float per_case = 1 / (float)norm->positions;
-    return (NormWeights){weight_of(call, PART_BATCH), weight_of(call, PART_INSTANCE),
-                         call->mode == MODE_EVALUATE ? 0 : per_case / (float)norm->cases, per_case};
+    return (NormWeights){.batch = weight_of(call, PART_BATCH),
+                         .instance = weight_of(call, PART_INSTANCE),
+                         .per_batch =
+                             call->mode == MODE_EVALUATE ? 0 : per_case / (float)norm->cases,
+                         .per_case = per_case};
 }
 
 INLINE Vec inverse_deviation(Vec variance) {
@@ -76,9 +83,17 @@ INLINE void for_each_strip(const Norm *norm, size_t n, Case c, StripFunction *fu
     for (size_t begin = n * length; begin < stop; begin += STRIP * channels) {
         size_t end = MIN(begin + STRIP * channels, stop);
         for (int vector = 0; vector < full; vector++)
-            function(&c, (Strip){begin + (size_t)vector * LANES, end, channels, vector, LANES});
+            function(&c, (Strip){.begin = begin + (size_t)vector * LANES,
+                                 .end = end,
+                                 .stride = channels,
+                                 .vector = vector,
+                                 .width = LANES});
         if (rest)
-            function(&c, (Strip){begin + (size_t)full * LANES, end, channels, full, rest});
+            function(&c, (Strip){.begin = begin + (size_t)full * LANES,
+                                 .end = end,
+                                 .stride = channels,
+                                 .vector = full,
+                                 .width = rest});
     }
 }
 
@@ -102,7 +117,7 @@ static void measure_case(const Norm *norm, size_t n, const float *x, Affine *aff
         affines[vector].origin = vec_get(first + c, vec_width(norm->channels - c));
         *moments_of(norm, n, vector) = (Moments){0};
     }
-    for_each_strip(norm, n, (Case){x, .affines = affines}, measure_strip);
+    for_each_strip(norm, n, (Case){.x = x, .affines = affines}, measure_strip);
     for (int vector = 0; vector < norm->vectors; vector++) {
         Moments *own = moments_of(norm, n, vector);
         Vec mean = own->mean / (float)norm->positions;
@@ -188,7 +203,7 @@ static void forward(const Call *call, const Team *team) {
             affines[vector] =
                 norm_affine(weights, own, &batches[vector], inverse_deviation(own->variance));
         }
-        for_each_strip(norm, n, (Case){x, .out = call->output.data, .affines = affines},
+        for_each_strip(norm, n, (Case){.x = x, .out = call->output.data, .affines = affines},
                        apply_strip);
     }
 }
@@ -234,7 +249,11 @@ static void backward(const Call *call, const Team *team) {
     const Norm *norm = call->state;
     const Operand *x = &call->inputs[NORM_X];
     Affine *affines = affines_of(call, team);
-    Case c = {x->data, call->output.gradient, x->gradient, x->accumulate, .affines = affines};
+    Case c = {.x = x->data,
+              .dy = call->output.gradient,
+              .out = x->gradient,
+              .accumulate = x->accumulate,
+              .affines = affines};
     Range cases = team_share(team, norm->cases, 1);
     for (size_t n = cases.end; n-- > cases.begin;) {
         for (int vector = 0; vector < norm->vectors; vector++)

@@ -106,9 +106,10 @@ INLINE void visit_case(Visit *v, bool backward) {
 
 INLINE Visit visit_of(const Call *call, size_t n) {
     const Pooling *pooling = call->state;
-    return (Visit){*pooling, weight_of(call, PART_MAX),
-                   weight_of(call, PART_MEAN) / (float)pooling->window_size,
-                   call->inputs[0].data + n * pooling->case_in};
+    return (Visit){.pooling = *pooling,
+                   .of_max = weight_of(call, PART_MAX),
+                   .of_sum = weight_of(call, PART_MEAN) / (float)pooling->window_size,
+                   .x = call->inputs[0].data + n * pooling->case_in};
 }
 
 static void forward(const Call *call, const Team *team) {

@@ -81,8 +81,12 @@ static bool prepare(Call *call, Pool *pool, Error *error) {
     Shape x = call->inputs[RECURRENT_X].shape, h2h = call->inputs[RECURRENT_H2H].shape;
     if (x.dims[1] > INT_MAX / STRETCH_ROWS - LANES)
         return FAIL(error, "a recurrent layer cannot read %d channels", x.dims[1]);
-    *layer = (Layer){call->attributes->recurrence, x.dims[2], h2h.dims[2], h2h.dims[0], h2h.dims[1],
-                     call->output.shape.dims[1]};
+    *layer = (Layer){.recurrence = call->attributes->recurrence,
+                     .steps = x.dims[2],
+                     .width = h2h.dims[2],
+                     .directions = h2h.dims[0],
+                     .gate_rows = h2h.dims[1],
+                     .output_channels = call->output.shape.dims[1]};
     // An odd number of lines, so that a column spreads over all the sets of the cache.
     layer->sum_stride =
         (divide_up(places_of(layer->recurrence.unit) * layer->width, CACHE_LINE) | 1) * CACHE_LINE;
@@ -194,9 +198,16 @@ static void project(const Chunk *chunk, int index, const float *values, int rows
     const float *bias = chunk->call->inputs[RECURRENT_BIAS].data +
                         (size_t)(chunk->direction * SIDES + index) * layer->gate_rows;
     VARIANT(product_compute)
-    ((Product){values, side->rows, layer->count, rows, side->size, layer->gate_rows,
-               chunk->scratch + side->weight, chunk->scratch + layer->sums[index],
-               layer->sum_stride, bias});
+    ((Product){.a = values,
+               .rows = side->rows,
+               .depths = layer->count,
+               .row_count = rows,
+               .depth_count = side->size,
+               .columns = layer->gate_rows,
+               .b = chunk->scratch + side->weight,
+               .c = chunk->scratch + layer->sums[index],
+               .c_stride = layer->sum_stride,
+               .initial = bias});
 }
 
 // The states' rows are padded to whole vectors.
@@ -263,7 +274,7 @@ static void chunk_forward(Chunk *chunk) {
 static void visit_chunks(const Call *call, const Team *team, void (*pack)(const Chunk *, int),
                          void (*visit)(Chunk *)) {
     Range range = team_share(team, call->output.shape.dims[0], 1);
-    Chunk chunk = {call, call->state, team_scratch(call, team->thread)};
+    Chunk chunk = {.call = call, .layer = call->state, .scratch = team_scratch(call, team->thread)};
     for (; chunk.direction < chunk.layer->directions; chunk.direction++) {
         pack(&chunk, I2H);
         pack(&chunk, H2H);
@@ -335,9 +346,17 @@ static void project_back(const Chunk *chunk, int index, const float *sums, int r
                          bool accumulate) {
     const Side *side = &chunk->layer->sides[index];
     VARIANT(product_compute)
-    ((Product){sums, chunk->layer->sum_rows, side->columns, rows, chunk->layer->gate_rows,
-               side->size, chunk->scratch + side->weight, values, side->stride,
-               accumulate ? values : NULL, side->stride});
+    ((Product){.a = sums,
+               .rows = chunk->layer->sum_rows,
+               .depths = side->columns,
+               .row_count = rows,
+               .depth_count = chunk->layer->gate_rows,
+               .columns = side->size,
+               .b = chunk->scratch + side->weight,
+               .c = values,
+               .c_stride = side->stride,
+               .initial = accumulate ? values : NULL,
+               .initial_stride = side->stride});
 }
 
 // ∂weight += ∂sumsᵀ·values, and the same for the bias
@@ -352,8 +371,17 @@ static void add_weight_gradients(const Chunk *chunk) {
         float *gradient = chunk->scratch + side->gradients[chunk->direction];
         gather(chunk, index);
         VARIANT(product_compute)
-        ((Product){sums, side->columns, layer->sum_rows, layer->gate_rows, rows, side->size,
-                   chunk->scratch + side->values, gradient, side->stride, gradient, side->stride});
+        ((Product){.a = sums,
+                   .rows = side->columns,
+                   .depths = layer->sum_rows,
+                   .row_count = layer->gate_rows,
+                   .depth_count = rows,
+                   .columns = side->size,
+                   .b = chunk->scratch + side->values,
+                   .c = gradient,
+                   .c_stride = side->stride,
+                   .initial = gradient,
+                   .initial_stride = side->stride});
     }
     for (int row = 0; chunk->call->inputs[RECURRENT_BIAS].gradient && row < rows; row++)
         scale_into(bias_gradient_of(chunk), sums + layer->sum_rows[row], 1,

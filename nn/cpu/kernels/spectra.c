@@ -12,9 +12,11 @@ typedef struct {
 
 static Slice slice_of(const Spectra *layout, Tiles tiles, int index, int channel, int channels) {
     int overall = tiles.first + index, n = overall / layout->tiling.count;
-    return (Slice){&layout->tiling.tiles[overall % layout->tiling.count],
-                   (size_t)n * layout->positions * channels + channel, channels,
-                   vec_width(channels - channel), index % 2 ? &tiles.room->im : &tiles.room->re};
+    return (Slice){.tile = &layout->tiling.tiles[overall % layout->tiling.count],
+                   .at = (size_t)n * layout->positions * channels + channel,
+                   .stride = channels,
+                   .width = vec_width(channels - channel),
+                   .part = index % 2 ? &tiles.room->im : &tiles.room->re};
 }
 
 // Reads the first `count` links and clears the rest. Returns the sum of the owned positions.
