@@ -14,6 +14,6 @@ PRINTF_LIKE(2) void error_set(Error *error, const char *format, ...);
 // Puts "context: " before the message.
 PRINTF_LIKE(2) void error_prefix(Error *error, const char *format, ...);
 
-// Both are false, for `return FAIL(error, ...)`.
+// Both macros evaluate to false, so that a function can end in `return FAIL(error, ...)`.
 #define FAIL(error, ...) (error_set(error, __VA_ARGS__), false)
 #define FAIL_IN(error, ...) (error_prefix(error, __VA_ARGS__), false)

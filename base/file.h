@@ -19,7 +19,7 @@ bool file_check(const char *path, Error *error);
 // Reads a file of at most `limit` bytes, and puts a NUL after them.
 bool file_read(const char *path, size_t limit, Bytes *bytes, Error *error);
 
-// Follows the name of a file that is being written. A crash can leave such a file behind.
+// The suffix of a file that is still being written. A crash can leave such a file behind.
 #define FILE_PARTIAL ".partial"
 
 // Atomic and durable: after a crash the path holds either the old content or the new.

@@ -1,5 +1,5 @@
-// Allocation for bookkeeping, which aborts if even that fails. Whatever grows with the user's data
-// or networks is allocated with a check instead, and fails with an Error.
+// Allocation for small bookkeeping structures, which aborts if memory runs out. Anything that grows
+// with the user's data or networks must be allocated with a check instead, and fail with an Error.
 #pragma once
 
 #include <stddef.h>

@@ -8,7 +8,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-// The file's first or second number. Infinite if that is absent, or "max" or −1.
+// Reads the first or second number in a cgroup file. Returns infinity if there is no limit, which
+// the file shows as "max" or −1, or by not existing.
 static double limit_in(const char *path, bool is_second) {
     char text[64] = "", *rest = text;
     FILE *file = fopen(path, "re");

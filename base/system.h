@@ -1,4 +1,4 @@
-// The memory that this process may use.
+// The memory and processor time that this process may use.
 #pragma once
 
 #include "base/text.h"

@@ -146,8 +146,8 @@ static bool would_crowd(const Arranger *arranger, const Item *item) {
     return item->grid.cases * item->grid.tiles == 1 && follows_any && !follows_an_end;
 }
 
-// The item joins the strands of its partners in its wave into one, which it then leads. If that
-// would be too long, it starts a strand in the next wave.
+// Merges the strands that an item depends on in its wave into one, and adds the item to it. If that
+// strand would be too long, the item starts a new one in the next wave.
 static void join_strands(Arranger *arranger, int index) {
     Item *items = arranger->items;
     bool crowds = would_crowd(arranger, &items[index]);

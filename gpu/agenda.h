@@ -1,6 +1,7 @@
-// Work that a queue has been given and has not yet launched. Each item declares the memory that it
-// touches, from which follows what can share a launch. This is how ops are fused: none of them
-// knows its neighbours, and the result is the same to the bit however they are grouped.
+// The agenda is the work that a queue has been given and has not yet launched. Each item declares
+// the memory that it reads and writes, and those declarations decide which items can share a
+// launch. This is how ops are fused: no op knows its neighbours, and the result is the same to the
+// bit however they are grouped.
 #pragma once
 
 #include "base/memory.h"
@@ -45,7 +46,8 @@ typedef struct {
 // Copies the item's argument and accesses.
 void agenda_add(Agenda *agenda, Item item);
 
-// Puts each item into the earliest wave that it can have. Unless it `fuses`, each gets its own.
+// Sorts the items into waves, which are launched one after another. Each item joins the earliest
+// wave that its dependencies allow. If `fuses` is false, each item gets a wave of its own.
 void agenda_arrange(Agenda *agenda, bool fuses);
 
 // What a task takes of the table, in headers.

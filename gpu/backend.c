@@ -88,7 +88,9 @@ static void capture(Queue *queue, Recording *recording) {
     pthread_mutex_unlock(&card_lock);
 }
 
-// The first time is not captured, since the driver and the libraries then load their kernels.
+// Launches the work directly the first time, captures it as a CUDA graph the second time, and
+// replays that from then on. The first time cannot be captured, since the driver and the libraries
+// load their kernels during it.
 static void repeat(const Backend *self, Recording **recording, void (*work)(void *),
                    void *argument) {
     Queue *queue = queue_enter(self);
@@ -138,7 +140,7 @@ static void destroy_queue(Queue *queue) {
     free(queue);
 }
 
-// The card goes with its last open queue.
+// Keeps a closed queue for reuse. Closing the card's last open queue releases the card.
 static void close_queue(const Backend *self) {
     Queue *queue = queue_enter(self);
     SharedCard *card = queue->card;

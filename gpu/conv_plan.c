@@ -10,7 +10,8 @@ typedef cudnnBackendDescriptor_t Descriptor;
 enum { ID_X = 1, ID_FILTER, ID_Y };
 enum { MAX_ENGINES = 64, MAX_WORKSPACE_BYTES = 256 << 20 };
 
-// Below these, what cuDNN's kernels gain is lost on launching them apart from their neighbours.
+// Smaller convolutions stay with our own tasks. cuDNN's kernels need a launch of their own, which
+// would cost more than they save.
 enum { MIN_CHANNELS = 64, MIN_MACS = 1 << 29 };
 
 // Descriptors that are destroyed together. The status is sticky, so a builder checks it once.
@@ -156,7 +157,8 @@ static Descriptor describe_graph(Builder *builder, const ConvProblem *problem, C
     return finish(builder, graph);
 }
 
-// Converting down may mean float16, in whose narrow range small gradients would vanish.
+// Whether an engine's numerical behaviour is acceptable. Converting inputs down may mean float16,
+// in whose narrow range small gradients would vanish.
 static bool is_allowed(cudnnBackendNumericalNote_t note, bool tf32) {
     if (note == CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC ||
         note == CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS)
@@ -226,7 +228,8 @@ static bool try_ranking(ConvPlan *plan, Descriptor graph, cudnnBackendHeurMode_t
     return found;
 }
 
-// A box of size 0 if the taps, in their order, do not fill one.
+// Returns the single filter that has exactly these taps in this order, as cuDNN requires. Its size
+// is 0 if there is none.
 static Filter box_of(const ConvAttributes *attributes, int rank) {
     Taps taps = taps_of_filters(attributes->filters, attributes->filter_count, rank);
     Filter box = {(int)lround(pow(taps.count, 1.0 / rank))};

@@ -63,7 +63,8 @@ static void free_empty_slabs(Queue *queue) {
     heap->slab_count = kept;
 }
 
-// Their streams have drained, and open_queue replaces what the back end itself kept there.
+// Frees the memory of the card's closed queues. That is safe because their streams have finished,
+// and open_queue allocates again what the back end itself kept there.
 static void free_idle_heaps(SharedCard *card) {
     pthread_mutex_lock(&card_lock);
     for (Queue *idle = card->idle; idle; idle = idle->next_idle) {

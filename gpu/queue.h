@@ -1,5 +1,6 @@
-// A CUDA stream with its memory. It is the Backend that callers see, and the Team that runs the
-// kernels. A queue that is closed waits for the card's next job, so a job makes none of this anew.
+// A queue is a CUDA stream with its memory. It is both the Backend that callers see and the Team
+// that runs the kernels. A closed queue is kept for the card's next job, which saves creating it
+// again.
 #pragma once
 
 #include "gpu/agenda.h"
@@ -79,7 +80,7 @@ extern pthread_mutex_t card_lock;
 // Also makes the queue's card the calling thread's.
 Queue *queue_enter(const Backend *backend);
 
-// Keeps the first failure. Gives false.
+// Marks the queue as failed, keeping the message of its first failure. Returns false.
 bool queue_fail(const Queue *queue, const char *what, const char *cause);
 
 // The status's name, and the reason that cuDNN last gave this thread.

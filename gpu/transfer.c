@@ -3,7 +3,8 @@
 #include "base/numbers.h"
 #include "gpu/kernels.h"
 
-// Waiting for one puts the thread to sleep, so streams may outnumber the host's cores.
+// A thread that waits for this event sleeps instead of spinning, so there may be more streams than
+// the host has cores.
 static bool create_event(Queue *queue, cudaEvent_t *event) {
     return CUDA(queue, cudaEventCreateWithFlags, event,
                 cudaEventDisableTiming | cudaEventBlockingSync);

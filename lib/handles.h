@@ -5,7 +5,8 @@
 #include "nn/onnx/executor.h"
 #include "nn/onnx/operators.h"
 
-// The first member of whatever a context owns. They form a ring with the context's own.
+// The first member of every object that a context owns. The handles form a circular list through
+// the context's own, so that freeing the context frees them all.
 typedef struct Handle {
     struct Handle *newer, *older;
     NasContext *context;
@@ -69,7 +70,7 @@ NasArray *array_adopt(NasContext *context, Value value);
 // False, with the message, once an addition has failed.
 bool graph_is_sound(const NasGraph *graph);
 
-// Ends an addition, which has left its message in the context unless it is `ok`.
+// Ends a call that adds to a graph. Unless it went `ok`, its message is already in the context.
 bool graph_conclude(NasGraph *graph, bool ok);
 
 // Adds an operation whose attributes are given as text, and checks it. `domain` may be NULL.

@@ -9,7 +9,8 @@
 #include <string.h>
 #include <time.h>
 
-// Messages go both ways at once, so two ranks that waited to send could wait for each other.
+// A send that is still in progress. Sends do not block, because two ranks may send to each other at
+// once and would then deadlock.
 typedef struct Sending {
     MPI_Request request;
     char *text;

@@ -9,7 +9,7 @@ typedef struct {
     size_t offset;   // set by arena_place
 } Buffer;
 
-// Extends a buffer's life to include `moment`.
+// Sets a buffer's size, and extends its lifetime to include the step `moment`.
 void buffer_use(Buffer *buffer, size_t count, int moment);
 
 // Gives each buffer an offset on a cache line, and returns the floats that all of them need.

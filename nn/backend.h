@@ -35,14 +35,14 @@ void *device_pool_copy(DevicePool *pool, const void *host, size_t bytes, Error *
 
 void device_pool_free(DevicePool *pool);
 
-// One node, bound to memory.
+// One node of a plan with the memory of its inputs and output: all that a kernel needs to run it.
 typedef struct {
     Op op;
     const Attributes *attributes;
     int input_count;
     Operand *inputs;
     Operand output;
-    float *saved; // see OpInfo; NULL if no backward pass follows
+    float *saved; // kept for the backward pass (see OpInfo); NULL if none follows
     Mode mode;
     int threads;
     DevicePool *memory;   // for `prepare` to allocate from
@@ -72,7 +72,8 @@ typedef struct Team Team;
 typedef void KernelFunction(const Call *call, const Team *team);
 
 typedef struct {
-    // Optional. Sees shapes but no data; takes host memory from the pool.
+    // Optional. It runs once, as the plan is made, when shapes are known but values are not. It
+    // takes any host memory from the pool.
     bool (*prepare)(Call *call, Pool *pool, Error *error);
     KernelFunction *forward, *backward;
 } Kernel;
@@ -99,21 +100,22 @@ typedef struct {
     const Rates *rates;
     float weight_decay, clip;
     float first_decay, second_decay;
-    float *tally;      // optional: becomes NaN if the gradient is not finite
+    float *tally;      // optional: a running sum of losses; NaN once a gradient is not finite
     const float *loss; // optional: is added to the tally
 } Update;
 
 enum { DISTORTION_KNOTS = 6 };
 
-// A zeroed one changes nothing; nn/formulas/feed.h applies it.
+// The random augmentation of one case, which nn/formulas/feed.h applies. A zeroed one changes
+// nothing.
 typedef struct {
     float shifts[DISTORTION_KNOTS]; // along the last axis, at even distances from end to end
     int rows, planes;               // shifts along the axes before it
-    float gain;                     // less 1, about each channel's mean
-    bool flips;                     // the last axis
+    float gain;                     // values are scaled by 1 + gain about their channel's mean
+    bool flips;                     // reverses the last axis
     struct {
         int from, to;
-    } erased[2]; // a box on the last axis and the one before, which takes the mean
+    } erased[2]; // a box on the last axis and the one before, which is filled with the mean
 } Distortion;
 
 // One case of a batch.
@@ -128,7 +130,7 @@ typedef struct {
     const Pick *picks;
     int count;
     size_t length, target_length; // of a case
-    int size[MAX_SPATIAL];        // with ones before the case's own axes
+    int size[MAX_SPATIAL];        // depth, height and width; 1 for the axes that a case lacks
     const float *means;           // by channel
     const float *given_targets;
     float *inputs, *targets;
@@ -153,8 +155,8 @@ struct Backend {
     bool is_host;        // the device's memory is the host's
     size_t free_bytes;   // of a device that is not the host, when this was opened
     int multiprocessors; // of a card
-    // A plan whose tensors fit in this much gives each a place of its own. Reusing memory would
-    // make kernels wait for each other that a device could run at once.
+    // If all of a plan's tensors fit in this many bytes, each gets memory of its own. Sharing
+    // memory would make kernels wait for each other, which the device could otherwise run at once.
     size_t spare_bytes;
     const Kernel *const *kernels; // by Op
 
@@ -174,8 +176,9 @@ struct Backend {
     void (*scale)(const Backend *self, const Scale *scale);
     void (*update)(const Backend *self, const Update *update, int threads);
 
-    // Does `work`, which may only run, feed, scale and update, and the same each time. A device may
-    // record that in `*recording`, at first NULL, and from then on replay it.
+    // Calls `work`, which may only call run, feed, scale and update, and must make the same calls
+    // each time. A device may record those calls in `*recording`, which starts as NULL, and replay
+    // them from then on without calling `work`.
     void (*repeat)(const Backend *self, Recording **recording, void (*work)(void *),
                    void *argument);
     void (*forget)(const Backend *self, Recording *recording);

@@ -1,4 +1,5 @@
-// Shorthands for adding general ops to a Graph. Like graph_add, they pass a failure on.
+// Shorthands for adding general ops to a Graph. Like graph_add, they return NO_NODE once the graph
+// has failed.
 #pragma once
 
 #include "nn/graph.h"
@@ -26,11 +27,11 @@ NodeId graph_view(Graph *graph, NodeId x, View view);
 // `shape` has as many elements as x.
 NodeId graph_reshape(Graph *graph, NodeId x, Shape shape);
 
-// `permutation` gives the old axis of each new one. Two in a row become one, or none. NO_NODE
-// stays.
+// `permutation` gives the old axis of each new one. A transpose of a transpose is merged into one
+// node, or into none if the two cancel.
 NodeId graph_transpose(Graph *graph, NodeId x, const int *permutation);
 
-// Overwrites `parts`.
+// Joins any number of parts along an axis. It uses the array `parts` as working space.
 NodeId graph_concat(Graph *graph, int axis, NodeId *parts, int count);
 
 // The reduced axes stay, with size 1.

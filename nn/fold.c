@@ -43,7 +43,8 @@ static void fold_transpose(Folding *folding, Node *node) {
     *node = parameter;
 }
 
-// At stride 1 it is a convolution with the channel axes exchanged and the taps reversed.
+// Turns a transposed convolution into a plain one. At stride 1 the two are equal, once the channel
+// axes of the weight are exchanged and its taps are reversed.
 static void fold_conv_transpose(Folding *folding, Node *node) {
     if (!private_values(folding, node->inputs[1]) || node->attributes.conv.depthwise)
         return;

@@ -1,6 +1,6 @@
-// The ops that a search never uses. They take any element type and empty tensors, and have plain
-// CPU kernels; a GPU has only VIEW and CONCAT. nn/onnx/ composes ONNX's operators from them, and
-// checks their operands.
+// The ops that only ONNX models and the library need; a search never uses them. They take any
+// element type and empty tensors. All have plain CPU kernels, and VIEW and CONCAT have CUDA kernels
+// too. nn/onnx/ composes ONNX's operators from them, and checks their operands.
 #pragma once
 
 #include "nn/value.h"
@@ -18,41 +18,40 @@
     X(WINDOW_CONV, window_conv) /* x, weight [out, in / groups, taps...] */             \
     X(WINDOW_POOL, window_pool) /* x */
 
-// X(ID, real value, integer value, slopes...) for OP_MAP. The operands are a, b and c,
-// and a slope may use the value y. Integers wrap around, and reach only functions that have a value
-// for them.
-// clang-format off
-#define FUNCTIONS(X)                                                                             \
-    X(ABS, fabs(a), a < 0 ? WRAP(0, -, a) : a, (a > 0) - (a < 0))                                \
-    X(ACOS, acos(a), 0, -1 / sqrt(1 - a * a))                                                    \
-    X(ACOSH, acosh(a), 0, 1 / sqrt(a * a - 1))                                                   \
-    X(ASIN, asin(a), 0, 1 / sqrt(1 - a * a))                                                     \
-    X(ASINH, asinh(a), 0, 1 / sqrt(a * a + 1))                                                   \
-    X(COS, cos(a), 0, -sin(a))                                                                   \
-    X(ELU, a < 0 ? alpha * expm1(a) : a, 0, a < 0 ? y + alpha : 1)                               \
-    X(EXP, exp(a), 0, y)                                                                         \
-    X(GELU, a * normal_cdf(a), 0, normal_cdf(a) + a * exp(-a * a / 2) / sqrt(2 * M_PI))          \
-    X(GELU_TANH, a * gelu_gate(a), 0, gelu_gate(a) + y * (1 - gelu_gate(a)) * gelu_rate(a))      \
-    X(HARD_SIGMOID, LEAST(MOST(alpha * a + beta, 0), 1), 0, y > 0 && y < 1 ? alpha : 0)          \
-    X(INVERSE_ROOT, 1 / sqrt(a + alpha), 0, -y * y * y / 2)                                      \
-    X(LEAKY_RELU, a < 0 ? alpha * a : a, 0, a > 0 ? 1 : alpha)                                   \
-    X(MISH, a * mish_gate(a), 0, mish_gate(a) + a * sigmoid(a) * (1 - pow(mish_gate(a), 2)))     \
-    X(NEG, -a, WRAP(0, -, a), -1)                                                                \
-    X(RELU, MOST(a, 0), a > 0 ? a : 0, a > 0)                                                    \
-    X(SIGMOID, sigmoid(a), 0, (1 - y) * y)                                                       \
-    X(SIN, sin(a), 0, cos(a))                                                                    \
-    X(SOFTPLUS, softplus(a), 0, sigmoid(a))                                                      \
-    X(TANH, tanh(a), 0, 1 - y * y)                                                               \
-    X(ADD, a + b, WRAP(a, +, b), 1, 1)                                                           \
-    X(SUB, a - b, WRAP(a, -, b), 1, -1)                                                          \
-    X(MUL, (a) * b, WRAP(a, *, b), b, a)                                                         \
-    X(DIV, a / b, b == -1 ? WRAP(0, -, a) : b ? a / b : 0, 1 / b, -y / b)                        \
-    X(POW, pow(a, b), integer_power(a, b), b ? b * pow(a, b - 1) : 0, y ? y * log(a) : 0)        \
-    X(MAX, MOST(a, b), a > b ? a : b, a >= b, a < b)                                             \
-    X(MIN, LEAST(a, b), a < b ? a : b, a <= b, a > b)                                            \
-    X(AND, 0, a && b, 0)                                                                         \
-    X(EQUAL, a == b, a == b, 0)                                                                  \
-    X(OUTSIDE, 0, a < -b || a >= b, 0) /* of an axis of size b */                                \
+// The elementwise functions of OP_MAP, as X(ID, real value, integer value, derivatives...). The
+// operands are a, b and c. There is one derivative for each, and it may use the result y. Integer
+// arithmetic wraps around. A function that never gets integers has the integer value 0.
+#define FUNCTIONS(X)                                                                        \
+    X(ABS, fabs(a), a < 0 ? WRAP(0, -, a) : a, (a > 0) - (a < 0))                           \
+    X(ACOS, acos(a), 0, -1 / sqrt(1 - a * a))                                               \
+    X(ACOSH, acosh(a), 0, 1 / sqrt(a * a - 1))                                              \
+    X(ASIN, asin(a), 0, 1 / sqrt(1 - a * a))                                                \
+    X(ASINH, asinh(a), 0, 1 / sqrt(a * a + 1))                                              \
+    X(COS, cos(a), 0, -sin(a))                                                              \
+    X(ELU, a < 0 ? alpha * expm1(a) : a, 0, a < 0 ? y + alpha : 1)                          \
+    X(EXP, exp(a), 0, y)                                                                    \
+    X(GELU, a *normal_cdf(a), 0, normal_cdf(a) + a * exp(-a * a / 2) / sqrt(2 * M_PI))      \
+    X(GELU_TANH, a *gelu_gate(a), 0, gelu_gate(a) + y * (1 - gelu_gate(a)) * gelu_rate(a))  \
+    X(HARD_SIGMOID, LEAST(MOST(alpha *a + beta, 0), 1), 0, y > 0 && y < 1 ? alpha : 0)      \
+    X(INVERSE_ROOT, 1 / sqrt(a + alpha), 0, -y * y * y / 2)                                 \
+    X(LEAKY_RELU, a<0 ? alpha * a : a, 0, a> 0 ? 1 : alpha)                                 \
+    X(MISH, a *mish_gate(a), 0, mish_gate(a) + a * sigmoid(a) * (1 - pow(mish_gate(a), 2))) \
+    X(NEG, -a, WRAP(0, -, a), -1)                                                           \
+    X(RELU, MOST(a, 0), a > 0 ? a : 0, a > 0)                                               \
+    X(SIGMOID, sigmoid(a), 0, (1 - y) * y)                                                  \
+    X(SIN, sin(a), 0, cos(a))                                                               \
+    X(SOFTPLUS, softplus(a), 0, sigmoid(a))                                                 \
+    X(TANH, tanh(a), 0, 1 - y * y)                                                          \
+    X(ADD, a + b, WRAP(a, +, b), 1, 1)                                                      \
+    X(SUB, a - b, WRAP(a, -, b), 1, -1)                                                     \
+    X(MUL, (a)*b, WRAP(a, *, b), b, a)                                                      \
+    X(DIV, a / b, b == -1 ? WRAP(0, -, a) : b ? a / b : 0, 1 / b, -y / b)                   \
+    X(POW, pow(a, b), integer_power(a, b), b ? b *pow(a, b - 1) : 0, y ? y *log(a) : 0)     \
+    X(MAX, MOST(a, b), a > b ? a : b, a >= b, a < b)                                        \
+    X(MIN, LEAST(a, b), a<b ? a : b, a <= b, a> b)                                          \
+    X(AND, 0, a &&b, 0)                                                                     \
+    X(EQUAL, a == b, a == b, 0)                                                             \
+    X(OUTSIDE, 0, a < -b || a >= b, 0) /* of an axis of size b */                           \
     X(WHERE, a ? b : c, a ? b : c, 0, a != 0, a == 0)
 // clang-format on
 
@@ -79,15 +78,15 @@ typedef struct {
     int positions;
 } Slide;
 
-// Each op reads the few that concern it.
+// The attributes of all general ops. Each op reads only the fields that name it.
 typedef struct {
-    Function function;
-    float alpha, beta;
-    View view;
-    int axis;
-    Reduction reduction;
-    bool reduced[MAX_RANK];
-    bool transposed[2];
-    Slide slides[MAX_SPATIAL];
-    int groups;
+    Function function;         // MAP
+    float alpha, beta;         // MAP
+    View view;                 // VIEW
+    int axis;                  // CONCAT, GATHER, GATHER_ND
+    Reduction reduction;       // REDUCE, WINDOW_POOL
+    bool reduced[MAX_RANK];    // REDUCE: by axis
+    bool transposed[2];        // MATMUL: by input
+    Slide slides[MAX_SPATIAL]; // WINDOW_CONV, WINDOW_POOL
+    int groups;                // WINDOW_CONV
 } GeneralAttributes;

@@ -39,8 +39,8 @@ typedef struct {
     Initial initial;      // parameters
 } Node;
 
-// A zeroed Graph is empty. Errors are sticky: after the first, adding a node gives NO_NODE, so a
-// builder adds all its nodes and then calls graph_check once.
+// A zeroed Graph is empty. Errors are sticky: after the first one, adding a node does nothing and
+// returns NO_NODE. So a builder adds all its nodes, and then calls graph_check once.
 typedef struct {
     Node *nodes;
     int count;
@@ -75,7 +75,7 @@ NodeId graph_activation(Graph *graph, Activation activation, NodeId x);
 // Adds a node of another graph, whose nodes have the ids `ids` in this one.
 NodeId graph_copy_node(Graph *graph, const Node *node, const NodeId *ids);
 
-// Adds the nodes of another graph that `output` needs. It comes last.
+// Copies `output` and all that it depends on from another graph. The copy of `output` comes last.
 void graph_copy_needed(Graph *graph, const Graph *source, NodeId output);
 
 // Fails the graph, unless it has failed already. Returns NO_NODE.
@@ -86,7 +86,8 @@ bool graph_check(const Graph *graph, Error *error);
 // The shape of a node; of rank 0 for NO_NODE.
 Shape graph_shape(const Graph *graph, NodeId id);
 
-// Its type, shape and any fixed data, which stays the graph's; a float32 scalar for NO_NODE.
+// A node's type and shape, and for a constant its data, which the graph still owns. NO_NODE gives a
+// float32 scalar.
 Value graph_value(const Graph *graph, NodeId id);
 
 // For each node, how often `output` and the nodes it depends on read it; `output` counts once.

@@ -27,8 +27,8 @@ static bool spans(const Graph *source, const Node *node, int input) {
     return shape_equal(source->nodes[node->inputs[input]].shape, node->shape);
 }
 
-// The input is read as it lies. If its innermost axis becomes the channels, they stay last,
-// so that the copy goes in runs.
+// A transpose reads its input in either layout. If the input's innermost axis becomes the channel
+// axis, the output is channels-last, so that the kernel copies contiguous runs.
 static NodeId add_transpose(LaidOut *result, const Node *node) {
     NodeId x = result->ids[node->inputs[0]];
     int innermost = result->layouts[x] == LAYOUT_CHANNELS_LAST ? 1 : node->shape.rank - 1;

@@ -10,7 +10,9 @@
 #include <stdint.h>
 #include <string.h>
 
-// X(ID, name), with the inputs of each. The first group means what ONNX's operators mean.
+// The list of ops, as X(ID, name), with the inputs of each. From it come the enum OP_ID and each
+// back end's table of kernels, which finds them by name. The ops in the first group mean what
+// ONNX's operators mean. docs/extending.md shows how to add one.
 #define OPS(X)                                                                                  \
     X(ACTIVATION, activation)         /* x */                                                   \
     X(ADD, add)                       /* a, b; these three broadcast */                         \
@@ -53,7 +55,7 @@ typedef enum {
 enum {
     MAX_PARTS = 32, // of a mixture
     MAX_INPUTS = MAX_PARTS + 1,
-    WHOLE_SHARE = -1 // a part that is already weighted
+    WHOLE_SHARE = -1 // the share of a part that is already weighted, and is added as it is
 };
 
 #define NORM_EPSILON 1e-5f
@@ -170,7 +172,7 @@ bool op_is_general(Op op);
 
 const char *op_name(Op op);
 
-// For the ops' own use: checks that input `index` has a certain shape.
+// These helpers are for the shape rules in nn/ops/. This one checks the shape of input `index`.
 bool op_expect_shape(const Signature *signature, int index, Shape expected, Error *error);
 
 // Checks that the first input is [cases, channels, spatial axes...].

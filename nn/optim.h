@@ -24,8 +24,8 @@ typedef struct {
     double clip; // the largest norm of the whole gradient; 0 for no limit
 } Optimizer;
 
-// At `step`, from 0, of `steps`.
+// The learning rate and bias corrections at `step`, counted from 0, in a training of `steps`.
 Rates optimizer_rates(const Optimizer *optimizer, int step, int steps);
 
-// An Update that lacks its buffers.
+// An Update with the optimiser's settings. The caller fills in its buffers.
 Update optimizer_update(const Optimizer *optimizer);

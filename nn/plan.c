@@ -90,7 +90,8 @@ static size_t floats_of(const Plan *plan, NodeId id) {
     return MAX(1, round_up(bytes_of(plan, id), sizeof(float)) / sizeof(float));
 }
 
-// Where a node's notes start, after its value; 0 if it leaves none.
+// The floats that a node saves for its backward pass follow its output in one buffer. Returns their
+// offset, or 0 if it saves none.
 static size_t saved_offset(const Plan *plan, NodeId id) {
     const OpInfo *info = op_info(node_at(plan, id)->op);
     return info && info->saved && plan->slots[id].differentiated ? round_up(floats_of(plan, id), 16)
@@ -181,7 +182,8 @@ static bool bind_tensors(Plan *plan, float *arena, Error *error) {
     return true;
 }
 
-// It lies outside the arena, so that it keeps its values from one run to the next.
+// The output's gradient lies outside the arena, so that it keeps its values from one run to the
+// next.
 static bool bind_output_gradient(Plan *plan, Error *error) {
     Slot *slot = &plan->slots[plan->laid_out.outputs[0]];
     size_t count = shape_count(node_at(plan, plan->laid_out.outputs[0])->shape);
@@ -291,7 +293,7 @@ static bool trace(Plan *plan, const Graph *graph, Error *error) {
     return true;
 }
 
-// The first plan owns the memory that they share.
+// Builds plans that share one arena and one scratch block. The first plan owns both.
 static bool build(Plan **plans, int count, const Graph *graph, Error *error) {
     size_t arena_count = 0, scratch_count = 0;
     for (int i = 0; i < count; i++) {

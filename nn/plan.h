@@ -24,8 +24,8 @@ typedef struct Plan Plan;
 // NULL on failure. The store must outlive the plan; the graph need not.
 Plan *plan_create(const Graph *graph, const Store *store, PlanOptions options, Error *error);
 
-// Plans that take turns in the same memory: using one spoils the others' inputs and values. Free
-// them together.
+// Creates plans that share their memory, so running one overwrites the others' inputs and values.
+// Free them together.
 bool plan_create_group(Plan **plans, const PlanOptions *options, int count, const Graph *graph,
                        const Store *store, Error *error);
 

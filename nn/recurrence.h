@@ -32,7 +32,7 @@ enum { MAX_SAVED = MAX_GATES + 1 };
 // Macros, so that a GPU's code can use them too.
 #define UNIT_GATES(unit) ((unit) == UNIT_LSTM ? 4 : (unit) == UNIT_GRU ? 3 : 1)
 #define UNIT_STATES(unit) ((unit) == UNIT_LSTM ? 2 : 1)
-// The values that a step leaves for the backward pass, for each of the H.
+// How many values each hidden unit saves at each step, for the backward pass.
 #define UNIT_SAVED(unit) (UNIT_GATES(unit) == 1 ? 1 : MAX_SAVED)
 
 // Fills the i2h bias of one direction: zeros, but for an LSTM's forget gate.

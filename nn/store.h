@@ -5,7 +5,8 @@
 #include "nn/optim.h"
 #include "nn/rng.h"
 
-// The buffers of a group, all laid out alike.
+// A plane is one flat buffer with a float for every parameter value in a group. A tensor has the
+// same offset in each of its group's planes.
 typedef enum {
     PLANE_VALUE,
     PLANE_FIRST_MOMENT,
@@ -39,7 +40,8 @@ typedef struct {
 // parameter's name alone, so they are the same in any graph that has it.
 bool store_create(Store *store, const Graph *graph, const Backend *backend, Rng rng, Error *error);
 
-// The same with the values alone, which is enough to evaluate. The other planes can follow.
+// Like store_create, but allocates only the values, which are enough to evaluate. store_add_planes
+// adds what training needs.
 bool store_create_values(Store *store, const Graph *graph, const Backend *backend, Rng rng,
                          Error *error);
 bool store_add_planes(Store *store, Error *error);
@@ -50,13 +52,14 @@ const Tensor *store_find(const Store *store, const char *name);
 // The tensor of a parameter node, or NULL if the store has none of that name and shape.
 const Tensor *store_expect(const Store *store, const Node *parameter, Error *error);
 
-// Device memory.
+// The address of a tensor in the device's memory.
 float *store_address(const Store *store, const Tensor *tensor, Plane plane);
 
 // A copy on the host; release with free().
 float *store_read(const Store *store, const Tensor *tensor, Plane plane);
 
-// The same for all of a group's tensors, each at its offset. On a device, this waits only once.
+// Copies a whole plane of a group, in which each tensor lies at its offset. This waits for the
+// device once, rather than once for each tensor.
 float *store_read_plane(const Store *store, ParameterGroup group, Plane plane);
 
 void store_write(Store *store, const Tensor *tensor, Plane plane, const float *values);

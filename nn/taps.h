@@ -1,4 +1,5 @@
-// Where a convolution's weights sit, relative to the position that it computes.
+// The taps of a convolution. A tap is one place in a filter, given by its offset from the position
+// that is being computed.
 #pragma once
 
 #include "nn/shape.h"
@@ -28,6 +29,6 @@ int filter_reach(Filter filter);
 // One filter's taps in the order of its weights, or the distinct taps of several, sorted.
 Taps taps_of_filters(const Filter *filters, int count, int rank);
 
-// For the `merged` taps of several filters, [taps][count]: each tap's index in each filter, or -1.
-// Release with free().
+// Says where each merged tap comes from. The result is [merged.count][count], and holds the tap's
+// index in each filter, or -1 where that filter lacks it. Release with free().
 int *taps_sources(Taps merged, const Filter *filters, int count, int rank);

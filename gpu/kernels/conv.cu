@@ -74,8 +74,8 @@ static bool is_packed(const Call *call) {
     return call->op == OP_TAP_CONV || call->op == OP_GEMM;
 }
 
-// A share of the rows is long enough to be worth a block, and there are shares enough to fill a
-// card.
+// Splits the rows into shares for the weight's gradient. Each share is long enough to be worth a
+// block, and there are enough of them to fill a card.
 static Grid gradient_grid(const Conv &conv, unsigned *rows_per_share) {
     constexpr unsigned MIN_ROWS = 512, ENOUGH_BLOCKS = 256;
     const unsigned rows = conv.cases * conv.positions;

@@ -62,7 +62,8 @@ inline Tiles tiles_of(Shape shape) {
     return tiles_of(cases, shape_count(shape) / cases / row_size, row_size);
 }
 
-// Any block may touch any of it.
+// These functions declare the memory that a task accesses. With this one, any block may touch any
+// of it.
 template <typename T> Access all_of(const T *memory, size_t count) {
     return {memory, count * sizeof(T)};
 }
@@ -125,7 +126,7 @@ void add_call(const Queue *queue, const char *name, Function call, const Accesse
     add_item(queue, item, reads, writes);
 }
 
-// At once, and so not for a Kernel's functions.
+// Launches a kernel immediately, bypassing the agenda. A Kernel's functions must use add_kernel.
 template <typename... Parameters, typename... Arguments>
 void launch(const Queue *queue, void (*kernel)(Parameters...), size_t blocks,
             Arguments... arguments) {
@@ -149,8 +150,8 @@ __global__ void for_each_kernel(unsigned count, const __grid_constant__ Visit vi
         visit(i);
 }
 
-// Calls visit(i) for each i below `count`. This is the short way to write an op that is too rare to
-// need a task.
+// Calls visit(i) on the card for each i below `count`, in a launch of its own. This is the short
+// way to write an op. Only an op that is frequent enough to be worth fusing needs a task.
 template <typename Visit> void for_each(const Queue *queue, size_t count, Visit visit) {
     add_kernel(queue, "for_each", for_each_kernel<Visit>, divided_up(count, THREADS),
                static_cast<unsigned>(count), visit);

@@ -19,7 +19,7 @@ void mixture_add_gradient(const Call *call, const Queue *queue, const float *pro
              {all_of(p.gradient, task.count)});
 }
 
-// A filter's tiles are small, since it has few and each reads many parts.
+// Merged filters get small tiles, because they have few values and each value reads many parts.
 static Tiles tiles_of(const Call *call) {
     if (call->op == OP_MIX)
         return tiles_of(call->output.shape);

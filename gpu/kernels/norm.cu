@@ -49,8 +49,8 @@ static Grid strips_of(const Norm &norm) {
     return {1, divided_up(norm.channels, STRIP)};
 }
 
-// What applying the lines reads, beside the tensors: the parameters, and the tiles' or the batch's
-// sums.
+// The memory that normalising reads beside the tensors: the parameters, and the sums of the tiles
+// or of the batch.
 template <typename Sums>
 static Accesses line_reads(const Norm &norm, Grid grid, const Sums *of_tiles,
                            const Sums *of_batch) {

@@ -12,7 +12,8 @@ extern "C" {
 
 namespace {
 
-// A row is a step of a case. A track is a case in one direction, and a block's work.
+// A row is one step of one case. A track is one case in one direction, which is the work of one
+// block.
 struct Layer {
     Recurrence recurrence;
     unsigned cases, steps, width, directions, gate_rows;

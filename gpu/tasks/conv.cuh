@@ -6,7 +6,7 @@
 
 #include "gpu/tasks/product.cuh"
 
-// From a position to one of its taps.
+// The offset from a position to one of its taps.
 struct __align__(16) Offset {
     int depth, height, width, rows;
 };
@@ -36,8 +36,8 @@ struct Dense {
     }
 };
 
-// A row has every channel at every tap, and then a 1, by which ∂b is one more row of ∂W. Data of a
-// lower rank has a depth, or a depth and height, of 1.
+// The matrix of patches, as in im2col. A row holds every channel at every tap, and then a 1, which
+// makes ∂b one more row of ∂W. Data of a lower rank has a depth, or a depth and height, of 1.
 struct Patches {
     const float *x;
     const Offset *taps;

@@ -10,7 +10,7 @@ struct MixPart {
     Weight weight;
 };
 
-// For filters, a case is a tap of the merged one.
+// When filters are merged, each tap of the merged filter takes the place of a case.
 struct Mix {
     Tiling tiling;
     const int *sources; // [taps][parts]: the tap's index in each filter, or -1; NULL for tensors

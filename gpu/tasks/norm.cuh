@@ -1,6 +1,6 @@
-// Batch norm, instance norm, and their mixture. Each direction sums over each tile, and then
-// applies one line for each case and channel. Only the step between them looks at other blocks'
-// sums.
+// Batch norm, instance norm, and their mixture. Both the forward and the backward pass first sum
+// over each tile, and then apply one affine function for each case and channel. Only the step
+// between those reads other blocks' sums.
 #pragma once
 
 #include "gpu/tasks/block.cuh"

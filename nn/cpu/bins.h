@@ -1,5 +1,5 @@
-// Where the frequencies of a tile go, and what each tap adds to them. A real filter treats −f as
-// the conjugate of f, so the two share a bin.
+// The frequency bins of a convolution by Fourier transform, and the phase of each tap in each bin.
+// A real filter's response at −f is the conjugate of that at f, so the two frequencies share a bin.
 #pragma once
 
 #include "nn/cpu/fft_plan.h"

@@ -1,5 +1,5 @@
 // The passes of an in-place Fourier transform of any rank. The spectrum is left in digit-reversed
-// order, which a product of spectra does not mind.
+// order, because the order does not matter when spectra are multiplied point by point.
 #pragma once
 
 #include "base/memory.h"

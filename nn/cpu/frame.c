@@ -9,7 +9,8 @@
 // Small cases are taken together, up to about this many positions, to fill the kernel's tiles.
 enum { POSITIONS_AT_ONCE = 192 };
 
-// A tap further out than the size reads only zeros, so it may as well stand at that distance.
+// A tap whose offset exceeds the input's size reads only zeros. Limiting the offset to that size
+// gives the same result with a narrower border.
 static int tap_offset(Tap tap, int axis, Shape size) {
     return clamp(tap.offsets[axis], -size.dims[axis], size.dims[axis]);
 }

@@ -1,6 +1,6 @@
-// Where a convolution finds its input: a few cases, each inside a border of zeros wide enough that
-// no tap needs a bounds check. The value under (position i, tap t, channel c) is at
-// positions[i] + depths[t·channels + c].
+// The zero-padded input of a direct convolution. A frame holds a few cases, each with a border of
+// zeros so wide that no tap needs a bounds check. The value under (position i, tap t, channel c) is
+// at positions[i] + depths[t·channels + c].
 #pragma once
 
 #include "base/memory.h"

@@ -109,7 +109,8 @@ typedef struct {
     atomic_int next; // slice
 } Batch;
 
-// A slice's outputs do not depend on who takes it. The rest of a short one is ignored.
+// Each thread takes slices until none are left; the results do not depend on which thread takes
+// which. A short last slice is computed in full, and its extra cases are ignored.
 static void take_slices(void *argument, const Team *team) {
     Batch *batch = argument;
     const Slices *slices = batch->slices;

@@ -31,8 +31,9 @@ static unsigned flush_denormals(void) {
 
 enum { CACHE_LINE = 64 };
 
-// Longer than fair shares usually differ, and far shorter than the time slice of a thread that has
-// lost its core to another process.
+// How long a waiting thread spins before it sleeps. This is longer than threads with equal shares
+// usually wait for each other, and far shorter than the time slice that a thread loses when another
+// process takes its core.
 #define SPIN_SECONDS 3e-5
 
 typedef struct {
@@ -40,7 +41,8 @@ typedef struct {
     pthread_t thread;
 } Member;
 
-// Each thread that starts work keeps a board of its own, with helpers that wait at it.
+// The state that a team shares. Each thread that starts work has a board of its own, with helper
+// threads that wait there for more.
 struct TeamBoard {
     alignas(CACHE_LINE) atomic_int arrived;
     alignas(CACHE_LINE) atomic_uint round;
@@ -143,8 +145,9 @@ void team_run_steps(const Step *steps, int count, int threads) {
     team_run(threads, run_pass, &(Pass){steps, count});
 }
 
-// Not OpenMP's threads, which spin for milliseconds while the one that they wait for needs a core;
-// nor pthread_barrier_wait, which makes system calls every time.
+// A barrier that spins briefly and then sleeps. OpenMP's barrier spins for milliseconds, even while
+// the thread that it waits for needs the core, and pthread_barrier_wait makes system calls every
+// time.
 void team_wait(const Team *team) {
     if (team->threads == 1)
         return;

@@ -26,7 +26,8 @@ Shape tiling_reach(Taps taps, Shape size) {
     return reach;
 }
 
-// A lone tile has only zeros for neighbours, and both sides can share them.
+// How many output positions a tile computes along one axis. A single tile that covers the whole
+// axis needs less overlap, because both of its ends can wrap around onto the same zeros.
 static int owned_length(int size, int reach, int tile_length) {
     return tile_length >= size + reach ? size : tile_length - 2 * reach;
 }

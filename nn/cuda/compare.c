@@ -32,7 +32,8 @@ static NodeId statistic(Graph *graph, const char *name) {
     return graph_parameter(graph, name, SHAPE(CHANNELS), GROUP_STATISTICS, (Initial){1});
 }
 
-// One of each ensemble. Nothing after the convolution has a kink, where rounding would matter.
+// Builds a network with one ensemble of each kind. No op after the convolution has a kink, where a
+// rounding difference could change the gradient by a whole term.
 static void build_sample(Sample *sample) {
     Graph *graph = &sample->graph;
     // Together these filters fill a box, so that cuDNN can take them.
@@ -113,7 +114,8 @@ static void take_step(void *argument) {
     store_update(&trial->store, GROUP_BIT(GROUP_WEIGHTS), NULL, NULL, 1);
 }
 
-// The optimiser's momentum, to which every step's gradient has added; NULL on failure.
+// Trains for a few steps, and returns the optimiser's momentum, which sums up the gradients of all
+// of them. Returns NULL on failure.
 static float *run_trial(const Sample *sample, const Backend *backend, size_t *count, Error *error) {
     Trial trial = {.memory = {backend}};
     float *momentum = NULL;

@@ -9,9 +9,9 @@ enum { ANY_CARD = -1 }; // the first that is new enough
 // A queue on a card. On failure it is NULL, and the message has the cause and the remedy.
 const Backend *cuda_open(int index, CudaOptions options, Error *error);
 
-// Trains a small network for three steps on both, and fails if they disagree. This sees what no
-// test without the card can: its rounding, and the order of its work. The network is too small for
-// cuDNN and cuBLAS, which are slow to start, unless the card `prefers_libraries`.
+// Trains a small network for three steps on the card and on the host, and fails if they disagree.
+// This catches faults in rounding and ordering that only a real card can show. The network is too
+// small to use cuDNN and cuBLAS, which are slow to start, unless the card `prefers_libraries`.
 bool cuda_compare(const Backend *device, const Backend *host, Error *error);
 
 // Opens a card and compares it with the host. NULL if either fails. If the comparison does, `fault`

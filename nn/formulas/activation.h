@@ -17,7 +17,7 @@ typedef struct {
     Real value, slope;
 } Response;
 
-// Here its gate has saturated, and 2u is 30.
+// Limits x to ±6.5, where GELU's gate has saturated and its exponent 2u is 30.
 FORMULA Real gelu_clamp(Real x) {
     return real_clamp(x, -6.5f, 6.5f);
 }

@@ -7,7 +7,8 @@ FORMULA int feed_clamp(int place, int size) {
     return place < 0 ? 0 : place >= size ? size - 1 : place;
 }
 
-// A place on the last axis reads between two values, and the ends go on for ever.
+// Reads a row at a shifted position, interpolating linearly between its values. Beyond either end,
+// the end value repeats.
 FORMULA float feed_sample(const Distortion *d, const float *row, int width, int x) {
     x = d->flips ? width - 1 - x : x;
     float along = (float)x * ((float)(DISTORTION_KNOTS - 1) / (float)width);

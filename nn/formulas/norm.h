@@ -26,7 +26,8 @@ typedef struct {
     Real dy, dy_normalized;
 } BatchGradient;
 
-// What one case's output, or ∂x, is: slope·(x − origin) + offset + of_dy·∂y.
+// Within one case and channel, both the output and ∂x are affine functions: slope·(x − origin) +
+// offset + of_dy·∂y.
 typedef struct {
     Real origin, slope, offset, of_dy;
 } Affine;

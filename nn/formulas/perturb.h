@@ -49,8 +49,9 @@ FORMULA Perturbed perturb_dirichlet(float logit, uint64_t *state) {
     return result;
 }
 
-// The two halves of a step have different modes, and so draw apart. Evaluation takes the mean
-// of a Dirichlet, and the temperature without Gumbel's noise.
+// Gives a perturbed logit and its derivative. The weights' update and the logits' update run in
+// different modes, and the mode is part of the key, so the two draw different noise. Evaluation
+// draws none: it uses the mean of the Dirichlet, or for Gumbel the temperature alone.
 FORMULA Perturbed perturb(Perturbation p, float logit, size_t index) {
     uint64_t key = (uint64_t)p.chance[CHANCE_DRAW] << 32 | p.salt << 10 | p.mode << 8 | index;
     uint64_t state = key * 0xd1342543de82ef95;

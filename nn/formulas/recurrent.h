@@ -14,7 +14,7 @@ typedef struct {
     Real i2h[MAX_GATES], h2h[MAX_GATES];
 } GateSums;
 
-// The notes start with the gates' values. These follow.
+// A step saves its gates' values for the backward pass, and then these.
 enum { GRU_H2H_NEW = GRU_NEW + 1, GRU_OLD_STATE, LSTM_OLD_CELL_STATE = MAX_GATES };
 
 FORMULA Real gate_sigmoid(Real x) {
@@ -67,7 +67,7 @@ FORMULA UnitState gru_backward(const Real *saved, UnitState d, GateSums *sums) {
     return (UnitState){d.h * z, real_all(0)};
 }
 
-// Gives the new state, and fills UNIT_SAVED(unit) notes.
+// Returns the new state, and stores UNIT_SAVED(unit) values in `saved`.
 FORMULA UnitState unit_forward(Unit unit, const GateSums *sums, UnitState old, Real *saved) {
     if (unit == UNIT_LSTM)
         return lstm_forward(sums, old, saved);

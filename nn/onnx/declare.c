@@ -6,7 +6,8 @@
 
 enum { TRIALS = 2 };
 
-// False if a sound graph might well refuse both trials: several free axes may have to agree.
+// Chooses sizes for the free axes of the inputs. Returns false if even a valid graph might refuse
+// both trials, because several free axes may have to agree.
 static bool try_sizes(const Wiring *wiring, int trial, bool alike, Value *inputs) {
     static const int batches[TRIALS] = {1, 60}, lengths[TRIALS] = {64, 96};
     int free_batches = 0, free_lengths = 0;

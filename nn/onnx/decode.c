@@ -14,7 +14,8 @@ static bool read_case(const Wiring *wiring, Value *input, Error *error) {
            FAIL(error, "the input is not a float32 tensor of known shape");
 }
 
-// A view holds for one batch size, and the crop that equals it for all.
+// Replaces a VIEW by the CROP that equals it, if there is one. A view is valid for one batch size
+// only, whereas a crop is valid for any.
 static void recognise_crop(const Graph *graph, Node *node) {
     View given = node->attributes.general.view;
     Shape x = graph_shape(graph, node->inputs[0]);

@@ -137,7 +137,8 @@ static ProtobufCBinaryData word(const char *text) {
     return (ProtobufCBinaryData){strlen(text), (uint8_t *)text};
 }
 
-// ONNX Runtime takes only steps first. Loading cancels the transposes and the reshape again.
+// ONNX Runtime accepts only the layout with the step axis first, so the operator stands between
+// transposes. Loading the model cancels them and the reshape again.
 static const char *add_recurrent(Encoder *encoder, const Node *node, const char *const *inputs) {
     Recurrence recurrence = node->attributes.recurrence;
     if (node->input_count > RECURRENT_START || recurrence.outputs_cell_state ||

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-// A plan, and all that it was made for.
+// A cached plan, with the shapes, mode and gradients that it was made for.
 struct Variant {
     Plan *plan; // NULL if there are slices
     Slices slices;
@@ -142,7 +142,8 @@ static bool variant_record(Variant *variant, const Executor *executor,
     return true;
 }
 
-// A backward pass needs all cases at once, and a GPU prefers them so.
+// Only a forward pass on the CPU runs in slices. A backward pass needs all cases at once, and a GPU
+// is faster with the whole batch.
 static bool may_slice(const Variant *variant, const Executor *executor) {
     return executor->backend->is_host && variant->mode == MODE_EVALUATE &&
            executor->wiring.input_count == 1 && !variant->gradient_inputs[0] &&

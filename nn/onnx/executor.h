@@ -5,7 +5,7 @@
 #include "nn/onnx/translate.h"
 #include "nn/store.h"
 
-enum { MAX_PLANS = 64 }; // beyond it, the one that was used longest ago goes
+enum { MAX_PLANS = 64 }; // beyond this many, the least recently used plan is dropped
 
 typedef struct Variant Variant;
 

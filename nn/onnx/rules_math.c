@@ -113,7 +113,8 @@ NodeId rule_matmul(Translator *t) {
     return graph_reshape(graph, y, shape);
 }
 
-// A function yields the type of its first operand.
+// Converts x to another type. This relies on OP_MAP, whose result has the type of its first
+// operand.
 static NodeId convert(Graph *graph, NodeId x, DataType type) {
     return graph_value(graph, x).type == type
                ? x

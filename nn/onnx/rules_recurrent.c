@@ -72,7 +72,8 @@ static GateActivation read_activation(Translator *t, ProtobufCBinaryData name, s
     return activation;
 }
 
-// True if OP_RECURRENT has them. Turns an RNN with Relu into that unit.
+// Reads the gates' activation functions, and returns true if OP_RECURRENT implements them. An RNN
+// with Relu becomes UNIT_RELU.
 static bool read_activations(Translator *t, RecurrentOperation *op) {
     const Attribute *given = operation_attribute(t->operation, "activations");
     Unit *unit = &op->recurrence.unit;

@@ -6,7 +6,7 @@
 // The operators' inputs.
 enum { IN_X, IN_W, IN_R, IN_B, IN_LENGTHS, IN_START_H, IN_START_C, IN_PEEPHOLES };
 
-// A function that gates apply.
+// The activation function of a gate, with ONNX's two parameters.
 typedef struct {
     Function function;
     float alpha, beta;

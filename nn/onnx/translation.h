@@ -3,7 +3,7 @@
 
 #include "nn/graph.h"
 
-// See translator_mask.
+// An input that each run fills with a random mask, as for dropout. See translator_mask.
 typedef struct {
     NodeId node;
     size_t count;
@@ -13,15 +13,15 @@ typedef struct {
 typedef struct {
     Graph graph;
     NodeId *nodes; // by symbol; NO_NODE where it is not needed
-    // The wiring's outputs, each a node of its own. Then come checks: one bool each, which is true
-    // if the data were at fault, as by an index out of range.
+    // The nodes of the wiring's outputs, followed by those of the run-time checks. A check is one
+    // bool, which is true if the data are invalid, as when an index is out of range.
     NodeId *outputs;
     const char **check_messages; // by check
     int output_count, check_count;
     RandomMask *masks; // none in MODE_EVALUATE
     int mask_count;
     bool *decides_shape; // by input: its values, not only its shape, went into the graph
-    bool lacks_values;   // it failed since such an input came without data
+    bool lacks_values;   // translation failed because such an input had no data
 } Translation;
 
 void translation_free(Translation *translation);

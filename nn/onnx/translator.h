@@ -19,21 +19,22 @@ enum {
     ANY_TYPE = NUMBERS | BOOLS
 };
 
-enum { VARIADIC = 1 << 20 }; // inputs or outputs
+enum { VARIADIC = 1 << 20 }; // a count of inputs or outputs that stands for any number
 
+// One row of the table of supported operators.
 struct Operator {
     const char *type;
     int since; // the first opset in which it means what it means now
     int min_inputs, max_inputs;
-    unsigned types;       // of the first input
+    unsigned types;       // the TYPE_BITs that the first input may have
     int same_type_inputs; // how many inputs, from the first, have one type
     Rule *rule;
-    int variant;            // for the rule: a Function or a Reduction
-    const char *attributes; // those that it understands, between spaces
-    int extra_outputs;
+    int variant;             // tells a shared rule which Function, Reduction, Unit or Op is meant
+    const char *attributes;  // the names that it accepts, separated by spaces
+    int extra_outputs;       // how many it may have after the first
     int list_input_since;    // the opset from which its list of axes or sizes is an input, not an
                              // attribute
-    bool creates_parameters; // of its own, whose shapes follow its input's
+    bool creates_parameters; // it adds parameters whose shapes depend on its input's
 };
 
 struct Translator {

@@ -15,7 +15,8 @@
     {.name = #word, .op = OP_ACTIVATION, .inputs = {S(3, 5, 7)}, \
      .attributes.activation = ACTIVATION_##ID, .has_kinks = true},
 
-// Channel counts leave partial vectors, and reach every tile width of each instruction set.
+// The channel counts are chosen to leave partly filled vectors, and to reach every tile width of
+// each instruction set.
 const OpCase op_cases[] = {
     ACTIVATIONS(X)
     {.name = "add", .op = OP_ADD, .inputs = {S(3, 5, 7), S(3, 5, 7)}},

@@ -54,7 +54,8 @@ static const struct {
 #undef X
 };
 
-// They have a loop of their own, since a whole formula is too long a chain for a core to overlap.
+// A block's exponentials are computed in a loop of their own. Together with the rest of a formula,
+// the chain of dependent instructions would be too long for a core to overlap iterations.
 typedef struct {
     Vec values[EXP_COUNT][BLOCK / LANES];
     bool known[EXP_COUNT];

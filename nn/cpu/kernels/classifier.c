@@ -1,4 +1,5 @@
-// The linear layer, softmax and the losses. The last two are too small to share out.
+// The linear layer, softmax and the losses. Softmax and the losses are so small that one thread
+// computes them.
 #include "nn/cpu/kernels/kernels.h"
 
 #include <cblas.h>

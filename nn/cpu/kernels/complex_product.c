@@ -39,7 +39,8 @@ INLINE void tile(const ComplexProduct *p, int row, int rows, bool partwise) {
     }
 }
 
-// Tiles of even height, since a low one would wait on its own sums.
+// Splits the rows into tiles of nearly equal height. A tile with few rows has too few independent
+// sums to hide the latency of a multiply-add.
 INLINE void all_tiles(const ComplexProduct *p, bool partwise) {
     for (int row = 0, tiles = divide_up(p->row_count, MAX_ROWS); tiles > 0; tiles--) {
         int rows = divide_up(p->row_count - row, tiles);

@@ -17,8 +17,9 @@ static inline void pad_rows(float *to, const float *from, size_t count, int colu
             vec_store(to, vec_get(from + column, vec_width(columns - column)));
 }
 
-// output = the convolution of input + bias, or + output. Backward, the input is ∂y and the output
-// ∂x, and the weights' rows and columns are exchanged.
+// The arguments of one pass over a thread's cases. The forward pass computes output = conv(input) +
+// bias, or adds conv(input) to the output. The backward pass is the same with ∂y as the input, ∂x
+// as the output, and the weights' rows and columns exchanged.
 typedef struct {
     int cases;
     const float *input, *weights, *bias;

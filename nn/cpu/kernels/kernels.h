@@ -5,6 +5,7 @@
 #include "nn/cpu/kernels/simd.h"
 #include "nn/cpu/team.h"
 
+// Defines an op's kernel. The back end finds it by the name that the op has in OPS.
 #define KERNEL(name) const Kernel VARIANT(kernel_##name)
 
 #define X(ID, name) extern KERNEL(name);
@@ -21,6 +22,7 @@ static inline const Operand *optional_input(const Call *call, int index) {
     return index < call->input_count ? &call->inputs[index] : &absent;
 }
 
+// Stores one value of an operand's gradient, or adds it if another kernel has written there first.
 static inline void emit(const Operand *operand, size_t index, float gradient) {
     operand->gradient[index] = operand->accumulate ? operand->gradient[index] + gradient : gradient;
 }

@@ -59,8 +59,8 @@ INLINE Moments *moments_of(const Norm *norm, size_t n, int vector) {
     return &norm->moments[n * norm->vectors + vector];
 }
 
-// A few positions of one vector of channels. Taking a case strip by strip reads it in order, and
-// still keeps each channel's numbers in registers.
+// A strip is a few positions of one vector of channels. Going through a case strip by strip reads
+// its memory in order, and still keeps each channel's statistics in registers.
 typedef struct {
     size_t begin, end, stride;
     int vector, width;
@@ -137,7 +137,8 @@ INLINE void apply_strip(const Case *c, Strip strip) {
     }
 }
 
-// A thread's scratch memory has a Line, and then a Batch or BatchGradient, for each vector.
+// For each vector of channels, a thread's scratch memory holds an Affine, and after those a Batch
+// or BatchGradient.
 static Affine *affines_of(const Call *call, const Team *team) {
     return (Affine *)team_scratch(call, team->thread);
 }

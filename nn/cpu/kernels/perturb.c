@@ -1,4 +1,4 @@
-// Noise on an ensemble's logits, which are too few to share out.
+// Noise on an ensemble's logits. There are so few that one thread computes them.
 #include "nn/cpu/kernels/kernels.h"
 
 #define FORMULA static inline

@@ -65,7 +65,8 @@ INLINE void tile(const Product *p, Panel panel, int row, int rows) {
         store_sums(p, panel, row, rows, sums);
 }
 
-// Full tiles, and then the rest in two of even height, since a low one waits on its own sums.
+// Computes full tiles, and splits the remaining rows into two tiles of nearly equal height. A tile
+// with few rows has too few independent sums to hide the latency of a multiply-add.
 INLINE void all_tiles(const Product *product, int column, int vectors) {
     const Product p = *product; // a copy that no store can change
     Panel panel = {column, vectors, vec_width(p.columns - column - (vectors - 1) * LANES)};

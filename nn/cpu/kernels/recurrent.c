@@ -1,7 +1,8 @@
-// A recurrent layer. Each thread takes its own cases through all the steps, so none waits for
-// another on the way. It takes them in chunks, and the steps in stretches whose rows stay in the
-// second-level cache. All that is not recurrent is one matrix product for a whole stretch: the
-// input's projection, and the gradients of the input and of the weights.
+// A recurrent layer. Each thread takes its own cases through all the steps, so threads never wait
+// for each other between steps. A thread works on a chunk of up to 16 cases at a time, and on a
+// stretch of steps whose rows fit in the second-level cache. The work that does not depend on the
+// previous step is one matrix product for the whole stretch: the input's projection, and the
+// gradients of the input and of the weights.
 #include "nn/cpu/grid.h"
 #include "nn/cpu/kernels/kernels.h"
 #include "nn/cpu/kernels/product.h"
@@ -14,7 +15,8 @@
 enum { CHUNK_CASES = 16, STRETCH_ROWS = 128 };
 enum { I2H, H2H, SIDES };
 
-// What a weight multiplies: x, or h. Offsets lead into a thread's scratch memory.
+// One side of the layer: the i2h weight with x, or the h2h weight with h. The offsets point into a
+// thread's scratch memory.
 typedef struct {
     int size, stride;    // of a row
     int *rows;           // i·stride
@@ -36,7 +38,8 @@ typedef struct {
     size_t bias_gradients; // a row of sums for each direction
 } Layer;
 
-// A chunk of cases on its way in one direction. A tick counts the steps in that direction's order.
+// A chunk of cases that runs in one direction. A tick counts the steps in that direction's order,
+// so in reverse tick 0 is the last step.
 typedef struct {
     const Call *call;
     const Layer *layer;
@@ -51,7 +54,8 @@ static size_t reserve(Call *call, size_t rows, size_t stride) {
     return offset;
 }
 
-// Only a GRU's last gate has different gradients in its two sums. That of h2h gets a fourth place.
+// Where a gate's h2h gradient lies in a row of gradients. It equals the i2h gradient and shares its
+// place, except in a GRU's last gate, which therefore gets a fourth place.
 static int h2h_place(Unit unit, int gate) {
     return gate + (unit == UNIT_GRU && gate == GRU_NEW);
 }
@@ -138,7 +142,8 @@ INLINE float *sums_at(const Chunk *chunk, int tick, int i) {
            chunk->layer->sum_rows[(tick - chunk->begin) * chunk->cases + i];
 }
 
-// A chunk's notes lie in the order in which it writes them.
+// Where a case's saved values lie at a tick. A chunk stores them in the order in which it computes
+// them.
 INLINE float *saved_at(const Chunk *chunk, int tick, int i) {
     const Layer *layer = chunk->layer;
     size_t before =

@@ -1,5 +1,5 @@
-// Takes tiles of a tensor to spectra and back. A real filter acts on a complex signal's two parts
-// apart, so two tiles go through one transform, as its real and its imaginary part.
+// Transforms tiles of a tensor to spectra and back. A real filter acts separately on the real and
+// imaginary parts of a signal, so one complex transform carries two real tiles, one in each part.
 #pragma once
 
 #include "nn/cpu/bins.h"
