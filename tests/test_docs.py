@@ -78,10 +78,9 @@ def test_links(page):
         assert not anchor or anchor in anchors_of(target)
 
 
-def test_each_patch_applies_and_touches_two_files(tmp_path):
+def test_each_patch_applies_and_touches_few_files(tmp_path):
     patches = blocks_of("extending.md", "diff")
-    assert len(patches) == 3
+    assert [patch.count("\n+++ ") for patch in patches] == [2, 2, 2, 5]
     for patch in patches:
-        assert patch.count("\n+++ ") == 2
         (tmp_path / "patch").write_text(patch)
         shell("git", "apply", "--check", tmp_path / "patch", cwd=ROOT)

@@ -173,7 +173,7 @@ const OpCase tiled_cases[] = {
      .attributes.mixture = {.parts = 3, .shares = {2, 0, 3}, THREE_FILTERS}},
     {.name = "tiled mix_activations", .op = OP_MIX_ACTIVATIONS, .inputs = {S(2, 3, 1800), S(2)},
      .attributes.mixture = {.parts = 2, .activations = {ACTIVATION_GELU, ACTIVATION_MISH},
-       .shares = {1, 0}},
+                            .shares = {1, 0}},
      .has_kinks = true},
 };
 // clang-format on
