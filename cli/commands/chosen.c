@@ -7,6 +7,7 @@
 #include "search/run/interim.h"
 #include "search/run/outcome.h"
 #include "search/run/results.h"
+#include "search/run/run.h"
 
 #include <limits.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 // The types of the config's values, each with the C type of its field.
 #pragma once
 
-#include "cli/config/schema.h"
+#include "cli/config/key.h"
 
 extern const ValueType type_integer, // int
     type_effort,                     // int, or AUTO

@@ -1,7 +1,7 @@
 // From a run's trained networks to its model, and that model's scores.
 #pragma once
 
-#include "search/run/run.h"
+#include "search/run/state.h"
 
 // A new store on the host for an Arch, with the values of a job's checkpoint. Release it also
 // after a failure.

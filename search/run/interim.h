@@ -1,7 +1,7 @@
 // Networks from a run's checkpoints: the best so far, or any that was retrained.
 #pragma once
 
-#include "search/run/run.h"
+#include "search/run/state.h"
 
 // Makes it the one member of a run that is open, and says which it is. Only if `onnx` is not NULL
 // is its model made; `weights` then gets its tensors, unless the run has chosen its members,

@@ -1,7 +1,7 @@
 // Reads back what a run has left in its folder, and checks it.
 #pragma once
 
-#include "search/run/run.h"
+#include "search/run/state.h"
 
 // RUN_RUNNING also if result.json cannot be read. A failed run's error goes to `failure`.
 RunStatus outcome_status(const Folder *folder, Error *failure);

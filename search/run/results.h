@@ -1,7 +1,7 @@
 // The files that report on a run: result.json, metrics.jsonl and best.json.
 #pragma once
 
-#include "search/run/run.h"
+#include "search/run/state.h"
 
 extern const char *const run_status_names[];
 

@@ -1,22 +1,7 @@
-// What an exported model takes, and the limits that a user may put on that.
+// The exact cost of an exported model.
 #pragma once
 
-#include "search/space/arch.h"
-
-enum { RESOURCE_COUNT = 4 };
-extern const char *const resource_names[RESOURCE_COUNT];
-
-typedef union {
-    struct {
-        double params; // trained values
-        double macs;   // for one case
-        double flash;  // bytes of the C export's constants, its self-test's answer among them
-        double ram;    // bytes of input, output and workspace, for one case
-    };
-    double of[RESOURCE_COUNT];
-} Cost;
-
-typedef Cost Budget; // 0 for no limit
+#include "search/space/budget.h"
 
 // Of a graph from export_graph.
 Cost cost_of_graph(const Graph *graph);
@@ -24,23 +9,3 @@ Cost cost_of_graph(const Graph *graph);
 // Of the model that averages some derived Archs.
 bool cost_of_model(const Arch *const *archs, int count, Cost *cost, Error *error);
 bool cost_of_arch(const Arch *arch, Cost *cost, Error *error);
-
-// About what each candidate of an ensemble adds to a model; nothing is known of `ram`.
-typedef struct {
-    Cost of[MAX_PARTS];
-} Prices;
-
-// In the order of arch_visit. Release with free().
-Prices *cost_prices(const Arch *arch);
-
-// About that of averaging several networks of one cost, and the other way round.
-Cost cost_of_several(Cost each, int count);
-Budget budget_for_one_of(Budget budget, int count);
-
-bool budget_is_set(Budget budget);
-
-// The first resource that is over its limit, or -1.
-int budget_excess(Budget budget, Cost cost);
-
-// The sum of the shares that a cost takes of the limits.
-double budget_share(Budget budget, Cost cost);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "search/data/scaling.h"
-#include "search/space/cost.h"
+#include "search/space/budget.h"
 
 // Both have the same parameters, by name and shape, so one Store serves either.
 typedef enum {

@@ -1,0 +1,51 @@
+// A key of the config, and the type of its value.
+#pragma once
+
+#include "search/experiment/settings.h"
+
+typedef struct Key Key;
+
+// What a value is read with.
+typedef struct {
+    const Key *key;
+    const char *folder; // that paths are relative to
+    Pool *pool;         // for what the field points to
+    Fault *fault;
+} Reading;
+
+// How a value may be written, for the JSON Schema and for completion.
+enum {
+    FORM_INTEGER = 1 << 0, // this and the next, within the key's range
+    FORM_NUMBER = 1 << 1,
+    FORM_BOOLEAN = 1 << 2,
+    FORM_WORDS = 1 << 3, // the key's
+    FORM_AUTO = 1 << 4,
+    FORM_NONE = 1 << 5,
+    FORM_TEXT = 1 << 6,
+    FORM_LIST = 1 << 7
+};
+
+typedef struct {
+    // If it fails without setting a message, the key's description serves as one.
+    bool (*read)(void *field, const cJSON *item, const Reading *reading);
+    cJSON *(*write)(const void *field, const Key *key); // NULL leaves the key out
+    Phrase (*describe)(const Key *key);                 // what is allowed
+    size_t size;                                        // of the field
+    bool is_list;
+    unsigned forms;
+    const char *pattern;      // a regular expression for FORM_TEXT, or NULL for any text
+    const char *const *items; // the words that a list may hold, or NULL for anything
+} ValueType;
+
+struct Key {
+    const char *path;
+    const ValueType *type;
+    size_t offset;        // in Settings
+    const char *fallback; // the default, as YAML; NULL for none
+    const char *help;
+    const char *inherits;     // in place of a fallback: the key whose value is the default
+    double lowest, highest;   // numbers
+    const char *const *words; // choices, in the order of their enum
+    Kind kind;                // candidates
+    bool resumable;           // it may change when a run is resumed
+};

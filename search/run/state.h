@@ -1,0 +1,30 @@
+// The state of a run, which the files of this folder share.
+#pragma once
+
+#include "search/schedule/schedule.h"
+#include "search/train/train.h"
+
+typedef enum { RUN_RUNNING, RUN_FINISHED, RUN_FAILED } RunStatus;
+
+typedef struct Run Run;
+
+typedef struct {
+    void (*show)(void *state, const Run *run, Event event, const Job *job); // one call at a time
+    void *state;
+    atomic_int *stop;
+    void (*warn)(const char *message);
+} Observer;
+
+struct Run {
+    const Experiment *experiment;
+    const Folder *folder;
+    Observer observer;
+    RunStatus status; // still RUN_RUNNING after a stop
+    Schedule schedule;
+    Score test;                 // of no cases if there is no test set
+    cJSON *details[PART_COUNT]; // what result.json adds to the scores of a finished run
+    bool is_repeatable;         // all its jobs were trained on one kind of machine
+    double seconds, phase_seconds[PHASE_COUNT]; // summed over resumes
+    double phase_work[PHASE_COUNT];             // as planned
+    double timed_at, publish_after;
+};

@@ -1,0 +1,72 @@
+#include "search/space/budget.h"
+
+#include <math.h>
+
+const char *const resource_names[] = {"params", "macs", "flash", "ram"};
+
+// Builds each candidate on its own. Gives the shape of the output. Norms usually fold away.
+static Shape price_ensemble(Prices *prices, const Ensemble *ensemble, Shape input, Shape target) {
+    Shape output = input;
+    for (int i = 0; i < ensemble->count && ensemble->kind != KIND_NORM; i++) {
+        Graph graph = {0};
+        Site site = {.graph = &graph,
+                     .name = "",
+                     .x = graph_input(&graph, "x", shape_join(SHAPE(1), input)),
+                     .channels = target.dims[0],
+                     .size = shape_tail(target, 1)};
+        output =
+            shape_tail(graph_shape(&graph, candidate_build(&site, ensemble->candidates[i])), 1);
+        double params = (double)graph_count_values(&graph, GROUP_WEIGHTS);
+        prices->of[i] = (Cost){{params, graph_count_macs(&graph), sizeof(float) * params}};
+        graph_free(&graph);
+    }
+    return output;
+}
+
+Prices *cost_prices(const Arch *arch) {
+    Prices *prices = NEW(Prices, (size_t)arch->cell_count * 2 * MAX_CHAIN + 1), *next = prices;
+    for (const Cell *cell = arch->cells; cell < arch->cells + arch->cell_count; cell++)
+        for (const Chain *chain = cell->chains; chain < cell->chains + 2; chain++) {
+            Shape shape = arch_shape_of(arch, chain->from);
+            for (int step = 0; step < chain->count; step++)
+                shape = price_ensemble(next++, &chain->steps[step], shape, cell->shape);
+        }
+    price_ensemble(next, &arch->head, arch_shape_of(arch, arch->cell_count - 1),
+                   SHAPE(arch->outputs));
+    return prices;
+}
+
+// Averaging adds one constant, and room for the scores of each network after the first.
+enum { AVERAGING_FLASH = sizeof(float), AVERAGING_RAM = 256 };
+
+Cost cost_of_several(Cost each, int count) {
+    return count == 1 ? each
+                      : (Cost){{each.params * count, each.macs * count,
+                                each.flash * count + AVERAGING_FLASH, each.ram + AVERAGING_RAM}};
+}
+
+Budget budget_for_one_of(Budget budget, int count) {
+    Budget own = {{budget.params / count, budget.macs / count,
+                   (budget.flash - AVERAGING_FLASH) / count, budget.ram - AVERAGING_RAM}};
+    for (int resource = 0; resource < RESOURCE_COUNT; resource++)
+        own.of[resource] = budget.of[resource] ? fmax(own.of[resource], 0.5) : 0;
+    return own;
+}
+
+bool budget_is_set(Budget budget) {
+    return budget.params || budget.macs || budget.flash || budget.ram;
+}
+
+int budget_excess(Budget budget, Cost cost) {
+    for (int resource = 0; resource < RESOURCE_COUNT; resource++)
+        if (budget.of[resource] && cost.of[resource] > budget.of[resource])
+            return resource;
+    return -1;
+}
+
+double budget_share(Budget budget, Cost cost) {
+    double share = 0;
+    for (int resource = 0; resource < RESOURCE_COUNT; resource++)
+        share += budget.of[resource] ? cost.of[resource] / budget.of[resource] : 0;
+    return share;
+}

@@ -1,0 +1,39 @@
+// The resources that a model takes, and the limits that a user may put on them.
+#pragma once
+
+#include "search/space/arch.h"
+
+enum { RESOURCE_COUNT = 4 };
+extern const char *const resource_names[RESOURCE_COUNT];
+
+typedef union {
+    struct {
+        double params; // trained values
+        double macs;   // for one case
+        double flash;  // bytes of the C export's constants, its self-test's answer among them
+        double ram;    // bytes of input, output and workspace, for one case
+    };
+    double of[RESOURCE_COUNT];
+} Cost;
+
+typedef Cost Budget; // 0 for no limit
+
+// About what each candidate of an ensemble adds to a model; nothing is known of `ram`.
+typedef struct {
+    Cost of[MAX_PARTS];
+} Prices;
+
+// In the order of arch_visit. Release with free().
+Prices *cost_prices(const Arch *arch);
+
+// About that of averaging several networks of one cost, and the other way round.
+Cost cost_of_several(Cost each, int count);
+Budget budget_for_one_of(Budget budget, int count);
+
+bool budget_is_set(Budget budget);
+
+// The first resource that is over its limit, or -1.
+int budget_excess(Budget budget, Cost cost);
+
+// The sum of the shares that a cost takes of the limits.
+double budget_share(Budget budget, Cost cost);
