@@ -149,7 +149,7 @@ const Key schema[] = {
      WORDS("auto", "none", "balanced"),
      .help = "balanced makes each class count equally in the loss, however rare it is. auto does "
              "so if search.metric is balanced_accuracy or macro_f1."},
-    {.path = "data.seed", .type = &type_integer, AT(data.seed), "seed", RANGE(0, INT_MAX),
+    {.path = "data.seed", .type = &type_integer, AT(data.seed), .inherits = "seed", RANGE(0, INT_MAX),
      .help = "The seed for dividing the data into sets, and for generating synthetic data."},
 
     {.path = "space.preset", .type = &type_choice, AT(space.preset), .fallback = "blocks",
@@ -188,7 +188,7 @@ const Key schema[] = {
     {.path = "space.networks", .type = &type_networks, AT(space.networks),
      .help = "Skips the search, and trains the networks of an earlier run from scratch, adapted "
              "to the shape of this data."},
-    {.path = "space.seed", .type = &type_integer, AT(space.seed), "seed", RANGE(0, INT_MAX),
+    {.path = "space.seed", .type = &type_integer, AT(space.seed), .inherits = "seed", RANGE(0, INT_MAX),
      .help = "The seed for generating the random graphs."},
 
     {.path = "budget.params", .type = &type_amount, AT(budget.params), .fallback = "none",
@@ -268,10 +268,10 @@ const Key schema[] = {
              "Otherwise it is usually 80, adjusted to give 2,500 to 45,000 training steps, but at "
              "most 1,000 epochs."},
     {.path = "retrain.batch_size", .type = &type_integer, AT(retrain.batch_size),
-     "search.batch_size", RANGE(1, 65536),
+     .inherits = "search.batch_size", RANGE(1, 65536),
      .help = "The number of cases in a training step of retraining and the final fit."},
     {.path = "retrain.label_smoothing", .type = &type_number, AT(retrain.label_smoothing),
-     "search.label_smoothing", RANGE(0, 0.9),
+     .inherits = "search.label_smoothing", RANGE(0, 0.9),
      .help = "The fraction of each label's probability that is spread evenly over all classes "
              "during retraining and the final fit."},
     OPTIMIZER_KEYS("retrain.weights", retrain.weights,
