@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { WARM_UP_STEPS = 3, DEFAULT_STEPS = 20, MOST_STEPS = 1000000 };
+enum { WARM_UP_STEPS = 3, DEFAULT_STEPS = 20, MAX_STEPS = 1000000 };
 
 static bool time_steps(Trainer *trainer, int steps, double *median, Error *error) {
     int total = WARM_UP_STEPS + steps;
@@ -76,9 +76,9 @@ static int bench(const Arguments *arguments) {
     Error error;
     const char *given = arguments->values[OPTION_STEPS];
     double steps = DEFAULT_STEPS;
-    if (given && !(text_to_number(given, &steps) && steps >= 1 && steps <= MOST_STEPS &&
+    if (given && !(text_to_number(given, &steps) && steps >= 1 && steps <= MAX_STEPS &&
                    steps == floor(steps))) {
-        error_set(&error, "--steps must be a whole number from 1 to %d, not '%s'", MOST_STEPS,
+        error_set(&error, "--steps must be a whole number from 1 to %d, not '%s'", MAX_STEPS,
                   given);
         return command_fail(STATUS_BAD_INPUT, &error);
     }
@@ -93,13 +93,14 @@ static int bench(const Arguments *arguments) {
 }
 
 const Command command_bench = {
-    "bench",
-    "CONFIG",
-    "Time search steps, and print one line of JSON",
-    "A step is one update of the logits and one of the weights, each with its own pass over its "
-    "own\n"
-    "batch, on the config's first graph. step_ms is the median after a warm-up.\n\n"
-    "Example: nas bench configs/digits.yaml --steps 50\n",
-    TAKES(OPTION_STEPS) | CONFIG_OPTIONS,
-    bench,
+    .name = "bench",
+    .operand = "CONFIG",
+    .summary = "Time search steps, and print one line of JSON",
+    .details = "A step is one update of the logits and one of the weights, each with its own pass "
+               "over its "
+               "own\n"
+               "batch, on the config's first graph. step_ms is the median after a warm-up.\n\n"
+               "Example: nas bench configs/digits.yaml --steps 50\n",
+    .options = TAKES(OPTION_STEPS) | CONFIG_OPTIONS,
+    .run = bench,
 };

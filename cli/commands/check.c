@@ -11,7 +11,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_ROWS = 100 }; // of a list
+enum { MAX_ROWS = 100 }; // of a list
 
 static void print_groups(const Split *split, Part part) {
     if (!split->count)
@@ -38,7 +38,7 @@ static void print_groups(const Split *split, Part part) {
 
 static void print_graphs(const Experiment *experiment) {
     printf("\n%5s %5s %13s %17s %11s\n", "graph", "cells", "weights", "multiply-adds", "memory");
-    for (int graph = 0; graph < MIN(experiment->graph_count, MOST_ROWS); graph++) {
+    for (int graph = 0; graph < MIN(experiment->graph_count, MAX_ROWS); graph++) {
         GraphSize size = footprint_of_graph(experiment, graph);
         if (experiment->graphs[graph].cell_count)
             terminal_line(stdout, "%5d %5d %13s %17s %11s", graph,
@@ -82,12 +82,13 @@ static int check(const Arguments *arguments) {
 }
 
 const Command command_check = {
-    "check",
-    "CONFIG|DATA",
-    "Check a config and its data, and print what a search would work on",
-    "It prints how the data was read, the cases of each class or the range of each target, the\n"
-    "graphs' sizes and the memory needed. It trains nothing and writes no file.\n\n"
-    "Example: nas check ecg.yaml --set data.valid=0.3\n",
-    CONFIG_OPTIONS,
-    check,
+    .name = "check",
+    .operand = "CONFIG|DATA",
+    .summary = "Check a config and its data, and print what a search would work on",
+    .details = "It prints how the data was read, the cases of each class or the range of each "
+               "target, the\n"
+               "graphs' sizes and the memory needed. It trains nothing and writes no file.\n\n"
+               "Example: nas check ecg.yaml --set data.valid=0.3\n",
+    .options = CONFIG_OPTIONS,
+    .run = check,
 };

@@ -178,12 +178,13 @@ static int compare(const Arguments *arguments) {
 }
 
 const Command command_compare = {
-    "compare",
-    "DIR...",
-    "Tabulate the score, size and time of many runs as CSV",
-    "Runs whose configs differ only in their seeds share a row, which has each figure's mean and\n"
-    "standard deviation. Folders that are unfinished or damaged are named, and left out.\n\n"
-    "Example: nas compare runs/* > methods.csv\n",
-    0,
-    compare,
+    .name = "compare",
+    .operand = "DIR...",
+    .summary = "Tabulate the score, size and time of many runs as CSV",
+    .details =
+        "Runs whose configs differ only in their seeds share a row, which has each figure's mean "
+        "and\n"
+        "standard deviation. Folders that are unfinished or damaged are named, and left out.\n\n"
+        "Example: nas compare runs/* > methods.csv\n",
+    .run = compare,
 };

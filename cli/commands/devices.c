@@ -38,13 +38,13 @@ static int devices(const Arguments *arguments) {
 }
 
 const Command command_devices = {
-    "devices",
-    "",
-    "List the devices, and say why a GPU is not usable",
-    "Each card takes a few training steps, which are compared with the CPU's. The names on the "
-    "left\n"
-    "are the values of --device.\n\n"
-    "Example: nas devices\n",
-    0,
-    devices,
+    .name = "devices",
+    .operand = "",
+    .summary = "List the devices, and say why a GPU is not usable",
+    .details =
+        "Each card takes a few training steps, which are compared with the CPU's. The names on the "
+        "left\n"
+        "are the values of --device.\n\n"
+        "Example: nas devices\n",
+    .run = devices,
 };

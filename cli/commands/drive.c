@@ -112,7 +112,8 @@ static int execute(Run *run, Progress *progress) {
 int drive_run(const Experiment *experiment, Folder *folder, const Arguments *arguments,
               bool has_record) {
     Progress progress = progress_create(arguments->values[OPTION_QUIET] != NULL);
-    Observer observer = {progress_show, &progress, &stop_signal, drive_warn};
+    Observer observer = {
+        .show = progress_show, .state = &progress, .stop = &stop_signal, .warn = drive_warn};
     Run run;
     Error error;
     int status;

@@ -55,13 +55,14 @@ static int eval(const Arguments *arguments) {
 }
 
 const Command command_eval = {
-    "eval",
-    "MODEL DATA...",
-    "Score a model on labelled data, and print one line of JSON",
-    "MODEL is a run folder or its .onnx. DATA is read as the training data was; of an archive, "
-    "the\n"
-    "test arrays. The fields are those of a score in result.json.\n\n"
-    "Example: nas eval runs/ecg ecg_TEST.tsv\n",
-    TAKES(OPTION_LABELS) | SCORING_OPTIONS,
-    eval,
+    .name = "eval",
+    .operand = "MODEL DATA...",
+    .summary = "Score a model on labelled data, and print one line of JSON",
+    .details =
+        "MODEL is a run folder or its .onnx. DATA is read as the training data was; of an archive, "
+        "the\n"
+        "test arrays. The fields are those of a score in result.json.\n\n"
+        "Example: nas eval runs/ecg ecg_TEST.tsv\n",
+    .options = TAKES(OPTION_LABELS) | SCORING_OPTIONS,
+    .run = eval,
 };

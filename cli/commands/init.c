@@ -11,13 +11,25 @@
 static const struct {
     const char *path, *example, *remark;
 } suggestions[] = {
-    {"seed", "1", "another gives other splits, graphs and weights"},
-    {"data.valid", "0.2", "a fraction of the data, or a file; it chooses the network"},
-    {"data.test", "0.2", "likewise; scored once, at the end, for an honest figure"},
-    {"budget.params", "20k", "the largest model; there are also macs, ram and flash"},
-    {"search.time_limit", "10m", "for the whole run, whose effort grows or shrinks to fill it"},
-    {"search.graphs", "16", "how many random graphs to search"},
-    {"retrain.epochs", "100", "for each of the best graphs"},
+    {.path = "seed",
+     .example = "1",
+     .remark = "a different seed gives different splits, graphs and weights"},
+    {.path = "data.valid",
+     .example = "0.2",
+     .remark = "the fraction of the data, or the file, used to choose the network"},
+    {.path = "data.test",
+     .example = "0.2",
+     .remark = "the fraction of the data, or the file, that is scored once at the end"},
+    {.path = "budget.params",
+     .example = "20k",
+     .remark = "the most parameters allowed; macs, ram and flash can be limited too"},
+    {.path = "search.time_limit",
+     .example = "10m",
+     .remark = "the time for the whole run; graphs and epochs are adjusted to fill it"},
+    {.path = "search.graphs", .example = "16", .remark = "how many random graphs to search"},
+    {.path = "retrain.epochs",
+     .example = "100",
+     .remark = "how many epochs to retrain each of the best graphs for"},
 };
 
 static int find_suggestion(const Key *key) {
@@ -104,14 +116,15 @@ static int init(const Arguments *arguments) {
 }
 
 const Command command_init = {
-    "init",
-    "[DATA]",
-    "Print a short commented config that runs as it is",
-    "DATA is a file, a folder or a quoted pattern; without it, the config uses the built-in "
-    "digits.\n"
-    "The data is read first, so that the config is known to work. Keys given by --set go into "
-    "it.\n\n"
-    "Example: nas init ecg_TRAIN.tsv --set data.test=ecg_TEST.tsv > ecg.yaml\n",
-    CONFIG_OPTIONS,
-    init,
+    .name = "init",
+    .operand = "[DATA]",
+    .summary = "Print a short commented config that runs as it is",
+    .details =
+        "DATA is a file, a folder or a quoted pattern; without it, the config uses the built-in "
+        "digits.\n"
+        "The data is read first, so that the config is known to work. Keys given by --set go into "
+        "it.\n\n"
+        "Example: nas init ecg_TRAIN.tsv --set data.test=ecg_TEST.tsv > ecg.yaml\n",
+    .options = CONFIG_OPTIONS,
+    .run = init,
 };

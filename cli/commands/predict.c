@@ -120,13 +120,14 @@ static int predict(const Arguments *arguments) {
 }
 
 const Command command_predict = {
-    "predict",
-    "MODEL DATA...",
-    "Write each case's predicted label and probabilities, or its targets, as CSV",
-    "MODEL is a run folder or its .onnx. DATA is read as the training data was, and may hold "
-    "labels\n"
-    "or not. --set changes a key that says how, such as data.stride.\n\n"
-    "Example: nas predict runs/ecg new.csv -o predictions.csv\n",
-    TAKES(OPTION_OUTPUT) | SCORING_OPTIONS,
-    predict,
+    .name = "predict",
+    .operand = "MODEL DATA...",
+    .summary = "Write each case's predicted label and probabilities, or its targets, as CSV",
+    .details =
+        "MODEL is a run folder or its .onnx. DATA is read as the training data was, and may hold "
+        "labels\n"
+        "or not. --set changes a key that says how, such as data.stride.\n\n"
+        "Example: nas predict runs/ecg new.csv -o predictions.csv\n",
+    .options = TAKES(OPTION_OUTPUT) | SCORING_OPTIONS,
+    .run = predict,
 };

@@ -28,13 +28,14 @@ static int report(const Arguments *arguments) {
 }
 
 const Command command_report = {
-    "report",
-    "DIR",
-    "Write a run's report.html again, also if it has not finished",
-    "The page needs no network. A run that finishes writes it by itself. To draw and score the "
-    "best\n"
-    "network of an unfinished run, also a live one, this reads its data again.\n\n"
-    "Example: nas report runs/ecg\n",
-    TAKES(OPTION_SET),
-    report,
+    .name = "report",
+    .operand = "DIR",
+    .summary = "Write a run's report.html again, also if it has not finished",
+    .details =
+        "The page needs no network. A run that finishes writes it by itself. To draw and score the "
+        "best\n"
+        "network of an unfinished run, also a live one, this reads its data again.\n\n"
+        "Example: nas report runs/ecg\n",
+    .options = TAKES(OPTION_SET),
+    .run = report,
 };

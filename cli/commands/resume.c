@@ -5,8 +5,8 @@
 #include "search/run/outcome.h"
 
 // A finished run needs no data, which may be gone by now.
-static int take_up(Workspace *workspace, Folder *folder, const cJSON *record, const Error *damage,
-                   const Arguments *arguments) {
+static int continue_run(Workspace *workspace, Folder *folder, const cJSON *record,
+                        const Error *damage, const Arguments *arguments) {
     Error error;
     if (!record_restore_config(record, folder, &error))
         return command_fail(STATUS_FAILED, &error);
@@ -36,7 +36,7 @@ static int lead(const Arguments *arguments) {
     Error error;
     bool ok = folder_check_run(&folder, &error) && folder_lock(&folder, &error);
     cJSON *record = ok ? record_load(&folder, &error) : NULL;
-    int status = ok ? take_up(&workspace, &folder, record, &error, arguments)
+    int status = ok ? continue_run(&workspace, &folder, record, &error, arguments)
                     : command_fail(STATUS_BAD_INPUT, &error);
     cJSON_Delete(record);
     workspace_free(&workspace);
@@ -49,12 +49,14 @@ static int resume(const Arguments *arguments) {
 }
 
 const Command command_resume = {
-    "resume",
-    "DIR",
-    "Continue a run from its last checkpoint",
-    "With the same build, processor and thread count, the run ends exactly as if it had not been\n"
-    "interrupted. --set may change checkpoint.every, or point to data that has moved.\n\n"
-    "Example: nas resume runs/ecg\n",
-    CONFIG_OPTIONS,
-    resume,
+    .name = "resume",
+    .operand = "DIR",
+    .summary = "Continue a run from its last checkpoint",
+    .details =
+        "With the same build, processor and thread count, the run ends exactly as if it had not "
+        "been\n"
+        "interrupted. --set may change checkpoint.every, or point to data that has moved.\n\n"
+        "Example: nas resume runs/ecg\n",
+    .options = CONFIG_OPTIONS,
+    .run = resume,
 };

@@ -88,14 +88,16 @@ static int run(const Arguments *arguments) {
 }
 
 const Command command_run = {
-    "run",
-    "MODEL [INPUT]...",
-    "Run an ONNX model on .npy or .pb tensors",
-    "The inputs go in the model's order, and have exactly its types. The outputs are written to "
-    "the\n"
-    "folder that -o names, as output_0.npy and so on. The device is cpu unless one is given.\n"
-    "docs/library.md lists the operators.\n\n"
-    "Example: nas run model.onnx images.npy -o results\n",
-    TAKES(OPTION_OUTPUT) | TAKES(OPTION_DEVICE) | TAKES(OPTION_THREADS),
-    run,
+    .name = "run",
+    .operand = "MODEL [INPUT]...",
+    .summary = "Run an ONNX model on .npy or .pb tensors",
+    .details =
+        "The inputs go in the model's order, and have exactly its types. The outputs are written "
+        "to "
+        "the\n"
+        "folder that -o names, as output_0.npy and so on. The device is cpu unless one is given.\n"
+        "docs/library.md lists the operators.\n\n"
+        "Example: nas run model.onnx images.npy -o results\n",
+    .options = TAKES(OPTION_OUTPUT) | TAKES(OPTION_DEVICE) | TAKES(OPTION_THREADS),
+    .run = run,
 };

@@ -51,10 +51,11 @@ bool scoring_open(Scoring *scoring, const Arguments *arguments, Error *error) {
         !check_keys(&scoring->config, error))
         return false;
     const char **labels = (const char **)&arguments->values[OPTION_LABELS];
-    scoring->request = (Request){{(const char **)arguments->inputs, arguments->input_count},
-                                 {labels, *labels != NULL},
-                                 PART_TEST,
-                                 settings->data.options};
+    scoring->request =
+        (Request){.paths = {(const char **)arguments->inputs, arguments->input_count},
+                  .label_paths = {labels, *labels != NULL},
+                  .part = PART_TEST,
+                  .options = settings->data.options};
     const Backend *backend = cpu_backend(settings->kernels, error);
     return backend &&
            (model_bind(model, backend, 0,

@@ -75,12 +75,14 @@ static int search(const Arguments *arguments) {
 }
 
 const Command command_search = {
-    "search",
-    "CONFIG|DATA",
-    "Search, retrain, and write the best network to a run folder",
-    "DATA is a file, a folder or a quoted pattern, and needs no config; `nas init` prints one to\n"
-    "start from. The run goes to runs/NAME for NAME.yaml or NAME.csv, unless -o names a folder.\n\n"
-    "Example: nas search ecg_TRAIN.tsv -o runs/ecg --set data.test=ecg_TEST.tsv\n",
-    TAKES(OPTION_OUTPUT) | CONFIG_OPTIONS,
-    search,
+    .name = "search",
+    .operand = "CONFIG|DATA",
+    .summary = "Search, retrain, and write the best network to a run folder",
+    .details = "DATA is a file, a folder or a quoted pattern, and needs no config; `nas init` "
+               "prints one to\n"
+               "start from. The run goes to runs/NAME for NAME.yaml or NAME.csv, unless -o names a "
+               "folder.\n\n"
+               "Example: nas search ecg_TRAIN.tsv -o runs/ecg --set data.test=ecg_TEST.tsv\n",
+    .options = TAKES(OPTION_OUTPUT) | CONFIG_OPTIONS,
+    .run = search,
 };

@@ -29,7 +29,8 @@ static Phrase describe_item(const cJSON *item) {
 static bool read_value(Walker *walker, const Key *key, const cJSON *item) {
     Config *config = walker->config;
     Error *error = walker->fault.error;
-    Reading reading = {key, walker->folder, &config->pool, &walker->fault};
+    Reading reading = {
+        .key = key, .folder = walker->folder, .pool = &config->pool, .fault = &walker->fault};
     walker->fault.item = item;
     error->message[0] = '\0';
     if (key->type->read(field_of(&config->settings, key), item, &reading))
@@ -117,8 +118,10 @@ static bool read_file(Config *config, Error *error) {
     if (!tree)
         return FAIL_IN(error, "%s:%d", config->path, line);
     cJSON_AddItemToArray(config->trees, tree);
-    Walker walker = {
-        config, pool_adopt(&config->pool, path_folder(config->path)), false, {error, NULL}};
+    Walker walker = {.config = config,
+                     .folder = pool_adopt(&config->pool, path_folder(config->path)),
+                     .resumable_only = false,
+                     .fault = {error, NULL}};
     return read_section(&walker, "", tree) || config_locate(config, &walker.fault);
 }
 
@@ -137,7 +140,8 @@ static bool read_override(Config *config, const char *override, bool resuming, E
         return FAIL(error, "--set needs key=value, as in search.epochs=5, not '%s'", override);
     const cJSON *value = parse_override(config, equals + 1, error);
     Phrase name = phrase_format("%.*s", (int)(equals - override), override);
-    Walker walker = {config, ".", resuming, {error, NULL}};
+    Walker walker = {
+        .config = config, .folder = ".", .resumable_only = resuming, .fault = {error, NULL}};
     return (value && read_entry(&walker, "", name.text, value)) ||
            FAIL_IN(error, "--set %.80s", override);
 }
@@ -163,7 +167,8 @@ static bool check_data_source(const Config *config, Error *error) {
 static bool read_defaults(Config *config, const char *path, Error *error) {
     *config =
         (Config){.path = path, .trees = cJSON_CreateArray(), .given = NEW(bool, schema_count)};
-    Walker defaults = {config, ".", false, {error, NULL}};
+    Walker defaults = {
+        .config = config, .folder = ".", .resumable_only = false, .fault = {error, NULL}};
     for (int i = 0; i < schema_count; i++)
         if (!read_default(&defaults, &schema[i]))
             return false;
@@ -220,7 +225,8 @@ bool config_load_for_data(Config *config, const char *data, char *const *overrid
         return false;
     cJSON *item = cJSON_CreateString(data ? data : "digits");
     cJSON_AddItemToArray(config->trees, item);
-    Walker walker = {config, ".", false, {error, NULL}};
+    Walker walker = {
+        .config = config, .folder = ".", .resumable_only = false, .fault = {error, NULL}};
     return read_entry(&walker, "", data ? "data.train" : "data.builtin", item) &&
            complete(config, overrides, override_count, false, error);
 }

@@ -64,5 +64,8 @@ static Phrase describe_networks(const Key *key) {
     return (Phrase){"a best.json, a finished run's folder, or a list of networks as in best.json"};
 }
 
-const ValueType type_networks = {read_networks, write_networks, describe_networks, sizeof(Networks),
+const ValueType type_networks = {.read = read_networks,
+                                 .write = write_networks,
+                                 .describe = describe_networks,
+                                 .size = sizeof(Networks),
                                  .forms = FORM_TEXT | FORM_LIST};

@@ -411,64 +411,114 @@ static Phrase describe_cells(const Key *key) {
 
 #define DURATION "^[0-9.eE+-]+ *[smh]$"
 
-const ValueType type_integer = {read_integer, write_integer, describe_integer, sizeof(int),
+const ValueType type_integer = {.read = read_integer,
+                                .write = write_integer,
+                                .describe = describe_integer,
+                                .size = sizeof(int),
                                 .forms = FORM_INTEGER};
-const ValueType type_effort = {read_effort, write_effort, describe_effort, sizeof(int),
+const ValueType type_effort = {.read = read_effort,
+                               .write = write_effort,
+                               .describe = describe_effort,
+                               .size = sizeof(int),
                                .forms = FORM_INTEGER | FORM_AUTO};
-const ValueType type_number = {read_number, write_number, describe_number, sizeof(double),
+const ValueType type_number = {.read = read_number,
+                               .write = write_number,
+                               .describe = describe_number,
+                               .size = sizeof(double),
                                .forms = FORM_NUMBER};
-const ValueType type_epochs = {read_epochs, write_epochs, describe_epochs, sizeof(double),
+const ValueType type_epochs = {.read = read_epochs,
+                               .write = write_epochs,
+                               .describe = describe_epochs,
+                               .size = sizeof(double),
                                .forms = FORM_NUMBER | FORM_AUTO};
-const ValueType type_amount = {read_amount,
-                               write_amount,
-                               describe_amount,
-                               sizeof(double),
+const ValueType type_amount = {.read = read_amount,
+                               .write = write_amount,
+                               .describe = describe_amount,
+                               .size = sizeof(double),
                                .forms = FORM_NUMBER | FORM_NONE | FORM_TEXT,
                                .pattern = "^[0-9.]"};
-const ValueType type_limit = {
-    read_limit,         write_limit, describe_limit, sizeof(double), .forms = FORM_NONE | FORM_TEXT,
-    .pattern = DURATION};
-const ValueType type_augment = {
-    read_augment,          write_augment, describe_augment,
-    sizeof(AugmentSet),    true,          .forms = FORM_AUTO | FORM_NONE | FORM_LIST,
-    .items = augment_names};
-const ValueType type_flag = {read_flag, write_flag, describe_flag, sizeof(bool),
+const ValueType type_limit = {.read = read_limit,
+                              .write = write_limit,
+                              .describe = describe_limit,
+                              .size = sizeof(double),
+                              .forms = FORM_NONE | FORM_TEXT,
+                              .pattern = DURATION};
+const ValueType type_augment = {.read = read_augment,
+                                .write = write_augment,
+                                .describe = describe_augment,
+                                .size = sizeof(AugmentSet),
+                                .is_list = true,
+                                .forms = FORM_AUTO | FORM_NONE | FORM_LIST,
+                                .items = augment_names};
+const ValueType type_flag = {.read = read_flag,
+                             .write = write_flag,
+                             .describe = describe_flag,
+                             .size = sizeof(bool),
                              .forms = FORM_BOOLEAN};
-const ValueType type_choice = {read_choice, write_choice, describe_choice, sizeof(unsigned),
+const ValueType type_choice = {.read = read_choice,
+                               .write = write_choice,
+                               .describe = describe_choice,
+                               .size = sizeof(unsigned),
                                .forms = FORM_WORDS};
-const ValueType type_device = {read_device,
-                               write_device,
-                               describe_device,
-                               sizeof(DeviceChoice),
+const ValueType type_device = {.read = read_device,
+                               .write = write_device,
+                               .describe = describe_device,
+                               .size = sizeof(DeviceChoice),
                                .forms = FORM_WORDS | FORM_TEXT,
                                .pattern = "^cuda:[0-9]+(,[0-9]+)*$"};
-const ValueType type_duration = {read_duration,
-                                 write_duration,
-                                 describe_duration,
-                                 sizeof(double),
+const ValueType type_duration = {.read = read_duration,
+                                 .write = write_duration,
+                                 .describe = describe_duration,
+                                 .size = sizeof(double),
                                  .forms = FORM_INTEGER | FORM_TEXT,
                                  .pattern = DURATION};
-const ValueType type_paths = {read_paths, write_paths, describe_paths, sizeof(Names),
+const ValueType type_paths = {.read = read_paths,
+                              .write = write_paths,
+                              .describe = describe_paths,
+                              .size = sizeof(Names),
                               .forms = FORM_TEXT | FORM_LIST};
-const ValueType type_column = {read_column, write_column, describe_column, sizeof(char *),
+const ValueType type_column = {.read = read_column,
+                               .write = write_column,
+                               .describe = describe_column,
+                               .size = sizeof(char *),
                                .forms = FORM_WORDS | FORM_INTEGER | FORM_TEXT};
-const ValueType type_label = {read_label, write_label, describe_label, sizeof(Names),
+const ValueType type_label = {.read = read_label,
+                              .write = write_label,
+                              .describe = describe_label,
+                              .size = sizeof(Names),
                               .forms = FORM_WORDS | FORM_INTEGER | FORM_TEXT | FORM_LIST};
-const ValueType type_columns = {
-    read_columns,  write_names, describe_columns,
-    sizeof(Names), true,        .forms = FORM_INTEGER | FORM_TEXT | FORM_LIST};
-const ValueType type_source = {read_source, write_source, describe_source, sizeof(Source),
+const ValueType type_columns = {.read = read_columns,
+                                .write = write_names,
+                                .describe = describe_columns,
+                                .size = sizeof(Names),
+                                .is_list = true,
+                                .forms = FORM_INTEGER | FORM_TEXT | FORM_LIST};
+const ValueType type_source = {.read = read_source,
+                               .write = write_source,
+                               .describe = describe_source,
+                               .size = sizeof(Source),
                                .forms = FORM_AUTO | FORM_NUMBER | FORM_TEXT | FORM_LIST};
-const ValueType type_shape = {read_shape,    write_shape, describe_shape,
-                              sizeof(Shape), true,        .forms = FORM_INTEGER | FORM_LIST};
-const ValueType type_candidates = {read_candidates,
-                                   write_candidates,
-                                   describe_candidates,
-                                   sizeof(Ensemble),
-                                   true,
+const ValueType type_shape = {.read = read_shape,
+                              .write = write_shape,
+                              .describe = describe_shape,
+                              .size = sizeof(Shape),
+                              .is_list = true,
+                              .forms = FORM_INTEGER | FORM_LIST};
+const ValueType type_candidates = {.read = read_candidates,
+                                   .write = write_candidates,
+                                   .describe = describe_candidates,
+                                   .size = sizeof(Ensemble),
+                                   .is_list = true,
                                    .forms = FORM_AUTO | FORM_TEXT | FORM_LIST};
-const ValueType type_joins = {read_joins,         write_joins, describe_joins,
-                              sizeof(Joins),      true,        .forms = FORM_AUTO | FORM_LIST,
+const ValueType type_joins = {.read = read_joins,
+                              .write = write_joins,
+                              .describe = describe_joins,
+                              .size = sizeof(Joins),
+                              .is_list = true,
+                              .forms = FORM_AUTO | FORM_LIST,
                               .items = join_names};
-const ValueType type_cells = {read_cells, write_cells, describe_cells, sizeof(cJSON *),
+const ValueType type_cells = {.read = read_cells,
+                              .write = write_cells,
+                              .describe = describe_cells,
+                              .size = sizeof(cJSON *),
                               .forms = FORM_LIST};

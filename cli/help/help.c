@@ -11,12 +11,17 @@ static void help_keys(void) {
                key->type->describe(key).text);
 }
 
-const Topic topics[] = {{"config", "every config key", help_keys},
-                        {"reference", "the same as Markdown", help_reference},
-                        {"schema", "the same as a JSON Schema, for editors", help_json_schema},
-                        {"man", "the man page", help_man_page},
-                        {"completion", "a script that completes commands in bash", help_completion},
-                        {0}};
+const Topic topics[] = {
+    {.name = "config", .summary = "every config key", .print = help_keys},
+    {.name = "reference", .summary = "the same as Markdown", .print = help_reference},
+    {.name = "schema",
+     .summary = "the same as a JSON Schema, for editors",
+     .print = help_json_schema},
+    {.name = "man", .summary = "the man page", .print = help_man_page},
+    {.name = "completion",
+     .summary = "a script that completes commands in bash",
+     .print = help_completion},
+    {0}};
 
 void help_overview(FILE *stream) {
     fputs("nas " HELP_PURPOSE ".\n\nUsage: nas COMMAND [OPTION]...\n\n", stream);

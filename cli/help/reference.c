@@ -16,9 +16,9 @@ static Phrase section_of(const Key *key) {
 void help_reference(void) {
     puts("# Config reference\n\n"
          "<!-- Written by `nas help reference`, from the table in cli/config/schema.c. -->\n\n"
-         "Every key; [config.md](config.md) says how to use them. A dot goes down a level, so\n"
-         "`search.epochs` is `epochs` under `search`. A key with † may change when a run is "
-         "resumed.");
+         "This page lists every config key, and [config.md](config.md) explains how to use them.\n"
+         "A dot in a name stands for nesting, so `search.epochs` is `epochs` under `search`.\n"
+         "A key marked † may be changed when a run is resumed.");
     for (const Key *key = schema; key < schema + schema_count; key++) {
         Phrase section = section_of(key);
         if (key == schema || !text_equal(section.text, section_of(key - 1).text))

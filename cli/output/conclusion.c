@@ -24,10 +24,10 @@ static void print_score(const char *name, Score score, const char *remark) {
 }
 
 static void print_group_scores(const cJSON *groups) {
-    enum { MOST_SHOWN = 20 };
+    enum { MAX_SHOWN = 20 };
     Score score;
     const cJSON *group = groups ? groups->child : NULL;
-    for (int i = 0; group && i < MOST_SHOWN && score_from_json(&score, group); i++) {
+    for (int i = 0; group && i < MAX_SHOWN && score_from_json(&score, group); i++) {
         print_score(phrase_format("  %s ", group->string).text, score, "");
         group = group->next;
     }

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_ROWS = 100 }; // of a table
+enum { MAX_ROWS = 100 }; // of a table
 
 Phrase labels_describe(const Dataset *dataset) {
     const Task *task = dataset->task;
@@ -79,13 +79,13 @@ static void warn_of_untrained_classes(const Dataset *dataset, const Partition *p
 
 // The model's output is float32, whose steps grow with a target's distance from 0.
 static void warn_of_targets(const Dataset *dataset, const Partition *partition) {
-    enum { MOST_WARNINGS = 5, LEAST_STEPS = 100 }; // within a deviation
-    for (int k = 0, warnings = 0; k < dataset->outputs.count && warnings < MOST_WARNINGS; k++) {
+    enum { MAX_WARNINGS = 5, MIN_STEPS = 100 }; // within a deviation
+    for (int k = 0, warnings = 0; k < dataset->outputs.count && warnings < MAX_WARNINGS; k++) {
         const char *name = dataset->outputs.items[k];
         float mean = partition->scaling.targets.mean[k],
               deviation = partition->scaling.targets.deviation[k];
         float step = fabsf(mean - nextafterf(mean, 0));
-        if (deviation > LEAST_STEPS * step)
+        if (deviation > MIN_STEPS * step)
             continue;
         warnings++;
         if (deviation == 0)
@@ -119,11 +119,11 @@ static void print_classes(const Dataset *dataset, const Partition *partition) {
             if (split_class(&partition->splits[part], n) != UNKNOWN_CLASS)
                 counts[split_class(&partition->splits[part], n)][part]++;
     printf("\n%9s %9s %9s  class\n", "train", "valid", "test");
-    for (int k = 0; k < MIN(dataset->outputs.count, MOST_ROWS); k++)
+    for (int k = 0; k < MIN(dataset->outputs.count, MAX_ROWS); k++)
         terminal_line(stdout, "%9d %9d %9d  %s", counts[k][PART_TRAIN], counts[k][PART_VALID],
                       counts[k][PART_TEST], dataset->outputs.items[k]);
-    if (dataset->outputs.count > MOST_ROWS)
-        terminal_line(stdout, "%31sand %d more", "", dataset->outputs.count - MOST_ROWS);
+    if (dataset->outputs.count > MAX_ROWS)
+        terminal_line(stdout, "%31sand %d more", "", dataset->outputs.count - MAX_ROWS);
     free(counts);
 }
 
@@ -131,7 +131,7 @@ static void print_targets(const Dataset *dataset, const Partition *partition) {
     const Split *train = &partition->splits[PART_TRAIN];
     printf("\n%13s %13s %13s %13s  target, in the cases to train on\n", "least", "mean", "greatest",
            "deviation");
-    for (int k = 0; k < MIN(dataset->outputs.count, MOST_ROWS); k++) {
+    for (int k = 0; k < MIN(dataset->outputs.count, MAX_ROWS); k++) {
         float least = INFINITY, greatest = -INFINITY;
         for (int n = 0; n < train->count; n++) {
             least = fminf(least, split_truth(train, n).targets[k]);
@@ -141,8 +141,8 @@ static void print_targets(const Dataset *dataset, const Partition *partition) {
                       partition->scaling.targets.mean[k], greatest,
                       partition->scaling.targets.deviation[k], dataset->outputs.items[k]);
     }
-    if (dataset->outputs.count > MOST_ROWS)
-        terminal_line(stdout, "%57sand %d more", "", dataset->outputs.count - MOST_ROWS);
+    if (dataset->outputs.count > MAX_ROWS)
+        terminal_line(stdout, "%57sand %d more", "", dataset->outputs.count - MAX_ROWS);
 }
 
 void labels_print_table(const Dataset *dataset, const Partition *partition) {

@@ -82,14 +82,15 @@ static Status assess(Progress *progress, const Run *run, const Job *job, double 
     }
     Score best = best_score(&run->schedule, JOB_FINISHED);
     best = best.count ? best : best_score(&run->schedule, JOB_UNFINISHED);
-    return (Status){{phrase_format("%-7s", job->recipe.phase), 4},
-                    {phrase_format("%-8s", job_name(job).text), 2},
-                    {phrase_format("epoch %d/%d", divide_up(job->step, job->recipe.steps_per_epoch),
-                                   divide_up(job->steps, job->recipe.steps_per_epoch)),
-                     1},
-                    {phrase_format("%3.0f%%", floor(100 * progress->share)), 6},
-                    {describe_best(best), 3},
-                    {phrase_format("%s left", terminal_duration(seconds).text), 5}};
+    return (Status){
+        .phase = {phrase_format("%-7s", job->recipe.phase), 4},
+        .job = {phrase_format("%-8s", job_name(job).text), 2},
+        .epoch = {phrase_format("epoch %d/%d", divide_up(job->step, job->recipe.steps_per_epoch),
+                                divide_up(job->steps, job->recipe.steps_per_epoch)),
+                  1},
+        .share = {phrase_format("%3.0f%%", floor(100 * progress->share)), 6},
+        .best = {describe_best(best), 3},
+        .time = {phrase_format("%s left", terminal_duration(seconds).text), 5}};
 }
 
 static Phrase join_fields(const Status *status, int least_importance) {

@@ -2,12 +2,12 @@
 
 #include <math.h>
 
-enum { LEFT = 50, RIGHT = 18, TOP = 10, BOTTOM = 38, MOST_TICKS = 32 };
+enum { LEFT = 50, RIGHT = 18, TOP = 10, BOTTOM = 38, MAX_TICKS = 32 };
 
 typedef struct {
     int count;
     double step; // 0 on a log scale
-    double at[MOST_TICKS];
+    double at[MAX_TICKS];
 } Ticks;
 
 AxisScale axis_scale_for(Metric metric) {
@@ -57,7 +57,7 @@ static Ticks even_ticks(const Axis *axis, int most) {
     double rough = (axis->high - axis->low) / most, power = pow(10, floor(log10(rough)));
     Ticks ticks = {.step = power * (rough <= 2 * power ? 2 : rough <= 5 * power ? 5 : 10)};
     ticks.step = axis->scale == SCALE_WHOLE ? fmax(ticks.step, 1) : ticks.step;
-    for (int i = 0; i < MOST_TICKS; i++) {
+    for (int i = 0; i < MAX_TICKS; i++) {
         double value = (ceil(axis->low / ticks.step) + i) * ticks.step;
         bool is_possible = axis->scale != SCALE_PERCENT || (value > -1e-9 && value < 1 + 1e-9);
         if (value <= axis->high && is_possible)
@@ -74,7 +74,7 @@ static Ticks log_ticks(const Axis *axis, int most) {
     Ticks ticks = {0};
     int stride = (int)ceil(decades / most), multiples = 3 * decades <= most + 1 ? 3 : 1;
     for (int decade = (int)floor(log10(axis->low)); pow(10, decade) <= axis->high; decade += stride)
-        for (int i = 0; i < multiples && ticks.count < MOST_TICKS; i++) {
+        for (int i = 0; i < multiples && ticks.count < MAX_TICKS; i++) {
             double value = (int[]){1, 2, 5}[i] * pow(10, decade);
             if (value >= axis->low && value <= axis->high)
                 ticks.at[ticks.count++] = value;

@@ -8,56 +8,55 @@
 
 // In pixels.
 enum { WIDTH = 186, HEIGHT = 92, PLOT_WIDTH = 88, MARGIN = 4, LINE_HEIGHT = 13 };
-enum { MOST_POINTS = 48, MOST_NAMED = 3 };
+enum { MAX_POINTS = 48, MAX_NAMED = 3 };
 
 typedef struct {
-    const Track *rounds[PHASE_COUNT]; // one for each phase that searched the graph
+    const JobHistory *rounds[PHASE_COUNT]; // one for each phase that searched the graph
     int round_count;
     int epochs;       // of all rounds
     const char *name; // of the ensemble
     Phrase chosen;    // empty if the network is not known
     double ceiling;   // the probability at the top of the chart
-} Contest;
+} EnsembleChart;
 
 static const cJSON *probabilities_in(const cJSON *epoch, const char *ensemble) {
     return json_get(json_get(epoch, "probabilities"), ensemble);
 }
 
-static double x_of(const Contest *contest, int epoch) {
-    return MARGIN + (double)PLOT_WIDTH * epoch / contest->epochs;
+static double x_of(const EnsembleChart *chart, int epoch) {
+    return MARGIN + (double)PLOT_WIDTH * epoch / chart->epochs;
 }
 
-static double y_of(const Contest *contest, double probability) {
-    return HEIGHT - MARGIN -
-           (HEIGHT - 2 * MARGIN) * fmin(fmax(probability / contest->ceiling, 0), 1);
+static double y_of(const EnsembleChart *chart, double probability) {
+    return HEIGHT - MARGIN - (HEIGHT - 2 * MARGIN) * fmin(fmax(probability / chart->ceiling, 0), 1);
 }
 
 // Each round starts from equal logits. A candidate that is dropped has no second stroke.
-static void draw_candidate(Page *page, const Contest *contest, const char *name, bool is_chosen) {
+static void draw_candidate(Page *page, const EnsembleChart *chart, const char *name,
+                           bool is_chosen) {
     page_print(page, "<path class='line %s' d='", is_chosen ? "best" : "other");
-    int before = 0, stride = divide_up(contest->epochs, MOST_POINTS);
-    for (int round = 0; round < contest->round_count; round++) {
-        const cJSON *epoch = contest->rounds[round]->epochs->child;
-        const cJSON *all = probabilities_in(epoch, contest->name);
+    int before = 0, stride = divide_up(chart->epochs, MAX_POINTS);
+    for (int round = 0; round < chart->round_count; round++) {
+        const cJSON *epoch = chart->rounds[round]->epochs->child;
+        const cJSON *all = probabilities_in(epoch, chart->name);
         if (!json_get(all, name))
             break;
-        page_print(page, "M%.1f %.1f", x_of(contest, before),
-                   y_of(contest, 1.0 / cJSON_GetArraySize(all)));
+        page_print(page, "M%.1f %.1f", x_of(chart, before),
+                   y_of(chart, 1.0 / cJSON_GetArraySize(all)));
         for (; epoch; epoch = epoch->next)
             if (++before % stride == 0 || !epoch->next)
-                page_print(
-                    page, "L%.1f %.1f", x_of(contest, before),
-                    y_of(contest, json_number(probabilities_in(epoch, contest->name), name)));
+                page_print(page, "L%.1f %.1f", x_of(chart, before),
+                           y_of(chart, json_number(probabilities_in(epoch, chart->name), name)));
     }
     page_print(page, "'><title>%s</title></path>\n", page_text(page, name));
 }
 
 // Names the chosen candidate and the most probable ones, as near their lines as they fit.
-static void name_leaders(Page *page, const Contest *contest, const cJSON *last,
+static void name_leaders(Page *page, const EnsembleChart *chart, const cJSON *last,
                          const char *chosen) {
-    const cJSON *leaders[MOST_NAMED + 1];
+    const cJSON *leaders[MAX_NAMED + 1];
     int count = 0;
-    for (const cJSON *own = last->child; own && count <= MOST_NAMED; own = own->next) {
+    for (const cJSON *own = last->child; own && count <= MAX_NAMED; own = own->next) {
         int ahead = 0, place = count;
         bool is_earlier = true;
         for (const cJSON *other = last->child; other; other = other->next) {
@@ -65,7 +64,7 @@ static void name_leaders(Page *page, const Contest *contest, const cJSON *last,
             ahead += other->valuedouble > own->valuedouble ||
                      (is_earlier && other->valuedouble == own->valuedouble);
         }
-        if (ahead >= MOST_NAMED && !text_equal(own->string, chosen))
+        if (ahead >= MAX_NAMED && !text_equal(own->string, chosen))
             continue;
         for (; place > 0 && leaders[place - 1]->valuedouble < own->valuedouble; place--)
             leaders[place] = leaders[place - 1];
@@ -74,7 +73,7 @@ static void name_leaders(Page *page, const Contest *contest, const cJSON *last,
     }
     double y = 0;
     for (int i = 0; i < count; i++) {
-        y = fmin(fmax(y_of(contest, leaders[i]->valuedouble) + 4, y + LINE_HEIGHT),
+        y = fmin(fmax(y_of(chart, leaders[i]->valuedouble) + 4, y + LINE_HEIGHT),
                  HEIGHT - MARGIN - (count - 1 - i) * LINE_HEIGHT);
         page_print(page, "<text class='%s' x='%d' y='%.1f'>%s %.0f%%</text>\n",
                    text_equal(leaders[i]->string, chosen) ? "best" : "faint",
@@ -84,11 +83,11 @@ static void name_leaders(Page *page, const Contest *contest, const cJSON *last,
 }
 
 // Those of the last epoch in which the ensemble still had a choice.
-static const cJSON *last_probabilities(const Contest *contest) {
-    for (int round = contest->round_count - 1; round >= 0; round--) {
-        const cJSON *epochs = contest->rounds[round]->epochs;
+static const cJSON *last_probabilities(const EnsembleChart *chart) {
+    for (int round = chart->round_count - 1; round >= 0; round--) {
+        const cJSON *epochs = chart->rounds[round]->epochs;
         const cJSON *last = probabilities_in(
-            cJSON_GetArrayItem(epochs, cJSON_GetArraySize(epochs) - 1), contest->name);
+            cJSON_GetArrayItem(epochs, cJSON_GetArraySize(epochs) - 1), chart->name);
         if (cJSON_IsObject(last) && last->child)
             return last;
     }
@@ -96,58 +95,57 @@ static const cJSON *last_probabilities(const Contest *contest) {
 }
 
 // Among a dozen candidates, all lines would lie along the bottom of a full scale.
-static double ceiling_of(const Contest *contest) {
+static double ceiling_of(const EnsembleChart *chart) {
     double most = 0;
-    for (int round = 0; round < contest->round_count; round++)
-        for (const cJSON *epoch = contest->rounds[round]->epochs->child; epoch;
-             epoch = epoch->next) {
-            const cJSON *all = probabilities_in(epoch, contest->name);
+    for (int round = 0; round < chart->round_count; round++)
+        for (const cJSON *epoch = chart->rounds[round]->epochs->child; epoch; epoch = epoch->next) {
+            const cJSON *all = probabilities_in(epoch, chart->name);
             for (const cJSON *one = all ? all->child : NULL; one; one = one->next)
                 most = fmax(most, one->valuedouble);
         }
     return most <= 0.25 ? 0.25 : most <= 0.5 ? 0.5 : 1;
 }
 
-static void draw_contest(Page *page, const Contest *contest, const cJSON *candidates) {
-    const cJSON *last = last_probabilities(contest);
+static void draw_ensemble(Page *page, const EnsembleChart *chart, const cJSON *candidates) {
+    const cJSON *last = last_probabilities(chart);
     if (!last || !cJSON_IsObject(candidates))
         return;
     const cJSON *leader = last->child;
     for (const cJSON *other = leader; other; other = other->next)
         leader = other->valuedouble > leader->valuedouble ? other : leader;
-    const char *chosen = contest->chosen.text[0] ? contest->chosen.text : leader->string;
+    const char *chosen = chart->chosen.text[0] ? chart->chosen.text : leader->string;
     page_print(page,
                "<figure><figcaption>%s <small>0 to %.0f%%</small></figcaption><svg viewBox='0 0 %d "
                "%d' width='%d'>"
                "<rect class='plot' x='%d' y='%d' width='%d' height='%d'/>\n",
-               page_text(page, contest->name), 100 * contest->ceiling, WIDTH, HEIGHT, WIDTH, MARGIN,
+               page_text(page, chart->name), 100 * chart->ceiling, WIDTH, HEIGHT, WIDTH, MARGIN,
                MARGIN, PLOT_WIDTH, HEIGHT - 2 * MARGIN);
-    for (int round = 1, epoch = 0; round < contest->round_count; round++) {
-        epoch += cJSON_GetArraySize(contest->rounds[round - 1]->epochs);
-        page_print(page, "<path class='axis dashed' d='M%.1f %dV%d'/>", x_of(contest, epoch),
-                   MARGIN, HEIGHT - MARGIN);
+    for (int round = 1, epoch = 0; round < chart->round_count; round++) {
+        epoch += cJSON_GetArraySize(chart->rounds[round - 1]->epochs);
+        page_print(page, "<path class='axis dashed' d='M%.1f %dV%d'/>", x_of(chart, epoch), MARGIN,
+                   HEIGHT - MARGIN);
     }
     for (const cJSON *candidate = candidates->child; candidate; candidate = candidate->next)
         if (!text_equal(candidate->string, chosen))
-            draw_candidate(page, contest, candidate->string, false);
-    draw_candidate(page, contest, chosen, true);
-    name_leaders(page, contest, last, chosen);
+            draw_candidate(page, chart, candidate->string, false);
+    draw_candidate(page, chart, chosen, true);
+    name_leaders(page, chart, last, chosen);
     page_print(page, "</svg></figure>\n");
 }
 
 // Under a budget, that need not be the most probable candidate.
 static void note_choice(const char *name, Ensemble *ensemble, void *state) {
-    Contest *contest = state;
-    if (text_equal(name, contest->name))
-        contest->chosen = candidate_name(ensemble->candidates[0]);
+    EnsembleChart *chart = state;
+    if (text_equal(name, chart->name))
+        chart->chosen = candidate_name(ensemble->candidates[0]);
 }
 
-bool choices_draw(Page *page, const Findings *findings, const Entrant *entrant) {
-    Contest blank = {0};
+bool choices_draw(Page *page, const ReportData *report, const GraphResult *entry) {
+    EnsembleChart blank = {0};
     for (Phase phase = 0; phase < PHASE_COUNT; phase++) {
-        const Track *track = findings_track(findings, phase, entrant->id);
-        if (track && phases[phase].searches)
-            blank.rounds[blank.round_count++] = track;
+        const JobHistory *history = report_data_history(report, phase, entry->id);
+        if (history && phases[phase].searches)
+            blank.rounds[blank.round_count++] = history;
     }
     const cJSON *ensembles =
         blank.rounds[0] ? json_get(blank.rounds[0]->epochs->child, "probabilities") : NULL;
@@ -159,17 +157,17 @@ bool choices_draw(Page *page, const Findings *findings, const Entrant *entrant) 
                "<div><p>Each ensemble&#39;s probabilities over %d epoch%s. The "
                "%s candidate is blue.%s</p><div class='choices'>\n",
                blank.epochs, blank.epochs == 1 ? "" : "s",
-               entrant->member >= 0 ? "chosen" : "most probable",
+               entry->member >= 0 ? "chosen" : "most probable",
                blank.rounds[1] ? " At the dashes, the search starts again without the weak ones, "
                                  "which can leave no choice."
                                : "");
     for (const cJSON *ensemble = ensembles->child; ensemble; ensemble = ensemble->next) {
-        Contest contest = blank;
-        contest.name = ensemble->string;
-        contest.ceiling = ceiling_of(&contest);
-        if (entrant->member >= 0)
-            arch_visit((Arch *)&findings->best.archs[entrant->member], note_choice, &contest);
-        draw_contest(page, &contest, ensemble);
+        EnsembleChart chart = blank;
+        chart.name = ensemble->string;
+        chart.ceiling = ceiling_of(&chart);
+        if (entry->member >= 0)
+            arch_visit((Arch *)&report->best.archs[entry->member], note_choice, &chart);
+        draw_ensemble(page, &chart, ensemble);
     }
     page_print(page, "</div></div>\n");
     return true;

@@ -2,7 +2,7 @@
 #include "cli/report/chart.h"
 #include "cli/report/sections.h"
 
-enum { MOST_POINTS = 150, COLOURS = 6 }; // of style.css
+enum { MAX_POINTS = 150, COLOURS = 6 }; // of style.css
 
 typedef struct {
     const char *key, *caption;
@@ -11,35 +11,35 @@ typedef struct {
 
 // A phase's tracks, which lie together.
 typedef struct {
-    const Findings *findings;
-    const Track *tracks;
+    const ReportData *report;
+    const JobHistory *histories;
     int count;
 } Round;
 
 // A graph has one colour throughout. Only the leaders have any; the others give -1.
-static int colour_of(Round round, const Track *track) {
-    if (phases[track->phase].is_trial)
-        return track - round.tracks < COLOURS ? (int)(track - round.tracks) : -1;
-    for (int i = 0; i < MIN(COLOURS, round.findings->entrant_count); i++)
-        if (round.findings->entrants[i].id == track->graph)
+static int colour_of(Round round, const JobHistory *history) {
+    if (phases[history->phase].is_trial)
+        return history - round.histories < COLOURS ? (int)(history - round.histories) : -1;
+    for (int i = 0; i < MIN(COLOURS, round.report->graph_count); i++)
+        if (round.report->graphs[i].id == history->graph)
             return i;
     return -1;
 }
 
-static const char *name_of(Page *page, const Track *track) {
-    return page_text(page, phases[track->phase].is_trial
-                               ? track->augment
-                               : phrase_format("graph %d", track->graph).text);
+static const char *name_of(Page *page, const JobHistory *history) {
+    return page_text(page, phases[history->phase].is_trial
+                               ? history->augment
+                               : phrase_format("graph %d", history->graph).text);
 }
 
 // The stroke starts with a dot, so that a single epoch shows.
-static void draw_track(Page *page, const Chart *chart, const Track *track, const char *key,
-                       int colour) {
-    int count = cJSON_GetArraySize(track->epochs), stride = divide_up(count, MOST_POINTS), i = 0;
+static void draw_history(Page *page, const Chart *chart, const JobHistory *history, const char *key,
+                         int colour) {
+    int count = cJSON_GetArraySize(history->epochs), stride = divide_up(count, MAX_POINTS), i = 0;
     page_print(page, "<path class='line %s%s' d='",
                colour < 0 ? "other" : phrase_format("c%d", colour).text, count == 1 ? " dot" : "");
     bool has_begun = false;
-    for (const cJSON *epoch = track->epochs->child; epoch; epoch = epoch->next, i++) {
+    for (const cJSON *epoch = history->epochs->child; epoch; epoch = epoch->next, i++) {
         double x = json_number(epoch, "epoch"), y = json_number(epoch, key);
         if ((i % stride && epoch->next) || !axis_accepts(&chart->x, x) ||
             !axis_accepts(&chart->y, y))
@@ -48,23 +48,23 @@ static void draw_track(Page *page, const Chart *chart, const Track *track, const
                    chart_y(chart, y));
         has_begun = true;
     }
-    page_print(page, "'><title>%s</title></path>\n", name_of(page, track));
+    page_print(page, "'><title>%s</title></path>\n", name_of(page, history));
 }
 
 static void draw_measure(Page *page, Round round, Measure measure) {
-    Chart chart = {350, 200, {SCALE_WHOLE, "epoch"}, {measure.scale}};
-    const Track *end = round.tracks + round.count;
-    for (const Track *track = round.tracks; track < end; track++)
-        for (const cJSON *epoch = track->epochs->child; epoch; epoch = epoch->next)
+    Chart chart = {.width = 350, .height = 200, .x = {SCALE_WHOLE, "epoch"}, .y = {measure.scale}};
+    const JobHistory *end = round.histories + round.count;
+    for (const JobHistory *history = round.histories; history < end; history++)
+        for (const cJSON *epoch = history->epochs->child; epoch; epoch = epoch->next)
             chart_include(&chart, json_number(epoch, "epoch"), json_number(epoch, measure.key));
     if (!chart.y.is_set)
         return;
     chart_begin(page, &chart, measure.caption);
     for (int layer = COLOURS; layer >= 0; layer--) // the best lies on top
-        for (const Track *track = round.tracks; track < end; track++) {
-            int colour = colour_of(round, track);
+        for (const JobHistory *history = round.histories; history < end; history++) {
+            int colour = colour_of(round, history);
             if ((colour < 0 ? COLOURS : colour) == layer)
-                draw_track(page, &chart, track, measure.key, colour);
+                draw_history(page, &chart, history, measure.key, colour);
         }
     chart_end(page);
 }
@@ -73,10 +73,11 @@ static void draw_legend(Page *page, Round round) {
     int others = round.count;
     page_print(page, "<p class='legend'>");
     for (int colour = 0; colour < COLOURS; colour++)
-        for (const Track *track = round.tracks; track < round.tracks + round.count; track++)
-            if (colour_of(round, track) == colour) {
+        for (const JobHistory *history = round.histories; history < round.histories + round.count;
+             history++)
+            if (colour_of(round, history) == colour) {
                 page_print(page, "<span><i class='c%d'></i>%s</span> ", colour,
-                           name_of(page, track));
+                           name_of(page, history));
                 others--;
             }
     if (others)
@@ -84,22 +85,22 @@ static void draw_legend(Page *page, Round round) {
     page_print(page, "</p>\n");
 }
 
-void curves_draw(Page *page, const Findings *findings) {
-    Metric metric = findings->task->headline;
+void curves_draw(Page *page, const ReportData *report) {
+    Metric metric = report->task->headline;
     Phrase key = phrase_format("valid_%s", metric_names[metric]);
     Phrase caption = phrase_format("Validation %s", metrics[metric].title);
     const Measure measures[] = {{"train_loss", "Training loss", SCALE_LOG},
                                 {"valid_loss", "Validation loss", SCALE_LOG},
                                 {key.text, caption.text, axis_scale_for(metric)}};
-    if (findings->track_count == 0)
+    if (report->history_count == 0)
         page_print(page, "<p>No epoch has ended yet.</p>\n");
-    for (int first = 0; first < findings->track_count;) {
-        Round round = {findings, &findings->tracks[first]};
-        for (;
-             first < findings->track_count && findings->tracks[first].phase == round.tracks->phase;
+    for (int first = 0; first < report->history_count;) {
+        Round round = {report, &report->histories[first]};
+        for (; first < report->history_count &&
+               report->histories[first].phase == round.histories->phase;
              first++)
             round.count++;
-        page_print(page, "<h3>%s</h3>", phases[round.tracks->phase].title);
+        page_print(page, "<h3>%s</h3>", phases[round.histories->phase].title);
         draw_legend(page, round);
         page_print(page, "<div class='row'>\n");
         for (int i = 0; i < COUNT_OF(measures); i++)

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_LABELS = 10, LONGEST_LABEL = 24 };
+enum { MAX_LABELS = 10, LONGEST_LABEL = 24 };
 
 #define TABLE "<table border=\"0\" cellborder=\"0\" cellspacing=\"1\" cellpadding=\"3\">"
 
@@ -65,11 +65,11 @@ static void print_output(FILE *out, const Best *best) {
     int count = best->archs[0].outputs;
     fprintf(out, "\n  output [label=<%s%s<font point-size=\"9\">",
             best->count > 1 ? "average<br/>" : "", drawing_phrase_outputs(&best->archs[0]).text);
-    for (int i = 0; i < MIN(count, MOST_LABELS); i++) {
+    for (int i = 0; i < MIN(count, MAX_LABELS); i++) {
         fputs(i % 2 ? ", " : "<br/>", out);
         print_label(out, json_text(cJSON_GetArrayItem(best->outputs, i)));
     }
-    fprintf(out, "%s</font>>];\n", count > MOST_LABELS ? "<br/>…" : " ");
+    fprintf(out, "%s</font>>];\n", count > MAX_LABELS ? "<br/>…" : " ");
 }
 
 bool dot_from_json(Bytes best_json, Bytes *dot, Error *error) {

@@ -4,18 +4,18 @@
 
 #include <math.h>
 
-enum { MOST_NUMBERED = 16, FIRST_ROWS = 12 };
+enum { MAX_NUMBERED = 16, FIRST_ROWS = 12 };
 
-static double figure_of(const Entrant *entrant) {
-    return entrant->valid.count ? score_headline(entrant->valid) : NAN;
+static double figure_of(const GraphResult *entry) {
+    return entry->valid.count ? score_headline(entry->valid) : NAN;
 }
 
 // Among many points only the members are numbered, and no number covers a better graph's.
-static bool is_numbered(const Chart *chart, const Findings *findings, int place, const char *key) {
-    const Entrant *own = &findings->entrants[place];
-    if (findings->entrant_count > MOST_NUMBERED && own->member < 0)
+static bool is_numbered(const Chart *chart, const ReportData *report, int place, const char *key) {
+    const GraphResult *own = &report->graphs[place];
+    if (report->graph_count > MAX_NUMBERED && own->member < 0)
         return false;
-    for (const Entrant *better = findings->entrants; better < own; better++)
+    for (const GraphResult *better = report->graphs; better < own; better++)
         if (fabs(chart_x(chart, json_number(better->json, key)) -
                  chart_x(chart, json_number(own->json, key))) < 18 &&
             fabs(chart_y(chart, figure_of(better)) - chart_y(chart, figure_of(own))) < 12)
@@ -23,32 +23,33 @@ static bool is_numbered(const Chart *chart, const Findings *findings, int place,
     return true;
 }
 
-static void draw_cost(Page *page, const Findings *findings, const char *key, const char *title) {
-    Metric metric = findings->task->headline;
-    Chart chart = {536, 300, {SCALE_LOG, title}, {axis_scale_for(metric)}};
-    for (int i = 0; i < findings->entrant_count; i++)
-        chart_include(&chart, json_number(findings->entrants[i].json, key),
-                      figure_of(&findings->entrants[i]));
+static void draw_cost(Page *page, const ReportData *report, const char *key, const char *title) {
+    Metric metric = report->task->headline;
+    Chart chart = {
+        .width = 536, .height = 300, .x = {SCALE_LOG, title}, .y = {axis_scale_for(metric)}};
+    for (int i = 0; i < report->graph_count; i++)
+        chart_include(&chart, json_number(report->graphs[i].json, key),
+                      figure_of(&report->graphs[i]));
     if (!chart.x.is_set)
         return;
     chart_begin(page, &chart, phrase_format("Validation %s", metrics[metric].title).text);
-    for (int i = findings->entrant_count - 1; i >= 0; i--) {
-        const Entrant *entrant = &findings->entrants[i];
-        double cost = json_number(entrant->json, key), figure = figure_of(entrant);
+    for (int i = report->graph_count - 1; i >= 0; i--) {
+        const GraphResult *entry = &report->graphs[i];
+        double cost = json_number(entry->json, key), figure = figure_of(entry);
         if (!axis_accepts(&chart.x, cost) || !axis_accepts(&chart.y, figure))
             continue;
         double x = chart_x(&chart, cost), y = chart_y(&chart, figure);
-        const char *style = entrant->member >= 0    ? "best"
-                            : entrant->is_retrained ? "retrained"
-                                                    : "searched";
+        const char *style = entry->member >= 0    ? "best"
+                            : entry->is_retrained ? "retrained"
+                                                  : "searched";
         page_print(page,
                    "<circle class='%s' cx='%.1f' cy='%.1f' r='%d'>"
                    "<title>graph %d: %s, %s %s</title></circle>\n",
-                   style, x, y, entrant->is_retrained ? 5 : 3, entrant->id,
-                   score_phrase(entrant->valid).text, terminal_count(cost).text, title);
-        if (is_numbered(&chart, findings, i, key))
+                   style, x, y, entry->is_retrained ? 5 : 3, entry->id,
+                   score_phrase(entry->valid).text, terminal_count(cost).text, title);
+        if (is_numbered(&chart, report, i, key))
             page_print(page, "<text class='halo' x='%.1f' y='%.1f'>%d</text>\n", x + 8, y + 4,
-                       entrant->id);
+                       entry->id);
     }
     chart_end(page);
 }
@@ -58,15 +59,15 @@ static void print_score_cell(Page *page, const cJSON *json) {
     page_print(page, "<td>%s</td>", score_from_json(&score, json) ? score_figure(score).text : "");
 }
 
-static void print_row(Page *page, const Entrant *entrant) {
-    const cJSON *json = entrant->json, *cause = json_get(json, "error");
+static void print_row(Page *page, const GraphResult *entry) {
+    const cJSON *json = entry->json, *cause = json_get(json, "error");
     page_print(page, "<tr%s><td>%d</td><td class='words'>%s%s%s</td>",
-               entrant->member >= 0 ? " class='strong'" : "", entrant->id,
+               entry->member >= 0 ? " class='strong'" : "", entry->id,
                page_text(page, json_text(cause ? cause : json_get(json, "status"))),
-               entrant->id == PLAIN_GRAPH ? ", plain" : "",
+               entry->id == PLAIN_GRAPH ? ", plain" : "",
                cJSON_IsTrue(json_get(json, "front")) ? ", on the front" : "");
     print_score_cell(page, json_get(json, "search_valid"));
-    print_score_cell(page, entrant->is_retrained ? json_get(json, "valid") : NULL);
+    print_score_cell(page, entry->is_retrained ? json_get(json, "valid") : NULL);
     for (int resource = 0; resource < RESOURCE_COUNT; resource++) {
         double cost = json_number(json, resource_names[resource]);
         page_print(page, "<td>%s</td>", cost >= 0 ? terminal_count(cost).text : "");
@@ -74,17 +75,17 @@ static void print_row(Page *page, const Entrant *entrant) {
     page_print(page, "</tr>\n");
 }
 
-static void print_table(Page *page, const Entrant *entrants, int count) {
+static void print_table(Page *page, const GraphResult *graphs, int count) {
     page_print(page, "<div class='wide'><table class='graphs'><tr><th>Graph</th>"
                      "<th class='words'>Status</th><th>In the search</th><th>Retrained</th>"
                      "<th>Parameters</th><th>Multiply-adds</th><th>Flash, bytes</th>"
                      "<th>RAM, bytes</th></tr>\n");
     for (int i = 0; i < count; i++)
-        print_row(page, &entrants[i]);
+        print_row(page, &graphs[i]);
     page_print(page, "</table></div>\n");
 }
 
-void graphs_draw(Page *page, const Findings *findings) {
+void graphs_draw(Page *page, const ReportData *report) {
     page_print(page,
                "<p>A graph that was only searched has the score of its mixtures after a short "
                "training, and the cost of its chosen candidates. One is on the front if no other "
@@ -92,15 +93,15 @@ void graphs_draw(Page *page, const Findings *findings) {
                "<p class='legend'><span><i class='round best'></i>%s</span> "
                "<span><i class='round retrained'></i>retrained</span> "
                "<span><i class='round searched'></i>searched</span></p><div class='row'>\n",
-               findings->is_finished ? "in the model" : "best so far");
-    draw_cost(page, findings, "params", "parameters");
-    draw_cost(page, findings, "macs", "multiply-adds a case");
+               report->is_finished ? "in the model" : "best so far");
+    draw_cost(page, report, "params", "parameters");
+    draw_cost(page, report, "macs", "multiply-adds a case");
     page_print(page, "</div>\n");
-    int count = findings->entrant_count, first = count <= MOST_NUMBERED ? count : FIRST_ROWS;
-    print_table(page, findings->entrants, first);
+    int count = report->graph_count, first = count <= MAX_NUMBERED ? count : FIRST_ROWS;
+    print_table(page, report->graphs, first);
     if (count > first) {
         page_print(page, "<details><summary>The other %d graphs</summary>\n", count - first);
-        print_table(page, findings->entrants + first, count - first);
+        print_table(page, report->graphs + first, count - first);
         page_print(page, "</details>\n");
     }
 }

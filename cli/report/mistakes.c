@@ -7,8 +7,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_LISTED = 10, LONGEST_LABEL = 22 };
-enum { WIDEST_MATRIX = 900, WIDEST_SQUARE = 64, LEAST_LEGIBLE = 11, LETTER = 7 }; // pixels
+enum { MAX_LISTED = 10, LONGEST_LABEL = 22 };
+enum { WIDEST_MATRIX = 900, WIDEST_SQUARE = 64, MIN_LEGIBLE = 11, LETTER = 7 }; // pixels
 
 // A square of the confusion matrix that is not empty.
 typedef struct {
@@ -56,7 +56,7 @@ static void draw_square(Page *page, const Confusion *confusion, const Square *sq
                100 * square->share);
     Phrase count = phrase_format("%d", square->count);
     double size = fmin(side < 30 ? 10 : 13, 1.6 * side / (double)strlen(count.text));
-    if (size >= 8 && side >= LEAST_LEGIBLE)
+    if (size >= 8 && side >= MIN_LEGIBLE)
         page_print(page, "<text class='count%s' x='%.1f' y='%.1f' font-size='%.0f'>%s</text>\n",
                    opacity > 0.7 ? " light" : "", x + side / 2, y + side / 2 + 0.35 * size, size,
                    count.text);
@@ -82,7 +82,7 @@ static void draw_labels(Page *page, const Confusion *confusion, double side, boo
 static void draw_matrix(Page *page, const Confusion *confusion) {
     double side = fmin(fmin(WIDEST_SQUARE, (double)WIDEST_MATRIX / confusion->classes),
                        fmax(24, 420.0 / confusion->classes));
-    bool has_labels = side >= LEAST_LEGIBLE;
+    bool has_labels = side >= MIN_LEGIBLE;
     int longest = 0, size = (int)ceil(side * confusion->classes);
     for (int k = 0; has_labels && k < confusion->classes; k++)
         longest = MAX(longest, LETTER * MIN(text_width(confusion->names[k]), LONGEST_LABEL));
@@ -113,7 +113,7 @@ static void list_mistakes(Page *page, Confusion *confusion) {
         return;
     qsort(confusion->squares, confusion->count, sizeof(Square), compare_squares);
     int listed = 0;
-    for (int i = 0; i < confusion->count && listed < MOST_LISTED; i++) {
+    for (int i = 0; i < confusion->count && listed < MAX_LISTED; i++) {
         const Square *square = &confusion->squares[i];
         if (square->truth == square->prediction)
             continue;
@@ -134,7 +134,7 @@ static void list_mistakes(Page *page, Confusion *confusion) {
 // Both axes have one range, so that perfect predictions lie on the diagonal.
 static void draw_target(Page *page, const cJSON *truths, const cJSON *predictions, const char *name,
                         int side) {
-    Chart chart = {side, side - 20, {SCALE_LINEAR, "true"}};
+    Chart chart = {.width = side, .height = side - 20, .x = {SCALE_LINEAR, "true"}};
     for (int list = 0; list < 2; list++) {
         const cJSON *values = list ? predictions : truths, *value;
         cJSON_ArrayForEach(value, values) {
@@ -167,13 +167,13 @@ static void draw_targets(Page *page, const cJSON *examples, const cJSON *names) 
     page_print(page, "</div>\n");
 }
 
-void mistakes_draw(Page *page, const Findings *findings) {
-    const cJSON *score = findings->test ?: findings->valid, *names = findings->best.outputs;
+void mistakes_draw(Page *page, const ReportData *report) {
+    const cJSON *score = report->test ?: report->valid, *names = report->best.outputs;
     const cJSON *rows = json_get(score, "confusion"), *examples = json_get(score, "examples");
     Phrase cases = phrase_format("%s %s cases%s", terminal_count(json_number(score, "cases")).text,
-                                 findings->test ? "test" : "validation",
-                                 findings->is_finished ? "" : ", by the best network so far");
-    if (!score && !findings->is_finished) {
+                                 report->test ? "test" : "validation",
+                                 report->is_finished ? "" : ", by the best network so far");
+    if (!score && !report->is_finished) {
         page_print(page, "<p>This comes once a network is being retrained.</p>\n");
     } else if (examples && cJSON_GetArraySize(names)) {
         page_print(page, "<p>%d of the %s. Exact predictions lie on the dashes.</p>\n",

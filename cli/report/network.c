@@ -15,13 +15,13 @@ typedef struct {
     int half_width[MAX_CELLS + 1]; // likewise
     int lanes[2][MAX_CELLS + 1];   // by side and tensor, from 1; 0 for none
     int inner, extent;             // x of lane 0, and of the drawing's edge
-} Sketch;
+} Diagram;
 
 static int half_width_of(const char *name, Shape shape) {
     return 18 + 7 * (text_width(name) + (int)strlen(drawing_phrase_shape(shape).text)) / 2;
 }
 
-static void assign_lanes(Sketch *sketch, const Arch *arch, int side) {
+static void assign_lanes(Diagram *diagram, const Arch *arch, int side) {
     int busy_until[MAX_CELLS + 2] = {0};
     for (int tensor = 0; tensor < arch->cell_count; tensor++) {
         int last_reader = 0, lane = 1;
@@ -32,24 +32,24 @@ static void assign_lanes(Sketch *sketch, const Arch *arch, int side) {
         while (busy_until[lane] > tensor)
             lane++;
         busy_until[lane] = last_reader + 1;
-        sketch->lanes[side][tensor] = lane;
-        sketch->extent = MAX(sketch->extent, sketch->inner + (lane + 1) * LANE);
+        diagram->lanes[side][tensor] = lane;
+        diagram->extent = MAX(diagram->extent, diagram->inner + (lane + 1) * LANE);
     }
 }
 
-static void lay_out(Sketch *sketch, const Arch *arch) {
-    *sketch = (Sketch){.y = {2}, .half_width = {half_width_of("input", arch->input)}};
-    sketch->inner = MAX(COLUMN + STEP_WIDTH / 2, sketch->half_width[0]);
+static void lay_out(Diagram *diagram, const Arch *arch) {
+    *diagram = (Diagram){.y = {2}, .half_width = {half_width_of("input", arch->input)}};
+    diagram->inner = MAX(COLUMN + STEP_WIDTH / 2, diagram->half_width[0]);
     for (int i = 0; i < arch->cell_count; i++) {
         const Cell *cell = &arch->cells[i];
         int steps = MAX(cell->chains[0].count, cell->chains[1].count);
-        sketch->y[i + 1] = sketch->y[i] + TENSOR_HEIGHT + 2 * GAP + steps * STEP_HEIGHT;
-        sketch->half_width[i + 1] = 6 + half_width_of(cell->id, cell->shape);
-        sketch->inner = MAX(sketch->inner, sketch->half_width[i + 1]);
+        diagram->y[i + 1] = diagram->y[i] + TENSOR_HEIGHT + 2 * GAP + steps * STEP_HEIGHT;
+        diagram->half_width[i + 1] = 6 + half_width_of(cell->id, cell->shape);
+        diagram->inner = MAX(diagram->inner, diagram->half_width[i + 1]);
     }
-    sketch->extent = sketch->inner + LANE;
+    diagram->extent = diagram->inner + LANE;
     for (int side = 0; side < 2; side++)
-        assign_lanes(sketch, arch, side);
+        assign_lanes(diagram, arch, side);
 }
 
 static void draw_tensor(Page *page, int y, int half_width, const char *name, const char *shape) {
@@ -76,39 +76,39 @@ static void draw_edge(Page *page, int from_x, int from_y, int x, int y, bool has
         page_print(page, "<path class='tip' d='M%d %dl-3.5-6h7z'/>", x, y);
 }
 
-static void draw_chain(Page *page, const Sketch *sketch, const Arch *arch, int cell, int side) {
+static void draw_chain(Page *page, const Diagram *diagram, const Arch *arch, int cell, int side) {
     const Chain *chain = &arch->cells[cell].chains[side];
     int sign = side ? 1 : -1, x = sign * COLUMN, source = chain->from + 1;
-    int top = sketch->y[cell] + TENSOR_HEIGHT + GAP;
+    int top = diagram->y[cell] + TENSOR_HEIGHT + GAP;
     if (source == cell) {
         draw_edge(page, sign * 16, top - GAP, x, top, chain->count);
     } else {
-        int lane = sign * (sketch->inner + LANE * sketch->lanes[side][source]);
+        int lane = sign * (diagram->inner + LANE * diagram->lanes[side][source]);
         page_print(page, "<path class='edge' d='M%d %dH%dV%dH%d'/>",
-                   sign * sketch->half_width[source], sketch->y[source] + TENSOR_HEIGHT / 2, lane,
+                   sign * diagram->half_width[source], diagram->y[source] + TENSOR_HEIGHT / 2, lane,
                    top - GAP / 2, x);
         draw_edge(page, x, top - GAP / 2, x, top, chain->count);
     }
     for (int i = 0; i < chain->count; i++)
         draw_step(page, x, top + i * STEP_HEIGHT, chain->steps[i].kind,
                   candidate_name(chain->steps[i].candidates[0]).text);
-    draw_edge(page, x, top + chain->count * STEP_HEIGHT, sign * 16, sketch->y[cell + 1], true);
+    draw_edge(page, x, top + chain->count * STEP_HEIGHT, sign * 16, diagram->y[cell + 1], true);
 }
 
 void network_draw(Page *page, const Arch *arch) {
-    Sketch sketch;
-    lay_out(&sketch, arch);
-    int head = sketch.y[arch->cell_count] + TENSOR_HEIGHT + GAP;
+    Diagram diagram;
+    lay_out(&diagram, arch);
+    int head = diagram.y[arch->cell_count] + TENSOR_HEIGHT + GAP;
     int output = head + 2 * STEP_HEIGHT + GAP;
-    page_print(page, "<svg class='network' viewBox='%d 0 %d %d' width='%d'>\n", -sketch.extent,
-               2 * sketch.extent, output + TENSOR_HEIGHT + 2, 2 * sketch.extent);
-    draw_tensor(page, sketch.y[0], sketch.half_width[0], "input",
+    page_print(page, "<svg class='network' viewBox='%d 0 %d %d' width='%d'>\n", -diagram.extent,
+               2 * diagram.extent, output + TENSOR_HEIGHT + 2, 2 * diagram.extent);
+    draw_tensor(page, diagram.y[0], diagram.half_width[0], "input",
                 drawing_phrase_shape(arch->input).text);
     for (int i = 0; i < arch->cell_count; i++) {
         const Cell *cell = &arch->cells[i];
         for (int side = 0; side < 2; side++)
-            draw_chain(page, &sketch, arch, i, side);
-        draw_tensor(page, sketch.y[i + 1], sketch.half_width[i + 1],
+            draw_chain(page, &diagram, arch, i, side);
+        draw_tensor(page, diagram.y[i + 1], diagram.half_width[i + 1],
                     phrase_format("%s %s", cell->join == JOIN_SUM ? "+" : "×", cell->id).text,
                     drawing_phrase_shape(cell->shape).text);
     }

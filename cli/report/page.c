@@ -43,14 +43,14 @@ static void print_tiles(Page *page, const cJSON *best) {
     page_print(page, "</div>\n");
 }
 
-static void print_outcome(Page *page, const Findings *findings) {
-    const cJSON *result = findings->result, *cause = json_get(result, "error");
+static void print_outcome(Page *page, const ReportData *report) {
+    const cJSON *result = report->result, *cause = json_get(result, "error");
     page_print(page, "<h1>Search on %s</h1>\n<p>%d graph%s in %s, on %s.</p>\n",
-               page_text(page, findings->data.text), findings->entrant_count,
-               findings->entrant_count == 1 ? "" : "s",
+               page_text(page, report->data.text), report->graph_count,
+               report->graph_count == 1 ? "" : "s",
                terminal_duration(fmax(0, json_number(result, "seconds"))).text,
                page_text(page, json_text(json_get(result, "device"))));
-    if (findings->is_finished)
+    if (report->is_finished)
         print_tiles(page, json_get(result, "best"));
     else if (cause)
         page_print(page, "<p class='notice'>This run failed: %s</p>\n",
@@ -60,32 +60,32 @@ static void print_outcome(Page *page, const Findings *findings) {
                          "<code>nas resume</code> continues it.</p>\n");
 }
 
-static const char *role_of(const Findings *findings, const Entrant *entrant) {
-    if (entrant->member < 0)
-        return findings->is_finished ? ", not in the model" : "";
-    return entrant->member > 0     ? ", which the model averages with the best"
-           : findings->is_finished ? ", the best"
-                                   : ", the best so far";
+static const char *role_of(const ReportData *report, const GraphResult *entry) {
+    if (entry->member < 0)
+        return report->is_finished ? ", not in the model" : "";
+    return entry->member > 0     ? ", which the model averages with the best"
+           : report->is_finished ? ", the best"
+                                 : ", the best so far";
 }
 
 // They are open down to the first that was searched.
-static void print_networks(Page *page, const Findings *findings) {
+static void print_networks(Page *page, const ReportData *report) {
     bool has_shown_search = false;
-    if (findings->entrant_count == 0 || findings->entrants[0].member < 0)
+    if (report->graph_count == 0 || report->graphs[0].member < 0)
         page_print(page, "<p>There is no best network to draw.</p>\n");
-    for (int i = 0; i < findings->entrant_count; i++) {
-        const Entrant *entrant = &findings->entrants[i];
-        if (!entrant->is_featured)
+    for (int i = 0; i < report->graph_count; i++) {
+        const GraphResult *entry = &report->graphs[i];
+        if (!entry->is_featured)
             continue;
-        bool is_searched = cJSON_GetArraySize(json_get(entrant->json, "probabilities")) > 0;
+        bool is_searched = cJSON_GetArraySize(json_get(entry->json, "probabilities")) > 0;
         page_print(page, "<details%s><summary>Graph %d%s</summary><div class='beside'>\n",
-                   i == 0 || (is_searched && !has_shown_search) ? " open=''" : "", entrant->id,
-                   role_of(findings, entrant));
-        if (entrant->member >= 0)
-            network_draw(page, &findings->best.archs[entrant->member]);
-        if (!choices_draw(page, findings, entrant))
+                   i == 0 || (is_searched && !has_shown_search) ? " open=''" : "", entry->id,
+                   role_of(report, entry));
+        if (entry->member >= 0)
+            network_draw(page, &report->best.archs[entry->member]);
+        if (!choices_draw(page, report, entry))
             page_print(page, "<p>%s</p>\n",
-                       entrant->id == PLAIN_GRAPH
+                       entry->id == PLAIN_GRAPH
                            ? "This is the plain network, which is fixed: a search has to beat it."
                            : "It has no probabilities to show.");
         page_print(page, "</div></details>\n");
@@ -100,34 +100,34 @@ static void print_config(Page *page, char *text) {
     page_print(page, "</pre>\n");
 }
 
-static void print_page(Page *page, Findings *findings) {
+static void print_page(Page *page, ReportData *report) {
     page_print(page,
                "<!DOCTYPE html>\n<html lang='en'><head><meta charset='utf-8'/>\n"
                "<meta name='viewport' content='width=device-width, initial-scale=1'/>\n"
                "<meta http-equiv='Content-Security-Policy' "
                "content=\"default-src 'none'; style-src 'unsafe-inline'\"/>\n"
                "<title>Search on %s</title>\n<style>\n%.*s</style></head><body>\n",
-               page_text(page, findings->data.text), (int)embedded_style_size, embedded_style);
-    print_outcome(page, findings);
+               page_text(page, report->data.text), (int)embedded_style_size, embedded_style);
+    print_outcome(page, report);
     page_print(page, "<h2>Networks</h2>\n");
-    print_networks(page, findings);
-    page_print(page, "<h2>%s</h2>\n", findings->task->mistakes_title);
-    mistakes_draw(page, findings);
+    print_networks(page, report);
+    page_print(page, "<h2>%s</h2>\n", report->task->mistakes_title);
+    mistakes_draw(page, report);
     page_print(page, "<h2>%s against cost</h2>\n",
-               metrics[findings->task->headline].is_share ? "Accuracy" : "Error");
-    graphs_draw(page, findings);
+               metrics[report->task->headline].is_share ? "Accuracy" : "Error");
+    graphs_draw(page, report);
     page_print(page, "<h2>Learning curves</h2>\n");
-    curves_draw(page, findings);
+    curves_draw(page, report);
     page_print(page, "<h2>Config</h2>\n");
-    print_config(page, findings->config.data);
+    print_config(page, report->config.data);
     page_print(page, "</body></html>\n");
 }
 
-static bool write_page(const char *path, Findings *findings, Error *error) {
+static bool write_page(const char *path, ReportData *report, Error *error) {
     Bytes html = {0};
     Page page = {open_memstream(&html.data, &html.size)};
     if (page.out)
-        print_page(&page, findings);
+        print_page(&page, report);
     pool_free(&page.pool);
     bool ok = ((page.out && fclose(page.out) == 0) ||
                FAIL(error, "not enough memory to write %s", path)) &&
@@ -142,11 +142,11 @@ PageStatus page_save(const Folder *folder, Interim interim, Error *error) {
     int turn = open(folder->checkpoints, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (turn >= 0)
         flock(turn, LOCK_EX);
-    Findings findings;
-    PageStatus status = !findings_load(&findings, folder, interim, error) ? PAGE_UNREADABLE
-                        : write_page(folder->report, &findings, error)    ? PAGE_SAVED
-                                                                          : PAGE_UNWRITABLE;
-    findings_free(&findings);
+    ReportData report;
+    PageStatus status = !report_data_load(&report, folder, interim, error) ? PAGE_UNREADABLE
+                        : write_page(folder->report, &report, error)       ? PAGE_SAVED
+                                                                           : PAGE_UNWRITABLE;
+    report_data_free(&report);
     if (turn >= 0)
         close(turn);
     return status;

@@ -1,7 +1,7 @@
 // report.html: one page without scripts or links, which depends on the folder's files alone.
 #pragma once
 
-#include "cli/report/findings.h"
+#include "cli/report/report_data.h"
 
 // How far page_save came.
 typedef enum { PAGE_SAVED, PAGE_UNREADABLE, PAGE_UNWRITABLE } PageStatus;

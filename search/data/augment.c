@@ -7,11 +7,11 @@
 const char *const augment_names[] = {"shift", "scale", "warp", "crop", "flip", "erase", NULL};
 
 // Shares of an axis, but for the gain.
-#define MOST_SHIFT 0.08f
-#define MOST_CROP 0.1f
+#define MAX_SHIFT 0.08f
+#define MAX_CROP 0.1f
 #define WARP_DEVIATION 0.025f
 #define GAIN_DEVIATION 0.12f
-#define MOST_ERASED 0.45f
+#define MAX_ERASED 0.45f
 
 AugmentSet augment_options(Shape shape) {
     return shape.rank == 2 ? 1 << AUGMENT_SHIFT | 1 << AUGMENT_SCALE | 1 << AUGMENT_WARP
@@ -33,7 +33,7 @@ static void draw_erasure(Distortion *d, Shape shape, Rng *rng) {
     bool erases = rng_between(rng, 0, 1);
     for (int back = 0; erases && back < COUNT_OF(d->erased); back++) {
         int size = size_at(shape, back);
-        int length = rng_between(rng, 1, MAX(1, (int)(MOST_ERASED * (float)size)));
+        int length = rng_between(rng, 1, MAX(1, (int)(MAX_ERASED * (float)size)));
         d->erased[back].from = rng_between(rng, 0, size - length);
         d->erased[back].to = d->erased[back].from + length;
     }
@@ -47,11 +47,11 @@ Distortion augment_draw(AugmentSet set, Shape shape, Rng *rng) {
         set &= 1 << AUGMENT_FLIP | 1 << AUGMENT_ERASE;
     int width = size_at(shape, 0), shift = 0;
     if (set & 1 << AUGMENT_SHIFT)
-        shift += draw_offset(rng, width, MOST_SHIFT);
+        shift += draw_offset(rng, width, MAX_SHIFT);
     if (set & 1 << AUGMENT_CROP) {
-        shift += draw_offset(rng, width, MOST_CROP);
-        d.rows = draw_offset(rng, size_at(shape, 1), MOST_CROP);
-        d.planes = draw_offset(rng, size_at(shape, 2), MOST_CROP);
+        shift += draw_offset(rng, width, MAX_CROP);
+        d.rows = draw_offset(rng, size_at(shape, 1), MAX_CROP);
+        d.planes = draw_offset(rng, size_at(shape, 2), MAX_CROP);
     }
     for (int knot = 0; knot < DISTORTION_KNOTS; knot++) {
         bool warps = set & 1 << AUGMENT_WARP && knot > 0 && knot < DISTORTION_KNOTS - 1;

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_STRETCHES = 10 };
+enum { MAX_STRETCHES = 10 };
 
 Split split_of_all(const Cases *cases) {
     Split split = {.cases = cases, .count = cases->count, .places = NEW(int, cases->count)};
@@ -117,7 +117,7 @@ Split split_take_stretches(Split *from, Strata strata, int wanted, int reach, Rn
     int *sizes = sizes_of(from, strata), *quotas = quotas_of(from, strata, wanted);
     int *seen = NEW(int, strata.count);
     bool *chosen = NEW(bool, from->count);
-    int most = clamp(wanted / strata.count / 4 / reach, 1, MOST_STRETCHES);
+    int most = clamp(wanted / strata.count / 4 / reach, 1, MAX_STRETCHES);
     double place = rng_uniform(&rng);
     for (int n = 0; n < from->count; n++) {
         int k = stratum_of(from, strata, n);
@@ -140,34 +140,34 @@ typedef struct {
     Strata strata;
     int *first, *next; // lists of cases by group, which end in -1
     int *left, *owed;  // by class
-} Ledger;
+} GroupQuotas;
 
 // Takes a group, or with a sign of −1 puts it back. Returns the growth of Σ|owed|, which is
 // infinite if a class runs out.
-static double book(Ledger *ledger, int group, int sign) {
+static double move_group(GroupQuotas *quotas, int group, int sign) {
     double growth = 0;
-    for (int n = ledger->first[group]; n >= 0; n = ledger->next[n]) {
-        int k = stratum_of(ledger->split, ledger->strata, n), before = abs(ledger->owed[k]);
-        ledger->owed[k] -= sign;
-        ledger->left[k] -= sign;
-        growth += ledger->left[k] ? (double)(abs(ledger->owed[k]) - before) : INFINITY;
+    for (int n = quotas->first[group]; n >= 0; n = quotas->next[n]) {
+        int k = stratum_of(quotas->split, quotas->strata, n), before = abs(quotas->owed[k]);
+        quotas->owed[k] -= sign;
+        quotas->left[k] -= sign;
+        growth += quotas->left[k] ? (double)(abs(quotas->owed[k]) - before) : INFINITY;
     }
-    return ledger->first[group] < 0 ? INFINITY : growth;
+    return quotas->first[group] < 0 ? INFINITY : growth;
 }
 
 Split split_take_groups(Split *from, Strata strata, int wanted, Rng rng) {
     int group_count = from->cases->reader.groups.count;
-    Ledger ledger = {.split = from,
-                     .strata = strata,
-                     .first = NEW(int, group_count),
-                     .next = NEW(int, from->count),
-                     .left = sizes_of(from, strata),
-                     .owed = quotas_of(from, strata, wanted)};
+    GroupQuotas quotas = {.split = from,
+                          .strata = strata,
+                          .first = NEW(int, group_count),
+                          .next = NEW(int, from->count),
+                          .left = sizes_of(from, strata),
+                          .owed = quotas_of(from, strata, wanted)};
     for (int group = 0; group < group_count; group++)
-        ledger.first[group] = -1;
+        quotas.first[group] = -1;
     for (int n = 0; n < from->count; n++) {
-        ledger.next[n] = ledger.first[split_group(from, n)];
-        ledger.first[split_group(from, n)] = n;
+        quotas.next[n] = quotas.first[split_group(from, n)];
+        quotas.first[split_group(from, n)] = n;
     }
     int *order = shuffled(group_count, rng), *served = NEW(int, strata.count);
     bool *is_taken = NEW(bool, group_count), *chosen = NEW(bool, from->count);
@@ -177,18 +177,18 @@ Split split_take_groups(Split *from, Strata strata, int wanted, Rng rng) {
         if (is_taken[group])
             continue;
         bool is_needed = false;
-        for (int n = ledger.first[group]; turn >= group_count && n >= 0; n = ledger.next[n])
+        for (int n = quotas.first[group]; turn >= group_count && n >= 0; n = quotas.next[n])
             is_needed |= !served[stratum_of(from, strata, n)] &&
-                         ledger.owed[stratum_of(from, strata, n)] > 0;
-        double growth = book(&ledger, group, 1);
+                         quotas.owed[stratum_of(from, strata, n)] > 0;
+        double growth = move_group(&quotas, group, 1);
         is_taken[group] = growth < 0 || (is_needed && isfinite(growth));
         if (!is_taken[group])
-            book(&ledger, group, -1);
-        for (int n = ledger.first[group]; is_taken[group] && n >= 0; n = ledger.next[n])
+            move_group(&quotas, group, -1);
+        for (int n = quotas.first[group]; is_taken[group] && n >= 0; n = quotas.next[n])
             served[stratum_of(from, strata, n)] = chosen[n] = true;
     }
     Split taken = split_move(from, chosen);
-    void *blocks[] = {ledger.first, ledger.next, ledger.left, ledger.owed,
+    void *blocks[] = {quotas.first, quotas.next, quotas.left, quotas.owed,
                       order,        served,      is_taken,    chosen};
     for (int i = 0; i < COUNT_OF(blocks); i++)
         free(blocks[i]);

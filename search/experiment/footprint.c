@@ -97,13 +97,13 @@ int footprint_threads(const Experiment *experiment) {
     double slab = slab_share * (double)experiment->devices[0].backend->free_bytes;
     double stream = margin * bytes_of_training(experiment, 1) + workspace + slab;
     double room = card_memory(experiment) - bytes_of_data(experiment) - slab;
-    return (int)fmax(1, fmin(room / stream, MOST_STREAMS));
+    return (int)fmax(1, fmin(room / stream, MAX_STREAMS));
 }
 
 Footprint footprint_of_experiment(const Experiment *experiment) {
-    return (Footprint){bytes_of_data(experiment),
-                       bytes_of_training(experiment, footprint_threads(experiment)),
-                       !experiment->cards ? system_memory() : card_memory(experiment)};
+    return (Footprint){.data = bytes_of_data(experiment),
+                       .training = bytes_of_training(experiment, footprint_threads(experiment)),
+                       .available = !experiment->cards ? system_memory() : card_memory(experiment)};
 }
 
 bool footprint_check(const Experiment *experiment, Error *error) {

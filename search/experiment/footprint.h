@@ -11,7 +11,7 @@ typedef struct {
 
 GraphSize footprint_of_graph(const Experiment *experiment, int graph);
 
-enum { MOST_STREAMS = 16 }; // that train at once on a card, unless the user asks for more
+enum { MAX_STREAMS = 16 }; // that train at once on a card, unless the user asks for more
 
 // The experiment's threads. On a card, `auto` becomes as many streams as its memory holds; the
 // host's cores do not matter, since a stream's thread mostly sleeps.

@@ -30,7 +30,7 @@ static int list_cards(DeviceChoice device, int indices[MAX_CARDS], Error *error)
 // NULL if it does not open, as when it is full, or if it fails its first check.
 static const Backend *open_card(Experiment *experiment, int index, Error *error) {
     const Settings *settings = &experiment->settings;
-    int streams = settings->threads == AUTO ? MOST_STREAMS : settings->threads;
+    int streams = settings->threads == AUTO ? MAX_STREAMS : settings->threads;
     CudaOptions options = {settings->tf32, streams * MAX(experiment->card_sharers, 1)};
     return cuda_open_checked(index, options, experiment->host, &experiment->card_fault, error);
 }
@@ -49,7 +49,7 @@ static bool take_cards(Experiment *experiment, int most, Error *error) {
         return true;
     // The driver reads this when it starts. With its default of 8, further streams would wait for
     // each other.
-    setenv("CUDA_DEVICE_MAX_CONNECTIONS", text_of_number(MOST_STREAMS).text, false);
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", text_of_number(MAX_STREAMS).text, false);
     int indices[MAX_CARDS], count = list_cards(settings->device, indices, error);
     bool is_auto = settings->device.kind == DEVICE_AUTO, opened = count > 0;
     if (count > 0 && cluster_get()->launcher) {

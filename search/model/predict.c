@@ -42,18 +42,21 @@ static bool enqueue(void *state, const Reader *reader, const Case *item, Error *
     if (item->targets)
         truth.targets =
             memcpy(queue->targets + place * width, item->targets, width * sizeof(float));
-    queue->waiting[place] =
-        (Prediction){reader->file->path, item->row, item->id ? text_format("%s", item->id) : NULL,
-                     item->group,        truth,     queue->outputs + place * width};
+    queue->waiting[place] = (Prediction){.path = reader->file->path,
+                                         .row = item->row,
+                                         .id = item->id ? text_format("%s", item->id) : NULL,
+                                         .group = item->group,
+                                         .truth = truth,
+                                         .outputs = queue->outputs + place * width};
     return queue->count < queue->model->evaluator.batch || flush(queue, reader, error);
 }
 
 bool predict_files(Model *model, Reader *reader, Request request, PredictionSink *sink, void *state,
                    Error *error) {
     size_t batch = model->evaluator.batch;
-    Queue queue = {model,
-                   sink,
-                   state,
+    Queue queue = {.model = model,
+                   .sink = sink,
+                   .state = state,
                    .values = calloc(batch, shape_count(model->preprocessing.shape) * sizeof(float)),
                    .outputs = NEW(float, batch * model->evaluator.width),
                    .targets = NEW(float, batch * model->evaluator.width)};

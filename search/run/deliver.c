@@ -37,10 +37,10 @@ bool deliver_encode(const Run *run, const Job *const *members, int count, bool i
 
 // The task's examples of outputs beside their truths, for cases from all over a split.
 static cJSON *take_examples(const Task *task, Evaluator *evaluator, const Split *split) {
-    enum { MOST_CASES = 500 };
-    int count = MIN(split->count, MOST_CASES);
-    const float *cases[MOST_CASES];
-    Truth truths[MOST_CASES];
+    enum { MAX_CASES = 500 };
+    int count = MIN(split->count, MAX_CASES);
+    const float *cases[MAX_CASES];
+    Truth truths[MAX_CASES];
     for (int i = 0; i < count; i++) {
         int n = (int)((size_t)i * split->count / count);
         cases[i] = split_values(split, n);

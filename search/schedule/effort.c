@@ -8,16 +8,16 @@
 #include <limits.h>
 #include <math.h>
 
-enum { DEFAULT_GRAPHS = 8, MOST_GRAPHS = 512, DEFAULT_FINALISTS = 4, MOST_AVERAGED = 4 };
-enum { MOST_TRIAL_STEPS = 2500 };
+enum { DEFAULT_GRAPHS = 8, MAX_GRAPHS = 512, DEFAULT_FINALISTS = 4, MAX_AVERAGED = 4 };
+enum { MAX_TRIAL_STEPS = 2500 };
 
 // Effort is set in steps, so that small data sets get enough and large ones finish.
 static const struct {
-    double epochs, least_steps, most_steps, most_epochs;
+    double epochs, min_steps, max_steps, max_epochs;
 } usual[PHASE_COUNT] = {
-    [PHASE_SEARCH] = {5, 600, 1500, 300},
-    [PHASE_RETRAIN] = {30, 1200, 6000, 600},
-    [PHASE_FINAL] = {80, 2500, 45000, 1000},
+    [PHASE_SEARCH] = {.epochs = 5, .min_steps = 600, .max_steps = 1500, .max_epochs = 300},
+    [PHASE_RETRAIN] = {.epochs = 30, .min_steps = 1200, .max_steps = 6000, .max_epochs = 600},
+    [PHASE_FINAL] = {.epochs = 80, .min_steps = 2500, .max_steps = 45000, .max_epochs = 1000},
 };
 
 #define FIRST_ROUND (1.0 / 3) // of a search's steps
@@ -28,15 +28,15 @@ static const struct {
 // side, since a time limit can shorten jobs, but not add any.
 #define CPU_SPEED 2.5e10
 #define MULTIPROCESSOR_SPEED 1.5e10
-#define LEAST_PASS_SECONDS 2e-4       // on a card, however small the network is
+#define MIN_PASS_SECONDS 2e-4         // on a card, however small the network is
 enum { USUAL_MULTIPROCESSORS = 100 }; // for a card that is named but has not been opened
 
 // The largest scale of the effort, and the most seconds that it may take one thread or one card.
 // These two hold without a time limit.
 typedef struct {
     double scale, seconds;
-} Allowance;
-static const Allowance cpu_allowance = {1, 2400}, card_allowance = {4, 180};
+} EffortLimit;
+static const EffortLimit cpu_limit = {1, 2400}, card_limit = {4, 180};
 
 static bool is_for_card(const Experiment *experiment) {
     return experiment->cards || experiment->settings.device.kind == DEVICE_CUDA;
@@ -52,7 +52,7 @@ static double unit_speed(const Experiment *experiment) {
 
 // Only under a time limit may `threads` change the result.
 static int planned_streams(const Settings *settings) {
-    return settings->time_limit && settings->threads != AUTO ? settings->threads : MOST_STREAMS;
+    return settings->time_limit && settings->threads != AUTO ? settings->threads : MAX_STREAMS;
 }
 
 static bool has_two_rounds(const Settings *settings) {
@@ -96,7 +96,7 @@ int effort_most_averaged(const Experiment *experiment) {
     const Settings *settings = &experiment->settings;
     int wanted = settings->ensemble != AUTO        ? settings->ensemble
                  : budget_is_set(settings->budget) ? 1
-                                                   : MOST_AVERAGED;
+                                                   : MAX_AVERAGED;
     return MIN(wanted, retrained(experiment));
 }
 
@@ -109,7 +109,7 @@ static const Training *training_of(const Experiment *experiment, Phase phase) {
 static int count_cases(const Experiment *experiment, Phase phase) {
     const Split *splits = experiment->partition.splits;
     const Training *training = training_of(experiment, phase);
-    double for_trial = MOST_TRIAL_STEPS * (double)training->batch_size / (TRIAL * training->epochs);
+    double for_trial = MAX_TRIAL_STEPS * (double)training->batch_size / (TRIAL * training->epochs);
     if (phases[phase].is_trial)
         return (int)fmin(splits[PART_TRAIN].count, fmax(for_trial, 1000));
     return splits[PART_TRAIN].count + (phases[phase].includes_valid ? splits[PART_VALID].count : 0);
@@ -142,7 +142,7 @@ static double step_work(const Experiment *experiment, const Arch *arch, Phase ph
     if (is_for_card(experiment)) { // small networks fill it only if enough of them train at once
         int streams =
             clamp(effort_jobs(experiment, phase), 1, planned_streams(&experiment->settings));
-        work = fmax(work, LEAST_PASS_SECONDS * unit_speed(experiment) / streams);
+        work = fmax(work, MIN_PASS_SECONDS * unit_speed(experiment) / streams);
     }
     return work * passes;
 }
@@ -203,9 +203,9 @@ static double total_work(const Experiment *experiment) {
 // Whole epochs where there are many, and else two decimals.
 static double usual_epochs(const Experiment *experiment, Phase phase, double scale) {
     double per_epoch = steps_per_epoch(experiment, phase);
-    double steps = fmin(fmax(usual[phase].epochs * per_epoch, usual[phase].least_steps),
-                        usual[phase].most_steps);
-    double epochs = scale * fmin(steps / per_epoch, usual[phase].most_epochs);
+    double steps =
+        fmin(fmax(usual[phase].epochs * per_epoch, usual[phase].min_steps), usual[phase].max_steps);
+    double epochs = scale * fmin(steps / per_epoch, usual[phase].max_epochs);
     return epochs >= 3 ? round(epochs) : ceil(100 * epochs) / 100;
 }
 
@@ -222,7 +222,7 @@ static int usual_graphs(const Settings *settings, double scale) {
         return 1;
     if (settings->space.preset == PRESET_PLAIN)
         return settings->finalists;
-    return 2 * clamp((int)lround(DEFAULT_GRAPHS * scale / 2), 1, MOST_GRAPHS / 2);
+    return 2 * clamp((int)lround(DEFAULT_GRAPHS * scale / 2), 1, MAX_GRAPHS / 2);
 }
 
 // Retraining only has to rank the graphs. The long training is the one whose weights are kept.
@@ -258,14 +258,14 @@ static void set_effort(Experiment *experiment, const Settings *given, double sca
 
 bool effort_plan(Experiment *experiment, Error *error) {
     const Settings given = experiment->settings;
-    Allowance allowance = is_for_card(experiment) ? card_allowance : cpu_allowance;
+    EffortLimit limit = is_for_card(experiment) ? card_limit : cpu_limit;
     if (given.time_limit) {
         double units = !is_for_card(experiment)
                            ? experiment->threads
                            : (double)(experiment->device_count) / MAX(experiment->card_sharers, 1);
-        allowance = (Allowance){64, given.time_limit * units * cluster_get()->size};
+        limit = (EffortLimit){64, given.time_limit * units * cluster_get()->size};
     }
-    double allowed = allowance.seconds * unit_speed(experiment), scale = allowance.scale;
+    double allowed = limit.seconds * unit_speed(experiment), scale = limit.scale;
     for (set_effort(experiment, &given, scale); total_work(experiment) > allowed && scale > 0.02;)
         set_effort(experiment, &given, scale /= M_SQRT2);
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)

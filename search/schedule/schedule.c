@@ -9,8 +9,8 @@
 
 // With `retrain.ensemble: auto`, the model's size stays within the first, and no member's loss is
 // clearly more than the second times the best member's.
-#define MOST_AVERAGED_PARAMS 100000
-#define MOST_AVERAGED_LOSS 1.5
+#define MAX_AVERAGED_PARAMS 100000
+#define MAX_AVERAGED_LOSS 1.5
 
 Job *schedule_jobs(const Schedule *schedule, Phase phase) {
     return schedule->jobs + (size_t)phase * schedule->slots;
@@ -141,9 +141,9 @@ static bool suits_ensemble(const Schedule *schedule, const Job *job, Cost cost) 
         return true;
     return budget_excess(settings->budget, cost) < 0 &&
            (settings->ensemble != AUTO ||
-            (cost.params <= MOST_AVERAGED_PARAMS &&
+            (cost.params <= MAX_AVERAGED_PARAMS &&
              job->valid.loss <=
-                 MOST_AVERAGED_LOSS * noise_ratio(schedule) * schedule->members[0]->valid.loss));
+                 MAX_AVERAGED_LOSS * noise_ratio(schedule) * schedule->members[0]->valid.loss));
 }
 
 static bool choose_members(Schedule *schedule, Error *error) {

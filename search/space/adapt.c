@@ -4,11 +4,11 @@
 
 #include <math.h>
 
-enum { LEAST_SIZE = 4 }; // that an axis is pooled to, unless it was less before
+enum { MIN_SIZE = 4 }; // that an axis is pooled to, unless it was less before
 
 // An axis went from `source` to `size`, and now comes as `given`.
 static int adapt_size(int source, int size, int given) {
-    int stride = source / size, least = MIN(size, LEAST_SIZE);
+    int stride = source / size, least = MIN(size, MIN_SIZE);
     if (source / stride != size)
         return clamp((int)lround((double)given * size / source), MIN(least, given), given);
     return given / clamp(given / least, 1, stride);

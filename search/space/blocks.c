@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { WIDTH_STEP = 8, MAX_WIDTH = 64, LEAST_DEPTH = 5 };
+enum { WIDTH_STEP = 8, MAX_WIDTH = 64, MIN_DEPTH = 5 };
 
 static int longest_axis(Shape shape) {
     int longest = 1;
@@ -37,7 +37,7 @@ static int possible_halvings(Shape shape) {
 // Deep enough to halve as far as the size allows, so that the last filters span the whole input.
 int blocks_default_depth(Shape input) {
     int halvings = possible_halvings(input);
-    return MAX(LEAST_DEPTH, halvings + 1);
+    return MAX(MIN_DEPTH, halvings + 1);
 }
 
 // Leaves out the filters that span over 1.5 times the size, unless all do.

@@ -17,7 +17,8 @@ static Shape price_ensemble(Prices *prices, const Ensemble *ensemble, Shape inpu
         output =
             shape_tail(graph_shape(&graph, candidate_build(&site, ensemble->candidates[i])), 1);
         double params = (double)graph_count_values(&graph, GROUP_WEIGHTS);
-        prices->of[i] = (Cost){{params, graph_count_macs(&graph), sizeof(float) * params}};
+        prices->of[i] = (Cost){
+            .params = params, .macs = graph_count_macs(&graph), .flash = sizeof(float) * params};
         graph_free(&graph);
     }
     return output;
@@ -41,13 +42,17 @@ enum { AVERAGING_FLASH = sizeof(float), AVERAGING_RAM = 256 };
 
 Cost cost_of_several(Cost each, int count) {
     return count == 1 ? each
-                      : (Cost){{each.params * count, each.macs * count,
-                                each.flash * count + AVERAGING_FLASH, each.ram + AVERAGING_RAM}};
+                      : (Cost){.params = each.params * count,
+                               .macs = each.macs * count,
+                               .flash = each.flash * count + AVERAGING_FLASH,
+                               .ram = each.ram + AVERAGING_RAM};
 }
 
 Budget budget_for_one_of(Budget budget, int count) {
-    Budget own = {{budget.params / count, budget.macs / count,
-                   (budget.flash - AVERAGING_FLASH) / count, budget.ram - AVERAGING_RAM}};
+    Budget own = {.params = budget.params / count,
+                  .macs = budget.macs / count,
+                  .flash = (budget.flash - AVERAGING_FLASH) / count,
+                  .ram = budget.ram - AVERAGING_RAM};
     for (int resource = 0; resource < RESOURCE_COUNT; resource++)
         own.of[resource] = budget.of[resource] ? fmax(own.of[resource], 0.5) : 0;
     return own;

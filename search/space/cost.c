@@ -12,8 +12,10 @@ Cost cost_of_graph(const Graph *graph) {
     size_t outputs = shape_count(graph_shape(graph, graph->count - 1));
     size_t params = graph_count_values(graph, GROUP_WEIGHTS);
     size_t constants = params + graph_count_values(graph, GROUP_STATISTICS) + outputs;
-    return (Cost){{(double)params, graph_count_macs(graph), (double)(sizeof(float) * constants),
-                   (double)(sizeof(float) * (inputs + placement.workspace + outputs))}};
+    return (Cost){.params = (double)params,
+                  .macs = graph_count_macs(graph),
+                  .flash = (double)(sizeof(float) * constants),
+                  .ram = (double)(sizeof(float) * (inputs + placement.workspace + outputs))};
 }
 
 bool cost_of_model(const Arch *const *archs, int count, Cost *cost, Error *error) {

@@ -132,7 +132,7 @@ static int cheapest_of(const Choice *choice, Budget budget) {
 }
 
 // Each change lowers the share of the whole budget, so this comes to an end.
-static bool economize(Choices *choices, Budget budget, int resource) {
+static bool swap_for_cheaper(Choices *choices, Budget budget, int resource) {
     Choice *best = NULL;
     int best_index = 0;
     double best_ratio = 0;
@@ -167,7 +167,7 @@ Arch derive_arch(const Arch *arch, const cJSON *probabilities, Budget budget) {
     EACH_CHOICE (choice, choices)
         choose(&choices, choice, best_of(choice));
     int excess = excess_of(&choices, budget);
-    while (excess >= 0 && economize(&choices, budget, excess))
+    while (excess >= 0 && swap_for_cheaper(&choices, budget, excess))
         excess = excess_of(&choices, budget);
     if (excess >= 0)
         EACH_CHOICE (choice, choices)

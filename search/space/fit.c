@@ -65,7 +65,10 @@ static bool draw_shrinking(Space space, int id, Budget budget, Arch *arch, Cost 
         if (!draw(&space, id, budget, arch, cost, fault))
             return false;
         double room = arch_has_choices(arch) ? HEADROOM : 1;
-        Cost wanted = {{cost->params * room, cost->macs * room, cost->flash * room, cost->ram}};
+        Cost wanted = {.params = cost->params * room,
+                       .macs = cost->macs * room,
+                       .flash = cost->flash * room,
+                       .ram = cost->ram};
         int excess = budget_excess(budget, wanted);
         if (excess < 0 || !shrink(&space, arch, &wanted.of[excess] == &wanted.ram))
             return true;

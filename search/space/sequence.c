@@ -3,13 +3,13 @@
 #include "base/numbers.h"
 #include "search/space/space.h"
 
-enum { MOST_STEPS = 32, MOST_RECURRENT_CELLS = 2 };
+enum { MAX_STEPS = 32, MAX_RECURRENT_CELLS = 2 };
 
 int sequence_default_depth(Shape input) {
     int stem = 1;
-    for (int length = input.dims[1]; length > MOST_STEPS; length /= 2)
+    for (int length = input.dims[1]; length > MAX_STEPS; length /= 2)
         stem++;
-    return MAX(stem, 2) + MOST_RECURRENT_CELLS;
+    return MAX(stem, 2) + MAX_RECURRENT_CELLS;
 }
 
 // [pool] → recurrent → norm, beside a shortcut.
@@ -36,14 +36,13 @@ bool sequence_draw(const Space *space, Rng rng, Arch *arch, Error *error) {
                     "the preset sequence needs 1-D data, since a recurrent layer steps along one "
                     "axis, but a case has the size %s",
                     shape_phrase(shape_tail(arch->input, 1)).text);
-    int count =
-        space->depth > MOST_RECURRENT_CELLS ? rng_between(&rng, 1, MOST_RECURRENT_CELLS) : 1;
+    int count = space->depth > MAX_RECURRENT_CELLS ? rng_between(&rng, 1, MAX_RECURRENT_CELLS) : 1;
     Space stem = *space;
     stem.depth -= count;
     if (stem.depth > 0 && !blocks_draw(&stem, rng_fork(rng, "stem", 0), arch, error))
         return false;
     Shape shape = arch_shape_of(arch, arch->cell_count - 1);
-    shape.dims[1] /= divide_up(shape.dims[1], MOST_STEPS);
+    shape.dims[1] /= divide_up(shape.dims[1], MAX_STEPS);
     shape.dims[0] = space_narrowed(space, 16 * rng_between(&rng, 2, 4), shape);
     for (int i = 0; i < count; i++)
         if (!add_recurrent_cell(space, &rng, shape, arch, error))

@@ -6,7 +6,7 @@
 #include <limits.h>
 #include <math.h>
 
-enum { MOST_CONFUSED_CLASSES = 1000 }; // a larger confusion matrix is not kept
+enum { MAX_CONFUSED_CLASSES = 1000 }; // a larger confusion matrix is not kept
 
 // The cases that have a class, that are given it, and both.
 typedef struct {
@@ -35,7 +35,7 @@ static int most_probable(const float *probabilities, int classes) {
 static void tally_case(Tally *tally, const float *probabilities, Truth truth) {
     Column *columns = tally->columns;
     size_t classes = tally->width;
-    if (tally->keeps_confusion && !tally->confusion && classes <= MOST_CONFUSED_CLASSES)
+    if (tally->keeps_confusion && !tally->confusion && classes <= MAX_CONFUSED_CLASSES)
         tally->confusion = memory_new(classes * classes, sizeof(int));
     int prediction = most_probable(probabilities, tally->width);
     columns[prediction].predictions++;

@@ -6,9 +6,9 @@
 
 #include <math.h>
 
-#define MOST_DAMPING 0.9f // so that the outputs still put the cases in order
+#define MAX_DAMPING 0.9f // so that the outputs still put the cases in order
 
-enum { MOST_PLOTTED_TARGETS = 12 };
+enum { MAX_PLOTTED_TARGETS = 12 };
 
 // Sums over one target. They are about its first value, so that a large mean costs no digits.
 typedef struct {
@@ -40,7 +40,7 @@ static NodeId add_output(Graph *graph, NodeId scores, const TargetScaling *scali
 // A network that has learned noise spreads its predictions further than the validation cases
 // justify, and the slope says by how much.
 static float damping(Score valid) {
-    return fminf(fmaxf(1 - valid.slope, 0), MOST_DAMPING);
+    return fminf(fmaxf(1 - valid.slope, 0), MAX_DAMPING);
 }
 
 static void tally_case(Tally *tally, const float *outputs, Truth truth) {
@@ -100,7 +100,7 @@ static void write_details(const Tally *tally, cJSON *json) {
 
 static cJSON *examples(const float *outputs, const Truth *truths, int count, int width) {
     cJSON *list = cJSON_CreateArray();
-    for (int k = 0; k < MIN(width, MOST_PLOTTED_TARGETS); k++) {
+    for (int k = 0; k < MIN(width, MAX_PLOTTED_TARGETS); k++) {
         cJSON *target = cJSON_CreateObject(), *actual = cJSON_AddArrayToObject(target, "true");
         cJSON *predicted = cJSON_AddArrayToObject(target, "predicted");
         for (int i = 0; i < count; i++) {

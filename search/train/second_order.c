@@ -25,8 +25,11 @@ void second_order_send(Trainer *trainer, int step) {
 
 static void scale(Trainer *trainer, ParameterGroup group, float *y, bool accumulate, int factor,
                   const float *x) {
-    Scale work = {y, x, trainer->second_order.factors + factor, trainer->store.groups[group].length,
-                  accumulate};
+    Scale work = {.y = y,
+                  .x = x,
+                  .factor = trainer->second_order.factors + factor,
+                  .count = trainer->store.groups[group].length,
+                  .accumulate = accumulate};
     trainer->backend->scale(trainer->backend, &work);
 }
 

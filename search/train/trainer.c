@@ -112,12 +112,12 @@ static bool lower_recipe(Network *network, const Recipe *recipe, const Settings 
 
 // The host waits for a card after each batch, and a card is faster with more cases at once.
 static int validation_batch(const Trainer *trainer) {
-    enum { MOST_CASES = 256, MOST_VALUES = 1 << 17 }; // so that it takes little memory
+    enum { MAX_CASES = 256, MAX_VALUES = 1 << 17 }; // so that it takes little memory
     const Recipe *recipe = &trainer->recipe;
     int count = recipe->partition->splits[PART_VALID].count, batch = recipe->training->batch_size;
     if (trainer->backend->is_host)
         return MIN(batch, count);
-    int most = MAX(batch, MIN(MOST_CASES, (int)(MOST_VALUES / shape_count(recipe->arch->input))));
+    int most = MAX(batch, MIN(MAX_CASES, (int)(MAX_VALUES / shape_count(recipe->arch->input))));
     return divide_up(count, divide_up(count, most));
 }
 

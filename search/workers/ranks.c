@@ -98,62 +98,62 @@ typedef struct {
     Arch arch;
     int ticket;
     double reported_at;
-} Order;
+} RemoteJob;
 
-static cJSON *message_about(const Order *order, const char *kind) {
+static cJSON *message_about(const RemoteJob *remote, const char *kind) {
     cJSON *message = message_create(kind);
-    cJSON_AddNumberToObject(message, "ticket", order->ticket);
+    cJSON_AddNumberToObject(message, "ticket", remote->ticket);
     return message;
 }
 
 static bool report(void *experiment, Event event, const Job *job, Error *error) {
-    Order *order = (Order *)job;
-    if (event == EVENT_STEP && clock_seconds() - order->reported_at < REPORT_PAUSE)
+    RemoteJob *remote = (RemoteJob *)job;
+    if (event == EVENT_STEP && clock_seconds() - remote->reported_at < REPORT_PAUSE)
         return true;
-    order->reported_at = clock_seconds();
-    cJSON *message = message_about(order, "report");
+    remote->reported_at = clock_seconds();
+    cJSON *message = message_about(remote, "report");
     cJSON_AddNumberToObject(message, "event", event);
     cJSON_AddItemToObject(message, "job", job_to_json(job, experiment));
     message_send(0, message);
     return true;
 }
 
-static void close_order(Order *order) {
-    message_send(0, message_about(order, "done"));
-    job_free(&order->job);
-    arch_free(&order->arch);
-    free(order);
+static void close_remote_job(RemoteJob *remote) {
+    message_send(0, message_about(remote, "done"));
+    job_free(&remote->job);
+    arch_free(&remote->arch);
+    free(remote);
 }
 
 // The state names the job's phase and slot, from which this rank writes the same recipe as rank 0.
-static bool read_job(Order *order, const Experiment *experiment, const Folder *folder, cJSON *state,
-                     Error *error) {
+static bool read_job(RemoteJob *remote, const Experiment *experiment, const Folder *folder,
+                     cJSON *state, Error *error) {
     int phase = phase_find(json_text(json_get(state, "phase"))), slot;
     if (phase < 0 || !json_to_int(json_get(state, "graph"), 0, INT_MAX, &slot))
         return FAIL(error, "a job's state is incomplete");
-    if (!arch_from_json(&order->arch, json_get(state, "arch"), error))
+    if (!arch_from_json(&remote->arch, json_get(state, "arch"), error))
         return false;
-    Recipe recipe = effort_recipe(experiment, phase, slot, &order->arch);
+    Recipe recipe = effort_recipe(experiment, phase, slot, &remote->arch);
     recipe.damping = (float)json_number(state, "damping");
-    order->job = job_create(&recipe, folder);
-    return job_take_state(&order->job, experiment, state, error);
+    remote->job = job_create(&recipe, folder);
+    return job_take_state(&remote->job, experiment, state, error);
 }
 
 // Returns the job if it could not start.
-static Job *take_order(Workers *workers, const Folder *folder, const cJSON *message) {
+static Job *start_remote_job(Workers *workers, const Folder *folder, const cJSON *message) {
     const Experiment *experiment = workers->experiment;
-    Order *order = NEW(Order, 1);
-    *order = (Order){.arch = experiment_empty_arch(experiment),
-                     .ticket = message_number(message, "ticket"),
-                     .reported_at = clock_seconds()};
+    RemoteJob *remote = NEW(RemoteJob, 1);
+    *remote = (RemoteJob){.arch = experiment_empty_arch(experiment),
+                          .ticket = message_number(message, "ticket"),
+                          .reported_at = clock_seconds()};
     Error error;
-    if (!read_job(order, experiment, folder, json_get(message, "job"), &error))
+    if (!read_job(remote, experiment, folder, json_get(message, "job"), &error))
         workers_fail(workers, &error);
-    order->job.source = message_number(message, "source");
-    order->job.allowance = json_number(message, "allowance");
-    bool started =
-        !workers->failed && workers_start(workers, &order->job, message_number(message, "threads"));
-    return started ? NULL : &order->job;
+    remote->job.source = message_number(message, "source");
+    remote->job.allowance = json_number(message, "allowance");
+    bool started = !workers->failed &&
+                   workers_start(workers, &remote->job, message_number(message, "threads"));
+    return started ? NULL : &remote->job;
 }
 
 static void send_trouble(const Workers *workers) {
@@ -165,7 +165,7 @@ static void send_trouble(const Workers *workers) {
 }
 
 // Rank 0 must learn of a failure before the job's `done`, or it would take the round for complete.
-static void follow_orders(Workers *workers, const Folder *folder) {
+static void serve_jobs(Workers *workers, const Folder *folder) {
     bool told_stop = false, told_failure = false;
     for (bool dismissed = false; !dismissed;) {
         Job *ended = workers_collect(workers);
@@ -174,14 +174,14 @@ static void follow_orders(Workers *workers, const Folder *folder) {
         if (message_is(message, "stop"))
             workers->supervisor->halted = true;
         if (message_is(message, "train"))
-            ended = take_order(workers, folder, message);
+            ended = start_remote_job(workers, folder, message);
         if ((*workers->supervisor->stop && !told_stop) || (workers->failed && !told_failure)) {
             told_stop = *workers->supervisor->stop;
             told_failure = workers->failed;
             send_trouble(workers);
         }
         if (ended)
-            close_order((Order *)ended);
+            close_remote_job((RemoteJob *)ended);
         if (!ended && !message)
             workers_wait(workers, RANKS_POLL);
         dismissed = message_is(message, "leave");
@@ -205,7 +205,7 @@ void ranks_serve(const Experiment *experiment, const Folder *folder, const Error
         Workers workers;
         Error reported;
         workers_begin(&workers, experiment, &supervisor);
-        follow_orders(&workers, folder);
+        serve_jobs(&workers, folder);
         workers_end(&workers, &reported);
     }
     cJSON_Delete(answer);

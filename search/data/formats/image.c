@@ -53,8 +53,10 @@ static bool read_png(png_structp png, png_infop info, Image *image, bool pixels,
     png_set_expand(png);
     int passes = png_set_interlace_handling(png);
     png_read_update_info(png, info);
-    *image = (Image){(int)png_get_image_height(png, info), (int)png_get_image_width(png, info),
-                     png_get_channels(png, info), png_get_bit_depth(png, info) / 8};
+    *image = (Image){.height = (int)png_get_image_height(png, info),
+                     .width = (int)png_get_image_width(png, info),
+                     .channels = png_get_channels(png, info),
+                     .bytes = png_get_bit_depth(png, info) / 8};
     if (!pixels || !allocate(image, error))
         return !pixels;
     for (int pass = 0; pass < passes; pass++)
@@ -111,8 +113,10 @@ static bool read_jpeg(j_decompress_ptr state, Image *image, Bytes file, bool pix
         return FAIL(error, "it is neither grey nor RGB, but CMYK or the like; save it as RGB");
     if (!check_size(state->image_height, state->image_width, error))
         return false;
-    *image = (Image){(int)state->image_height, (int)state->image_width,
-                     state->out_color_space == JCS_RGB ? 3 : 1, 1};
+    *image = (Image){.height = (int)state->image_height,
+                     .width = (int)state->image_width,
+                     .channels = state->out_color_space == JCS_RGB ? 3 : 1,
+                     .bytes = 1};
     if (!pixels || !allocate(image, error))
         return !pixels;
     jpeg_start_decompress(state);

@@ -8,7 +8,7 @@
 
 // A column-major array spreads each case over the whole stream, so it is read in several passes,
 // each of which gathers a block of cases.
-enum { MOST_PASSES = 8, LEAST_BLOCK_BYTES = 1 << 24 };
+enum { MAX_PASSES = 8, MIN_BLOCK_BYTES = 1 << 24 };
 
 typedef struct {
     Reader *reader;
@@ -67,8 +67,7 @@ static bool walk_block(Walk *walk, size_t first, size_t count, char *block, Erro
 
 static bool walk_columns(Walk *walk, Error *error) {
     size_t header_size = walk->stream->position, case_size = array_bytes(&walk->one);
-    size_t step =
-        MIN(walk->count, MAX(walk->count / MOST_PASSES, LEAST_BLOCK_BYTES / case_size) + 1);
+    size_t step = MIN(walk->count, MAX(walk->count / MAX_PASSES, MIN_BLOCK_BYTES / case_size) + 1);
     if (!system_check_memory((double)step * (double)case_size, error))
         return false;
     char *block = malloc(step * case_size);
@@ -98,7 +97,11 @@ bool read_array_cases(Reader *reader, Stream *stream, const Array *header, Axes 
     if (shape.rank < 2)
         return FAIL(error, "the values have the shape %s, and need [cases, ...]",
                     shape_phrase(shape).text);
-    Walk walk = {reader, stream, axes, shape.dims[0], {header->type, shape_tail(shape, 1)}};
+    Walk walk = {.reader = reader,
+                 .stream = stream,
+                 .axes = axes,
+                 .count = shape.dims[0],
+                 .one = {header->type, shape_tail(shape, 1)}};
     if (!reader_expect(reader, shape.dims[0], walk.one.shape, error) ||
         !floats_reserve(&walk.floats, shape_count(walk.one.shape), error))
         return false;

@@ -12,7 +12,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MOST_DIGITS = 19 }; // that 64 bits always hold
+enum { MAX_DIGITS = 19 }; // that 64 bits always hold
 
 static const double powers_of_ten[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
                                        1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19,
@@ -53,10 +53,10 @@ static inline bool parse_quickly(const char *text, char mark, float *value) {
             return false;
         exponent += shrinks ? -(long)power : (long)power;
     }
-    if (digits > MOST_DIGITS) // leading zeros take no room
+    if (digits > MAX_DIGITS) // leading zeros take no room
         for (start = text + negative; *start == '0' || *start == mark; start++)
             digits -= *start == '0';
-    if (*at || digits == 0 || digits > MOST_DIGITS || labs(exponent) >= COUNT_OF(powers_of_ten))
+    if (*at || digits == 0 || digits > MAX_DIGITS || labs(exponent) >= COUNT_OF(powers_of_ten))
         return false;
     double number = exponent < 0 ? (double)mantissa / powers_of_ten[-exponent]
                                  : (double)mantissa * powers_of_ten[exponent];

@@ -136,7 +136,12 @@ void reader_note(Reader *reader, const char *format, ...) {
 }
 
 Case case_of(float *values, Shape shape, Axes axes, long row) {
-    return (Case){shape, axes, values, .label = NO_LABEL, .group = NO_GROUP, .row = row};
+    return (Case){.shape = shape,
+                  .axes = axes,
+                  .values = values,
+                  .label = NO_LABEL,
+                  .group = NO_GROUP,
+                  .row = row};
 }
 
 void reader_list_targets(Reader *reader) {

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { LEAST_EVIDENCE = 8 }; // rows
+enum { MIN_EVIDENCE = 8 }; // rows
 
 const char *column_name(const Table *table, int column) {
     return sample_field(table->sample.header, column);
@@ -236,7 +236,7 @@ static bool counts_rows(const Table *table, const Request *request, int column) 
         return false;
     if (request->model && !request->model->any_length && !options_cut_logs(&request->options))
         return (size_t)open > shape_count(request->model->shape) + !request->skips_labels;
-    return rows >= (sample->is_whole ? LEAST_EVIDENCE : SAMPLE_ROWS / 4);
+    return rows >= (sample->is_whole ? MIN_EVIDENCE : SAMPLE_ROWS / 4);
 }
 
 static bool is_time(const Table *table, const ReadOptions *options, int column) {
@@ -250,7 +250,7 @@ static bool is_time(const Table *table, const ReadOptions *options, int column) 
     double share = share_of_even_steps(sample, column, &step);
     if (strcasecmp(column_name(table, column), "t") == 0) // or else a temperature, say
         return share >= 0.5;
-    return sample->count - sample->first >= 4 * LEAST_EVIDENCE &&
+    return sample->count - sample->first >= 4 * MIN_EVIDENCE &&
            share >= (options_cut_logs(options) ? 0.9 : 1);
 }
 

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { JUDGED_UNITS = 64, LEAST_AXIS = 8 }; // columns
+enum { JUDGED_UNITS = 64, MIN_AXIS = 8 }; // columns
 
 typedef struct {
     Sample *sample;
@@ -197,7 +197,7 @@ static Axis axis_of(const Sample *sample, const SampleRow *row) {
             most = fmaxf(most, value - before);
             before = value;
         }
-    bool is_ordered = row->numbers >= LEAST_AXIS && (least > 0 || most < 0);
+    bool is_ordered = row->numbers >= MIN_AXIS && (least > 0 || most < 0);
     return (Axis){is_ordered, is_ordered && most - least <= fabsf(most + least) / 20};
 }
 
@@ -236,7 +236,7 @@ static Top judge_numbers(const Profile *profile, const SampleRow *row) {
     if (sample->first + 1 == sample->count)
         return TOP_CASE;
     if (counts_up(sample, row) && !counts_up(sample, row + 1))
-        return profile->has_fractions || row->numbers >= LEAST_AXIS || !row->fields[0][0]
+        return profile->has_fractions || row->numbers >= MIN_AXIS || !row->fields[0][0]
                    ? TOP_HEADER
                    : TOP_EITHER;
     Axis axis = axis_of(sample, row);

@@ -242,11 +242,11 @@ static void describe(const Log *log) {
 
 bool read_log(Table *table, Reader *reader, Error *error) {
     const ReadOptions *options = &reader->request.options;
-    Log log = {table,
-               reader,
-               options->window,
-               options->stride ? options->stride : options->window,
-               options->max_step,
+    Log log = {.table = table,
+               .reader = reader,
+               .window = options->window,
+               .stride = options->stride ? options->stride : options->window,
+               .max_step = options->max_step,
                .group = NO_GROUP,
                .step_size = table->value_count + MAX(reader->targets.count, 1),
                .votes = NEW(int, MAX_CLASSES + 1)};

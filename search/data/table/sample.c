@@ -12,10 +12,10 @@ const char delimiter_characters[] = {[DELIMITER_TAB] = '\t',
                                      [DELIMITER_BAR] = '|',
                                      [DELIMITER_SPACE] = ' '};
 
-enum { LEAST_ROWS = 8, TRIAL_LINES = 16 };
+enum { MIN_ROWS = 8, TRIAL_LINES = 16 };
 
 static bool has_enough(int rows, size_t bytes) {
-    return rows == SAMPLE_ROWS || (rows >= LEAST_ROWS && bytes > SAMPLE_BYTES);
+    return rows == SAMPLE_ROWS || (rows >= MIN_ROWS && bytes > SAMPLE_BYTES);
 }
 
 static bool is_number(const char *text, char mark) {
@@ -125,7 +125,7 @@ static bool may_mark_thousands(const char *text, char mark) {
 // The numbers that hold a mark.
 typedef struct {
     long count, thousands;
-    const char *doubt; // one that may mark thousands, and has a whole number above or below it
+    const char *ambiguous; // one that may mark thousands, and has a whole number above or below it
     long line;
 } Marked;
 
@@ -141,9 +141,9 @@ static Marked count_marked(const Sample *sample, char mark) {
             if (!may_mark_thousands(row->fields[i], mark))
                 continue;
             marked.thousands++;
-            if (!marked.doubt && ((r > 1 && is_digits(sample_field(above, i))) ||
-                                  is_digits(sample_field(below, i)))) {
-                marked.doubt = row->fields[i];
+            if (!marked.ambiguous && ((r > 1 && is_digits(sample_field(above, i))) ||
+                                      is_digits(sample_field(below, i)))) {
+                marked.ambiguous = row->fields[i];
                 marked.line = row->line;
             }
         }
@@ -156,11 +156,11 @@ static bool find_mark(Sample *sample, Error *error) {
     char unusual = usual == '.' ? ',' : '.';
     Marked other = count_marked(sample, unusual);
     sample->mark = other.count && other.count > count_marked(sample, usual).count ? unusual : usual;
-    return sample->mark == usual || other.thousands < other.count || !other.doubt ||
+    return sample->mark == usual || other.thousands < other.count || !other.ambiguous ||
            FAIL(error,
                 "line %ld: '%s' may have a decimal mark or one for thousands; set data.decimal: "
                 "%s, or save the numbers without marks for thousands",
-                other.line, other.doubt, unusual == ',' ? "comma" : "point");
+                other.line, other.ambiguous, unusual == ',' ? "comma" : "point");
 }
 
 bool sample_read(Sample *sample, Stream *stream, const ReadOptions *options, Error *error) {

@@ -13,7 +13,7 @@ typedef struct {
     int graph;
     const char *augment; // empty unless the job is a trial
     cJSON *epochs;
-} Track;
+} JobHistory;
 
 // An entry of `graphs` in result.json.
 typedef struct {
@@ -23,7 +23,7 @@ typedef struct {
     int member;  // its place among the best networks, or -1
     bool is_retrained;
     bool is_featured; // the report shows its network or its probabilities
-} Entrant;
+} GraphResult;
 
 // What stands in for the results that an unfinished run lacks. Either part may be empty.
 typedef struct {
@@ -37,18 +37,18 @@ typedef struct {
     Phrase data;               // what the config calls it
     Best best;                 // empty if there is none yet
     const cJSON *valid, *test; // its scores, or NULL
-    Entrant *entrants;         // best first
-    int entrant_count;
-    Track *tracks;
-    int track_count;
+    GraphResult *graphs;       // best first
+    int graph_count;
+    JobHistory *histories;
+    int history_count;
     const Task *task;
     bool is_finished;
-} Findings;
+} ReportData;
 
 // Release the findings also after a failure.
-bool findings_load(Findings *findings, const Folder *folder, Interim interim, Error *error);
+bool report_data_load(ReportData *report, const Folder *folder, Interim interim, Error *error);
 
 // NULL if that job has no epochs.
-const Track *findings_track(const Findings *findings, Phase phase, int graph);
+const JobHistory *report_data_history(const ReportData *report, Phase phase, int graph);
 
-void findings_free(Findings *findings);
+void report_data_free(ReportData *report);
