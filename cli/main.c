@@ -7,7 +7,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
-// getopt_long gives a letter for an option that has one, and this for the others.
+// The code that getopt_long returns for an option: its letter, or else a number from 256 up.
 static int code_of(Option option) {
     return options[option].letter ? options[option].letter : 256 + (int)option;
 }

@@ -28,7 +28,7 @@ static bool time_steps(Trainer *trainer, int steps, double *median, Error *error
            (finite || FAIL(error, "the graph diverged; lower search.weights.lr"));
 }
 
-// Not getrusage, whose peak includes that of the process which started this one.
+// Reads /proc, because getrusage's peak includes the memory of the parent process.
 static double peak_rss_mb(void) {
     char line[256];
     double kibibytes = NAN;
@@ -58,7 +58,7 @@ static void print_result(const Trainer *trainer, double seconds) {
 }
 
 static int measure(Experiment *experiment, int steps) {
-    experiment->settings.warmup = 0; // every step has both halves
+    experiment->settings.warmup = 0; // so that every step updates both logits and weights
     Error error;
     Recipe recipe = effort_search_recipe(experiment, PLAIN_GRAPH + 1);
     Trainer trainer;

@@ -11,7 +11,7 @@
 
 #include <stdlib.h>
 
-enum { MAX_ROWS = 100 }; // of a list
+enum { MAX_ROWS = 100 }; // the most graphs that are listed
 
 static void print_groups(const Split *split, Part part) {
     if (!split->count)
@@ -56,7 +56,8 @@ static void print_graphs(const Experiment *experiment) {
                   experiment->cards ? experiment->devices[0].backend->device : "");
 }
 
-// A config that names a card can be checked on a machine without one.
+// Opens devices only for `device: auto`, so that a config that names a GPU can be checked on a
+// machine without one.
 static bool choose_for_auto(Experiment *experiment, Error *error) {
     return experiment->settings.device.kind != DEVICE_AUTO ||
            experiment_choose_devices(experiment, error);

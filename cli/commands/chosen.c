@@ -39,7 +39,8 @@ static bool choose_graph(Run *run, const char *id, Bytes *onnx, Error *error) {
     return interim_take_graph(run, (int)graph, onnx, error);
 }
 
-// A search's weights suit its mixtures, so only a retrained network has a score of its own.
+// Scores the chosen network only if it has been retrained. The weights from a search are trained
+// for mixtures of candidates, so they cannot score the derived network.
 static bool validate(Chosen *chosen, Run *run, Error *error) {
     Score valid = {0};
     if (run->schedule.members[0]->recipe.keeps_weights && !deliver_validate(run, &valid, error))
@@ -48,7 +49,7 @@ static bool validate(Chosen *chosen, Run *run, Error *error) {
     return true;
 }
 
-// A run that is still going can replace a checkpoint between the reading of its parts.
+// Tries up to three times, because a live run can replace a checkpoint while it is being read.
 static bool choose_interim(Chosen *chosen, const Experiment *experiment, Need need, Error *error) {
     const char *graph = chosen->arguments->values[OPTION_GRAPH];
     bool ok = false;

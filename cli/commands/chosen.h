@@ -7,16 +7,16 @@
 typedef struct {
     const Folder *folder;
     const Arguments *arguments;
-    Bytes json, onnx;            // as best.json and best.onnx would have it
-    Store weights[MAX_ENSEMBLE]; // from before folding; empty if checkpoints hold them
-    cJSON *valid;                // of an unfinished run; NULL before retraining has begun
+    Bytes json, onnx;            // the contents of best.json and best.onnx for this network
+    Store weights[MAX_ENSEMBLE]; // before norms are folded; empty if checkpoints hold them
+    cJSON *valid;                // an unfinished run's score; NULL before retraining has begun
 } Chosen;
 
-// What is read: `json` alone, or with `onnx` and `weights`, or with `valid`.
+// What chosen_read fills: only `json`; `json`, `onnx` and `weights`; or `json` and `valid`.
 typedef enum { NEED_NETWORK, NEED_MODEL, NEED_SCORE } Need;
 
-// Reads the run's data again, unless the run has finished and its best network is wanted. Clear it
-// also after a failure.
+// Loads the network. This reads the run's data again, unless the run has finished and its best
+// network is wanted. Call chosen_clear even if it fails.
 bool chosen_read(Chosen *chosen, Need need, Error *error);
 
 // Releases what was read.

@@ -44,7 +44,7 @@ extern const OptionForm options[OPTION_COUNT];
 
 typedef struct {
     const char *operand;
-    char **inputs; // what follows it, for a command whose operands end in "..."
+    char **inputs; // the further operands, if the command's `operand` has "..."
     int input_count;
     const char *values[OPTION_COUNT]; // NULL if not given, "" for a switch
     char **overrides;                 // from --set, --device and --threads, in order
@@ -54,7 +54,7 @@ typedef struct {
 
 typedef struct {
     const char *name, *operand, *summary; // the operand may be empty, or [OPTIONAL]
-    const char *details;                  // what only this command's --help says, with an example
+    const char *details;                  // the long description and example in its --help
     unsigned options;
     int (*run)(const Arguments *arguments); // returns the exit status
 } Command;
@@ -80,11 +80,11 @@ typedef struct {
 bool workspace_load(Workspace *workspace, const char *path, const Arguments *arguments,
                     Error *error);
 
-// Also plans the effort, without looking for a card.
+// Calls workspace_load, and then plans the effort without looking for a GPU.
 bool workspace_open(Workspace *workspace, const char *path, const Arguments *arguments,
                     Error *error);
 
-// Also checks that training them fits in memory.
+// Draws the graphs, and checks that training them fits in memory.
 bool workspace_draw_graphs(Workspace *workspace, Error *error);
 
 void workspace_free(Workspace *workspace);

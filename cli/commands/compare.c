@@ -13,21 +13,21 @@ enum { VALID, TEST, PARAMS, MACS, SECONDS, FIGURE_COUNT };
 static const char *const figure_names[] = {"valid", "test", "params", "macs", "seconds"};
 
 typedef struct {
-    const char *used, *asked; // the second may be auto
+    const char *used, *asked; // the value that the run used, and the one given, which may be auto
     bool is_inherited;
 } Setting;
 
 // A finished run.
 typedef struct {
     const char *root, *score;
-    Setting *settings;            // by key
-    double figures[FIGURE_COUNT]; // NaN for a test score that it lacks
+    Setting *settings;            // indexed like the schema
+    double figures[FIGURE_COUNT]; // the test score is NaN if the run has none
 } Entry;
 
 typedef struct {
     Entry *entries;
     int count;
-    bool *is_column; // by key
+    bool *is_column; // for each key of the schema, whether the table shows it
     Pool pool;
 } Comparison;
 
@@ -87,7 +87,8 @@ static bool add_run(Comparison *comparison, const char *root, Error *error) {
     return ok;
 }
 
-// A key tells runs apart if they were asked for different values, and those came out different.
+// A key gets a column if the runs' configs gave it different values, and the values that they used
+// also differ. Seeds, and keys that only inherit their value, get none.
 static bool tells_apart(const Comparison *comparison, int key) {
     const char *path = schema[key].path, *dot = strrchr(path, '.');
     const Setting *first = &comparison->entries[0].settings[key];

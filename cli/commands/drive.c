@@ -60,7 +60,8 @@ static void advise_word(const char *before, const char *text) {
     free(word);
 }
 
-// The options of `resume` hold for that call alone, so the next one needs them too.
+// Builds the command that continues the run. Options given to `resume` are not stored, so that
+// command has to repeat them.
 void drive_catch_signals(const Folder *folder, const Arguments *arguments, bool resuming) {
     const Cluster *cluster = cluster_get();
     Phrase launcher = {0};
@@ -108,7 +109,7 @@ static int execute(Run *run, Progress *progress) {
     return STATUS_SIGNAL + stop_signal;
 }
 
-// The checkpoints are checked before anything is written.
+// Opens the run first, so that its checkpoints are checked before anything is written.
 int drive_run(const Experiment *experiment, Folder *folder, const Arguments *arguments,
               bool has_record) {
     Progress progress = progress_create(arguments->values[OPTION_QUIET] != NULL);

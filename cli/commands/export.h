@@ -1,5 +1,5 @@
 // What `nas export` shares with the completion script.
 #pragma once
 
-// NULL after the last.
+// Returns the name of an export format, or NULL for the index after the last.
 const char *export_format_name(int index);

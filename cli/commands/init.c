@@ -39,7 +39,8 @@ static int find_suggestion(const Key *key) {
     return -1;
 }
 
-// Prints the sections of a path that the one before it did not lie in. Gives the path's last part.
+// Prints a heading for each section of `path` that the previous key, `before`, was not in. Returns
+// the last part of the path.
 static const char *enter_sections(FILE *out, const char *path, const char *before, int *indent) {
     const char *name = path;
     for (const char *dot; (dot = strchr(name, '.')); name = dot + 1, *indent += 2)
@@ -84,7 +85,7 @@ static bool print_config(FILE *out, const Config *config, Error *error) {
     return true;
 }
 
-// Nothing is printed unless all of it can be.
+// Formats the config in memory first, so that a failure prints no partial config.
 static bool write_config(const Config *config, Error *error) {
     Bytes text = {0};
     FILE *out = open_memstream(&text.data, &text.size);

@@ -12,11 +12,13 @@
 typedef struct {
     const Preprocessing *model;
     const char *path; // NULL for standard output
-    char *temporary;  // which replaces the path at the end; NULL if that is written through
+    char *temporary;  // renamed to `path` at the end; NULL if `path` is written directly
     FILE *file;       // NULL until the first row
     bool has_places, has_ids;
-    Status status; // for a failure
-    Error cause;   // the reader adds its current line to a message, and a batch lies further back
+    Status status; // the exit status if the command fails
+    // Kept apart from the reader's error, which would name the line being read and not the earlier
+    // one whose prediction failed.
+    Error cause;
 } Output;
 
 static bool fail_to_write(Output *output, Error *error) {
@@ -30,7 +32,8 @@ static bool check_not_input(const char *output, const char *input, Error *error)
            FAIL(error, "%s is an input; choose another file with -o", output);
 }
 
-// A link, a pipe or a device such as /dev/stdout is written through, not replaced.
+// Opens the output and writes the header. A link, a pipe or a device such as /dev/stdout is written
+// directly, and a regular file through a temporary one.
 static bool begin(Output *output, const Reader *reader, const Prediction *first, Error *error) {
     for (int i = 0; i < reader->files.count; i++)
         if (!check_not_input(output->path, reader->files.items[i].path, error))
@@ -90,7 +93,7 @@ static bool on_prediction(void *state, const Reader *reader, const Prediction *p
            FAIL(error, "%s", output->cause.message);
 }
 
-// After a failure, an earlier file of that name stays as it was.
+// Closes the output and renames it into place. After a failure, any earlier file is left intact.
 static bool finish(Output *output, bool ok, Error *error) {
     if (output->cause.message[0])
         *error = output->cause;

@@ -27,7 +27,8 @@ bool record_restore_config(const cJSON *record, const Folder *folder, Error *err
            file_replace(folder->config, text, strlen(text), error);
 }
 
-// The hash decides, but the key that has changed makes the better message.
+// The hash decides whether config.yaml has changed. If it has, the stored settings are compared
+// too, so that the message can name the changed key.
 bool record_open_config(Workspace *workspace, const cJSON *record, const Folder *folder,
                         const Arguments *arguments, Error *error) {
     Config *config = &workspace->config;

@@ -4,7 +4,8 @@
 #include "cli/report/page.h"
 #include "search/run/outcome.h"
 
-// Only an unfinished run's network and its mistakes need the data, so the rest goes on without it.
+// The data is needed only to draw and score an unfinished run's network, so the rest of the report
+// is written even if the data cannot be read.
 static int write_report(const Folder *folder, const Arguments *arguments) {
     Error error;
     if (!folder_check_run(folder, &error) || !hashes_check_config(folder, &error))

@@ -4,7 +4,7 @@
 #include "cli/output/terminal.h"
 #include "search/run/outcome.h"
 
-// A finished run needs no data, which may be gone by now.
+// Checks for a finished run before loading the data, which may no longer exist.
 static int continue_run(Workspace *workspace, Folder *folder, const cJSON *record,
                         const Error *damage, const Arguments *arguments) {
     Error error;

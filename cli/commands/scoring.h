@@ -6,7 +6,7 @@
 
 #define SCORING_OPTIONS (TAKES(OPTION_SET) | TAKES(OPTION_THREADS) | TAKES(OPTION_QUIET))
 
-// It must not be moved.
+// It holds pointers into itself, so it must not be moved.
 typedef struct {
     Config config; // the model's data keys, with the user's changes
     Model model;
@@ -14,10 +14,10 @@ typedef struct {
     Reader reader;
 } Scoring;
 
-// Release it also after a failure.
+// Loads the model, and prepares to read the files. Call scoring_free even if it fails.
 bool scoring_open(Scoring *scoring, const Arguments *arguments, Error *error);
 
-// Ends with a line on how the files were read, unless --quiet.
+// Passes each prediction to `sink`, and then prints how the files were read, unless --quiet.
 bool scoring_run(Scoring *scoring, const Arguments *arguments, PredictionSink *sink, void *state,
                  Error *error);
 

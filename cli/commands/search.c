@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-// NAME for NAME.yaml, NAME.csv.gz, NAME/ and NAME/*.csv.
+// Derives the run's name: NAME.yaml, NAME.csv.gz, NAME/ and NAME/*.csv all give NAME.
 static Phrase name_of(const char *operand) {
     char *path = strpbrk(basename(operand), "*?[") && !file_exists(operand)
                      ? path_folder(operand)
@@ -29,7 +29,8 @@ static Folder default_folder(const char *operand) {
     return folder_at(root.text);
 }
 
-// A folder that cannot be written is a failure, and one that is taken is bad usage.
+// Creates and locks the folder, and writes config.yaml. Returns the exit status: a folder that
+// cannot be written is a failure, and one that is already in use is bad usage.
 static int claim(Folder *folder, Bytes config, const Arguments *arguments, Error *error) {
     if (!folder_create(folder->root, error))
         return STATUS_FAILED;

@@ -44,13 +44,14 @@ void stop_catch_signals(const char *advice) {
                  terminal_status_width() ? "\r\033[K" : "", advice);
     patience.it_value = (struct timespec){1, advice ? 700000000 : 800000000};
     is_timed =
-        timer_create(CLOCK_MONOTONIC, NULL, &deadline) != 0; // without one, there is no limit
+        timer_create(CLOCK_MONOTONIC, NULL, &deadline) != 0; // With no timer, there is no deadline.
     handle(SIGALRM, on_deadline);
     const int numbers[] = {SIGINT, SIGTERM, SIGUSR1};
     for (int i = 0; i < COUNT_OF(numbers); i++)
         handle(numbers[i], on_signal);
     struct sigaction inherited;
-    if (sigaction(SIGHUP, NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN) // as by nohup
+    // SIGHUP stays ignored if it already is, as under nohup.
+    if (sigaction(SIGHUP, NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
         handle(SIGHUP, on_signal);
     signal(SIGPIPE, SIG_IGN); // a reader of the progress that goes away must not end the run
 }

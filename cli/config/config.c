@@ -125,7 +125,8 @@ static bool read_file(Config *config, Error *error) {
     return read_section(&walker, "", tree) || config_locate(config, &walker.fault);
 }
 
-// Only a list or a section needs YAML. Anything else stands as typed, so paths need no quoting.
+// Parses a value as YAML only if it is a list, a section, quoted or null. Anything else is taken
+// literally, so that paths need no quoting.
 static cJSON *parse_override(Config *config, const char *value, Error *error) {
     if (strchr("[{\"'", value[0]) || text_equal(value, "null"))
         return parse_text(config, value, error);
@@ -240,7 +241,7 @@ static void put_at(cJSON *section, const char *path, cJSON *value) {
     cJSON_AddItemToObject(section, path, value);
 }
 
-// NULL for a key that is not set, or not in use.
+// Returns a key's value as JSON, or NULL if the key is not set or not in use.
 static cJSON *value_of(const Settings *settings, const Key *key) {
     bool unused = strstr(key->path, "data.synthetic.") && settings->data.synthetic.shape.rank == 0;
     return unused ? NULL : key->type->write(field_of(settings, key), key);

@@ -7,8 +7,8 @@
 typedef struct {
     Settings settings;
     const char *path;
-    cJSON *trees; // the file's and the overrides', which the settings point into
-    bool *given;  // by key
+    cJSON *trees; // the parsed file and overrides, which the settings point into
+    bool *given;  // for each key of the schema, whether the user set it
     Pool pool;
 } Config;
 
@@ -20,26 +20,27 @@ bool config_load(Config *config, const char *path, char *const *overrides, int o
 // True if the file is named like YAML, or begins with a key of the schema. Anything else is data.
 bool config_is_config(const char *path);
 
-// Without a file: the defaults, then this path as data.train or else the built-in digits, then the
-// overrides.
+// Builds a config for a data path: applies the defaults, sets data.train to the path (or uses the
+// built-in digits if it is NULL), and applies the overrides.
 bool config_load_for_data(Config *config, const char *data, char *const *overrides,
                           int override_count, Error *error);
 
-// Without a file: the defaults, then a model's options for reading data, then the overrides.
+// Builds a config for a trained model: applies the defaults, the model's options for reading data,
+// and then the overrides.
 bool config_load_for_model(Config *config, const ReadOptions *options, char *const *overrides,
                            int override_count, Error *error);
 
 // Puts the file and line of a fault's item, if it has one, before its message. Returns false.
 bool config_locate(const Config *config, const Fault *fault);
 
-// YAML that gives these very settings, wherever it is kept.
+// Writes the settings as YAML. Paths are absolute, so the text works from any folder.
 bool config_format(const Settings *settings, Bytes *text, Error *error);
 
-// The same for what a run has made of a config, after a comment that lists the keys that were auto.
+// Writes a run's resolved settings as YAML, below a comment that lists the keys that were auto.
 bool config_format_resolved(const Config *config, const Settings *resolved, Bytes *text,
                             Error *error);
 
-// True if that comment lists a key.
+// True if the comment from config_format_resolved lists the key.
 bool config_was_auto(Bytes text, const char *path);
 
 // A key's value as text, which is empty if it is not set. Release with free().

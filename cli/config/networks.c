@@ -28,7 +28,7 @@ static bool read_list(Networks *networks, const cJSON *list, const Reading *read
     return true;
 }
 
-// NULL on failure.
+// Loads best.json from its own path or from a run folder. Returns NULL on failure.
 static cJSON *load_best(const char *path, Error *error) {
     if (!folder_exists(path))
         return format_load(path, error);

@@ -311,7 +311,7 @@ bool schema_is_section(const char *path) {
     return false;
 }
 
-// A key of that very name in another section, which suggests a slip of indentation.
+// Finds a key of that name in another section, which suggests that it is indented wrongly.
 static const Key *find_misplaced(const char *name) {
     for (int i = 0; i < schema_count; i++) {
         const char *dot = strrchr(schema[i].path, '.');

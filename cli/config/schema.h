@@ -7,11 +7,11 @@
 extern const Key schema[];
 extern const int schema_count;
 
-// NULL if there is none.
+// Returns the key with that path, or NULL.
 const Key *schema_find(const char *path);
 
 // True if some key lies below the path; "" is the root.
 bool schema_is_section(const char *path);
 
-// Says that a name is not in a section, what is, and the nearest key.
+// Sets the error for an unknown key, with the nearest key and those that the section allows.
 void schema_explain_unknown(const char *section, const char *name, Error *error);

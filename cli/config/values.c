@@ -213,7 +213,7 @@ const char *reading_path(const Reading *reading, const char *text) {
     return pool_adopt(reading->pool, path);
 }
 
-// One word, or a list of them.
+// Reads one word, or a list of words.
 static bool read_names(void *field, const cJSON *item, const Reading *reading) {
     Names *names = field;
     bool is_list = cJSON_IsArray(item);
@@ -283,7 +283,7 @@ static Phrase describe_label(const Key *key) {
     return phrase_format("%s; or a list of columns", describe_column(key).text);
 }
 
-// A key whose `lowest` is 0 may also be none.
+// Reads data.valid or data.test. A key whose `lowest` is 0 also accepts `none`.
 static bool read_source(void *field, const cJSON *item, const Reading *reading) {
     Source *source = field;
     bool may_be_none = reading->key->lowest == 0;
@@ -300,7 +300,8 @@ static bool read_source(void *field, const cJSON *item, const Reading *reading) 
            read_paths(&source->paths, item, reading);
 }
 
-// Until the data is read, a source has each word both as a group and as a path.
+// Until the data is read, each word of a source is stored both as a group and as a path. This tells
+// whether they are all paths.
 static bool names_files(const Source *source) {
     for (int i = 0; i < MIN(source->groups.count, source->paths.count); i++)
         if (!file_exists(source->paths.items[i]) && !strpbrk(source->groups.items[i], "*?["))
@@ -325,7 +326,7 @@ static Phrase describe_source(const Key *key) {
                          key->lowest ? "" : "none, ");
 }
 
-// One number alone is a signal's length.
+// A single number is the length of a signal with one channel.
 static bool read_shape(void *field, const cJSON *item, const Reading *reading) {
     Shape *shape = field;
     if (!shape_from_json(shape, item, 1 + MAX_SPATIAL))

@@ -18,12 +18,12 @@ extern const ValueType type_integer, // int
     type_column,                     // const char *, NULL for auto
     type_label,                      // Names, none for auto
     type_columns,                    // Names
-    type_source,                     // Source, but for its labels
+    type_source,                     // Source, except for its label_paths
     type_shape,                      // Shape
     type_candidates,                 // Ensemble
     type_joins,                      // Joins
     type_networks,                   // Networks
     type_cells;                      // const cJSON *
 
-// An absolute path. A config is not read by a shell, so "~/" is expanded here.
+// Makes a path absolute. No shell reads a config, so "~/" is expanded here.
 const char *reading_path(const Reading *reading, const char *text);

@@ -10,9 +10,9 @@
 
 typedef struct {
     yaml_parser_t parser;
-    yaml_event_t event; // the current one
+    yaml_event_t event; // the current event
     cJSON *anchors;     // by name: references into the tree
-    int items;          // so far, with aliases expanded
+    int items;          // the number read so far, with aliases expanded
     int line;
     Error *error;
 } Reader;
@@ -34,7 +34,7 @@ static int line_at(const yaml_parser_t *parser, size_t offset) {
     return line;
 }
 
-// For the usual causes of a syntax error that libyaml's message does not name.
+// Returns a hint at the common causes of syntax errors that libyaml's message does not name.
 static Phrase hint_at_cause(const yaml_parser_t *parser) {
     int next = parser->buffer.pointer ? *parser->buffer.pointer : 0;
     if (next == '\t')
@@ -65,7 +65,7 @@ static bool next_event(Reader *reader) {
                 parser->context ? parser->context : "", hint_at_cause(parser).text);
 }
 
-// Counts the items of a tree that is to stand at `depth`, against both limits.
+// Checks a tree that will be placed at `depth` against the limits on depth and on items.
 static bool admit(Reader *reader, const cJSON *item, int depth) {
     if (depth > MAX_CONFIG_DEPTH)
         return FAIL(reader->error, "the config is nested more than %d deep", MAX_CONFIG_DEPTH);
@@ -168,7 +168,7 @@ static cJSON *read_item(Reader *reader, int depth) {
     return NULL;
 }
 
-// The one document that is not empty, if there is one.
+// Returns the stream's only non-empty document, or a null item if there is none.
 static cJSON *read_stream(Reader *reader) {
     cJSON *root = cJSON_CreateNull();
     while (root && next_event(reader)) {
@@ -186,7 +186,7 @@ static cJSON *read_stream(Reader *reader) {
         bool keeps_root = document && !cJSON_IsNull(root);
         cJSON_Delete(keeps_root ? document : root);
         root = keeps_root ? root : document;
-        cJSON_Delete(reader->anchors); // they last for one document
+        cJSON_Delete(reader->anchors); // anchors last for only one document
         reader->anchors = cJSON_CreateObject();
     }
     cJSON_Delete(root);

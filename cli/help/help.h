@@ -22,7 +22,7 @@ extern const Topic topics[]; // ends in an empty one
 void help_overview(FILE *stream);
 void help_command(const Command *command);
 
-// As in "0.25", "as seed" or "(not set)".
+// Describes a key's default, as in "0.25", "as seed" or "(not set)".
 Phrase help_default(const Key *key);
 
 // These topics have files of their own.

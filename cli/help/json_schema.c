@@ -1,5 +1,5 @@
-// A JSON Schema (draft 7) of the config. It passes whatever the parser takes in its usual
-// spelling, and leaves to the parser what depends on the data or on other keys.
+// Prints a JSON Schema (draft 7) of the config. It accepts the usual spelling of every valid value,
+// and leaves to the parser the checks that depend on the data or on other keys.
 #include "cli/help/help.h"
 
 #include <math.h>
@@ -26,7 +26,7 @@ static void add_number(cJSON *forms, const Key *key) {
         cJSON_AddNumberToObject(form, "maximum", key->highest);
 }
 
-// A key without a value takes its default.
+// Lists the forms that a key's value may take. Null is always one, and means the default.
 static cJSON *forms_of(const Key *key) {
     const ValueType *type = key->type;
     cJSON *forms = cJSON_CreateArray();

@@ -1,7 +1,7 @@
 // nas(1), in roff.
 #include "cli/help/help.h"
 
-// One line of roff, in which nothing of the text is a request. `Code` becomes bold.
+// Prints text as one line of roff, escaped so that none of it is a request. `Code` becomes bold.
 static void print_text(const char *text, size_t length) {
     bool is_code = false;
     fputs("\\&", stdout);

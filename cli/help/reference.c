@@ -1,4 +1,4 @@
-// docs/config-reference.md
+// Prints docs/config-reference.md.
 #include "cli/help/help.h"
 
 static void print_cell(const char *text) {
@@ -7,7 +7,7 @@ static void print_cell(const char *text) {
     fputs(" |", stdout);
 }
 
-// "" at the top.
+// Returns the first part of a key's path, or "" for a top-level key.
 static Phrase section_of(const Key *key) {
     const char *dot = strchr(key->path, '.');
     return phrase_format("%.*s", dot ? (int)(dot - key->path) : 0, key->path);

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-// As in "gelu(batch(conv9(c1)))".
+// Writes a chain as nested calls, as in "gelu(batch(conv9(c1)))".
 static Phrase describe_chain(const Arch *arch, const Chain *chain) {
     Phrase text =
         phrase_format("%s", chain->from == FROM_INPUT ? "in" : arch->cells[chain->from].id);

@@ -3,8 +3,8 @@
 
 #include "search/run/run.h"
 
-// The network, its score and size, and where the model is.
+// Prints the best network, its score and size, and the path of the model.
 void conclusion_print(const Run *run);
 
-// The commands to try next.
+// Prints the commands to try next.
 void conclusion_advise(const Folder *folder);

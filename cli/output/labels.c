@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MAX_ROWS = 100 }; // of a table
+enum { MAX_ROWS = 100 }; // the most classes or targets that are listed
 
 Phrase labels_describe(const Dataset *dataset) {
     const Task *task = dataset->task;
@@ -31,7 +31,7 @@ void labels_print_hints(FILE *stream, const Dataset *dataset) {
         terminal_line(stream, "       If the labels are quantities, set data.task: regression");
 }
 
-// A typing error or a row of totals makes a class of its own.
+// Warns of labels that occur only once, since these are often typing errors or rows of totals.
 static void warn_of_lone_labels(const Cases *train) {
     int *counts = NEW(int, train->reader.labels.count), lone = 0, example = 0;
     for (int n = 0; n < train->count; n++)
@@ -47,7 +47,7 @@ static void warn_of_lone_labels(const Cases *train) {
                       lone > 1 ? phrase_format(", as with %d more", lone - 1).text : "");
 }
 
-// Such as Walk and walk.
+// Warns of labels that differ only in case, such as Walk and walk.
 static void warn_of_labels_alike(const Dataset *dataset) {
     Labels folded = {0};
     for (int k = 0; k < dataset->outputs.count && folded.count == k; k++) {
@@ -55,14 +55,14 @@ static void warn_of_labels_alike(const Dataset *dataset) {
         for (char *c = name.text; *c; c++)
             *c = (char)tolower((unsigned char)*c);
         int first = labels_intern(&folded, name.text);
-        if (first < k && name.text[1]) // a and A are letters to tell apart
+        if (first < k && name.text[1]) // single letters, as a and A, may be two classes
             terminal_line(stderr, "nas: the labels '%s' and '%s' are taken for two classes",
                           dataset->outputs.items[first], dataset->outputs.items[k]);
     }
     labels_free(&folded);
 }
 
-// Listed groups, or the windows that overlap another part's, can take a whole class.
+// Holding out groups, or dropping overlapping windows, can leave a class with no training case.
 static void warn_of_untrained_classes(const Dataset *dataset, const Partition *partition) {
     const Split *train = &partition->splits[PART_TRAIN];
     bool *is_trained = NEW(bool, dataset->outputs.count);
@@ -77,9 +77,10 @@ static void warn_of_untrained_classes(const Dataset *dataset, const Partition *p
         terminal_line(stderr, "nas: no case is left to train on with the label %s", names.text);
 }
 
-// The model's output is float32, whose steps grow with a target's distance from 0.
+// Warns of targets that are constant, or that vary so little around their mean that a float32
+// output cannot resolve them.
 static void warn_of_targets(const Dataset *dataset, const Partition *partition) {
-    enum { MAX_WARNINGS = 5, MIN_STEPS = 100 }; // within a deviation
+    enum { MAX_WARNINGS = 5, MIN_STEPS = 100 }; // float32 steps in one deviation
     for (int k = 0, warnings = 0; k < dataset->outputs.count && warnings < MAX_WARNINGS; k++) {
         const char *name = dataset->outputs.items[k];
         float mean = partition->scaling.targets.mean[k],

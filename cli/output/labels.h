@@ -14,5 +14,5 @@ void labels_print_hints(FILE *stream, const Dataset *dataset);
 // Warns on standard error of labels that look like mistakes, or that cannot be learned.
 void labels_warn(const Dataset *dataset, const Partition *partition);
 
-// The cases of each class in each part, or the range of each target.
+// Prints the number of cases of each class in each part, or the range of each target.
 void labels_print_table(const Dataset *dataset, const Partition *partition);

@@ -34,7 +34,7 @@ void progress_introduce(const Progress *progress, const Experiment *experiment,
                   ranks > 1 ? phrase_format(" on each of %d ranks", ranks).text : "");
 }
 
-// A phrase and its place in the order in which a narrow terminal drops them.
+// A field of the progress line. A narrow terminal drops the least important ones first.
 typedef struct {
     Phrase phrase;
     int importance;
@@ -44,7 +44,8 @@ typedef struct {
     Field phase, job, epoch, share, best, time;
 } Status;
 
-// Of no cases if no job of that status has a score. Trials count only during their own phase.
+// Returns the best score among the jobs with that status; its count is 0 if there is none.
+// Augmentation trials count only during their own phase.
 static Score best_score(const Schedule *schedule, JobStatus status) {
     Score best = {0};
     for (const Job *job = schedule->jobs; job < schedule->jobs + schedule->count; job++)
@@ -55,7 +56,7 @@ static Score best_score(const Schedule *schedule, JobStatus status) {
     return best;
 }
 
-// A percentage explains itself, and an error needs its name.
+// Shows a percentage alone, and an error such as RMSE with its name.
 static Phrase describe_best(Score best) {
     if (!best.count)
         return (Phrase){""};
@@ -143,7 +144,8 @@ static void report_phase(const Run *run) {
                   line.text);
 }
 
-// A log gets a line every 10 seconds at first, and in the end one every 5 minutes.
+// When standard error is not a terminal, lines come every 10 seconds at first, and slow down to one
+// every 5 minutes.
 void progress_show(void *state, const Run *run, Event event, const Job *job) {
     Progress *progress = state;
     if (progress->quiet)

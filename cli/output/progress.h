@@ -5,14 +5,14 @@
 
 typedef struct {
     bool quiet;
-    Phase unreported; // the first phase whose end has not been told
-    double share;     // of the work that is done, which never goes back
+    Phase unreported; // the first phase whose summary has not been printed
+    double share;     // the fraction of the work that is done; it never decreases
     double started_at, shown_at;
 } Progress;
 
 Progress progress_create(bool quiet);
 
-// How the data was read, and what is to be done.
+// Prints how the data was read, and what the run is about to do.
 void progress_introduce(const Progress *progress, const Experiment *experiment,
                         const Folder *folder);
 

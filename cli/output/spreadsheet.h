@@ -3,5 +3,5 @@
 
 #include <stdio.h>
 
-// One field, quoted if need be. The prefix is the program's own, and may be empty.
+// Writes one CSV field, quoted if needed. `prefix` is trusted text, and may be empty.
 void spreadsheet_write(FILE *file, const char *prefix, const char *text);

@@ -5,8 +5,8 @@
 
 #include <stdio.h>
 
-// What can change a score's meaning, for standard error even with --quiet.
+// Warns of anything that can change what a score means. It prints even with --quiet.
 void summary_warn(const Experiment *experiment);
 
-// How each source was read, and the sizes of the splits.
+// Prints how each source was read, and the sizes of the splits.
 void summary_print_data(FILE *stream, const Experiment *experiment);

@@ -16,7 +16,8 @@ enum { LINE_BYTES = 1 << 16 };
 
 static bool has_status;
 
-// In place, since it never grows. Gives the new size. A NUL must follow the text.
+// Replaces unprintable characters with '?' in place, except those in `allowed`, and returns the new
+// size. A NUL must follow the text.
 static size_t make_printable(char *text, size_t size, const char *allowed) {
     char *end = text;
     for (size_t at = 0, step; at < size; at += step) {
@@ -43,14 +44,15 @@ static int close_guarded(void *terminal) {
     return fclose(terminal);
 }
 
-// Whole lines pass through the buffer, so that the guard sees whole characters.
+// Wraps a terminal's stream in a filter for control characters. It is line-buffered, so that the
+// filter never sees half of a UTF-8 character.
 static FILE *guard(FILE *stream, char buffer[LINE_BYTES]) {
     if (!stream || !isatty(fileno(stream)))
         return stream;
     cookie_io_functions_t functions = {.write = write_guarded, .close = close_guarded};
     FILE *guarded = fopencookie(stream, "w", functions);
     if (!guarded)
-        abort(); // as memory_new does
+        abort(); // out of memory
     setvbuf(guarded, buffer, _IOLBF, LINE_BYTES);
     return guarded;
 }
@@ -65,7 +67,7 @@ FILE *terminal_open_guarded(const char *path) {
     return guard(fopen(path, "we"), buffer);
 }
 
-// Only a device is opened, since the reader of a pipe would take the closing for its end.
+// Opens only character devices, since closing a pipe would signal end of file to its reader.
 bool terminal_is_at(const char *path) {
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISCHR(status.st_mode))
@@ -121,7 +123,7 @@ Phrase terminal_count(double count) {
     return grouped;
 }
 
-// What is not printable is spelled as in $'\x1b'.
+// Unprintable bytes are written in the shell's form $'\x1b'.
 char *terminal_shell_word(const char *text) {
     bool is_plain = true;
     for (const char *c = text; *c; c++)

@@ -1,4 +1,4 @@
-// Text for people.
+// Prints and formats text for a terminal.
 #pragma once
 
 #include "base/text.h"
@@ -31,5 +31,5 @@ Phrase terminal_duration(double seconds);
 // As in "1,797".
 Phrase terminal_count(double count);
 
-// A word that a shell reads back as this text, and that is printable. Release with free().
+// Quotes text as one printable shell word. Release the result with free().
 char *terminal_shell_word(const char *text);

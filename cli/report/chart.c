@@ -31,7 +31,7 @@ void chart_include(Chart *chart, double x, double y) {
     }
 }
 
-// Leaves room around the points, also around a single one.
+// Widens an axis to leave a margin around the points, even if there is only one.
 static void pad(Axis *axis) {
     if (!axis->is_set)
         include(axis, 1);
@@ -48,11 +48,11 @@ static void pad(Axis *axis) {
                                                  : 1;
     axis->low -= margin;
     axis->high += margin;
-    if (axis->scale == SCALE_PERCENT) // or points that are all at 100% would lie halfway up
+    if (axis->scale == SCALE_PERCENT) // otherwise points all at 100% would lie halfway up
         axis->high = fmin(axis->high, 1 + 0.06 * (1 - axis->low));
 }
 
-// Multiples of 1, 2 or 5 times a power of ten.
+// Places evenly spaced ticks, whose step is 1, 2 or 5 times a power of ten.
 static Ticks even_ticks(const Axis *axis, int most) {
     double rough = (axis->high - axis->low) / most, power = pow(10, floor(log10(rough)));
     Ticks ticks = {.step = power * (rough <= 2 * power ? 2 : rough <= 5 * power ? 5 : 10)};
@@ -66,7 +66,7 @@ static Ticks even_ticks(const Axis *axis, int most) {
     return ticks;
 }
 
-// 1, 2 and 5 in each decade where there is room, and else every decade or every few.
+// Places ticks at 1, 2 and 5 in each decade if there is room, and otherwise only at decades.
 static Ticks log_ticks(const Axis *axis, int most) {
     double decades = log10(axis->high / axis->low);
     if (decades < 0.8)

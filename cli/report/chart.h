@@ -19,7 +19,7 @@ typedef struct {
     Axis x, y;
 } Chart;
 
-// Percentages for a share, and a log scale for an error.
+// Chooses percentages for a metric such as accuracy, and a log scale for an error.
 AxisScale axis_scale_for(Metric metric);
 
 // False for a value that has no place on such an axis, such as NaN.
@@ -28,14 +28,14 @@ bool axis_accepts(const Axis *axis, double value);
 // Widens the axes to hold the point, if both accept it.
 void chart_include(Chart *chart, double x, double y);
 
-// For when all points are included. The caption is markup.
+// Opens the SVG and draws the axes. Call it after including all points. The caption is not escaped.
 void chart_begin(Page *page, Chart *chart, const char *caption);
 
-// In pixels.
+// These two convert a value to a position in pixels.
 double chart_x(const Chart *chart, double x);
 double chart_y(const Chart *chart, double y);
 
 void chart_end(Page *page);
 
-// With three digits, as in "0.25", "12.9k" or "3M".
+// Formats a number with three significant digits, as in "0.25", "12.9k" or "3M".
 Phrase chart_number(double value);

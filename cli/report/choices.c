@@ -1,5 +1,5 @@
-// A small chart for each ensemble, with a line for each candidate. Its x runs through the epochs of
-// the search and then through those of its second round.
+// Draws a small chart for each ensemble, with a line for each candidate's probability. The x axis
+// covers the epochs of the search, followed by those of its second round.
 #include "base/numbers.h"
 #include "cli/report/sections.h"
 
@@ -13,8 +13,8 @@ enum { MAX_POINTS = 48, MAX_NAMED = 3 };
 typedef struct {
     const JobHistory *rounds[PHASE_COUNT]; // one for each phase that searched the graph
     int round_count;
-    int epochs;       // of all rounds
-    const char *name; // of the ensemble
+    int epochs;       // summed over all rounds
+    const char *name; // the ensemble's name
     Phrase chosen;    // empty if the network is not known
     double ceiling;   // the probability at the top of the chart
 } EnsembleChart;
@@ -31,7 +31,8 @@ static double y_of(const EnsembleChart *chart, double probability) {
     return HEIGHT - MARGIN - (HEIGHT - 2 * MARGIN) * fmin(fmax(probability / chart->ceiling, 0), 1);
 }
 
-// Each round starts from equal logits. A candidate that is dropped has no second stroke.
+// Draws one candidate's line. Each round starts from equal probabilities, and a dropped candidate
+// has no line in the second round.
 static void draw_candidate(Page *page, const EnsembleChart *chart, const char *name,
                            bool is_chosen) {
     page_print(page, "<path class='line %s' d='", is_chosen ? "best" : "other");
@@ -82,7 +83,7 @@ static void name_leaders(Page *page, const EnsembleChart *chart, const cJSON *la
     }
 }
 
-// Those of the last epoch in which the ensemble still had a choice.
+// Returns the probabilities of the last epoch in which the ensemble still had several candidates.
 static const cJSON *last_probabilities(const EnsembleChart *chart) {
     for (int round = chart->round_count - 1; round >= 0; round--) {
         const cJSON *epochs = chart->rounds[round]->epochs;
@@ -94,7 +95,7 @@ static const cJSON *last_probabilities(const EnsembleChart *chart) {
     return NULL;
 }
 
-// Among a dozen candidates, all lines would lie along the bottom of a full scale.
+// Chooses the top of the y axis. With a dozen candidates, a scale up to 1 would flatten all lines.
 static double ceiling_of(const EnsembleChart *chart) {
     double most = 0;
     for (int round = 0; round < chart->round_count; round++)
@@ -133,7 +134,7 @@ static void draw_ensemble(Page *page, const EnsembleChart *chart, const cJSON *c
     page_print(page, "</svg></figure>\n");
 }
 
-// Under a budget, that need not be the most probable candidate.
+// Records the candidate that the network kept. Under a budget, it may not be the most probable.
 static void note_choice(const char *name, Ensemble *ensemble, void *state) {
     EnsembleChart *chart = state;
     if (text_equal(name, chart->name))

@@ -2,21 +2,21 @@
 #include "cli/report/chart.h"
 #include "cli/report/sections.h"
 
-enum { MAX_POINTS = 150, COLOURS = 6 }; // of style.css
+enum { MAX_POINTS = 150, COLOURS = 6 }; // style.css defines this many colours
 
 typedef struct {
     const char *key, *caption;
     AxisScale scale;
 } Measure;
 
-// A phase's tracks, which lie together.
+// The histories of one phase's jobs, which are adjacent in the report's array.
 typedef struct {
     const ReportData *report;
     const JobHistory *histories;
     int count;
 } Round;
 
-// A graph has one colour throughout. Only the leaders have any; the others give -1.
+// Gives each of the best graphs the same colour in every chart. Returns -1 for the other graphs.
 static int colour_of(Round round, const JobHistory *history) {
     if (phases[history->phase].is_trial)
         return history - round.histories < COLOURS ? (int)(history - round.histories) : -1;
@@ -60,7 +60,7 @@ static void draw_measure(Page *page, Round round, Measure measure) {
     if (!chart.y.is_set)
         return;
     chart_begin(page, &chart, measure.caption);
-    for (int layer = COLOURS; layer >= 0; layer--) // the best lies on top
+    for (int layer = COLOURS; layer >= 0; layer--) // the best is drawn last, on top
         for (const JobHistory *history = round.histories; history < end; history++) {
             int colour = colour_of(round, history);
             if ((colour < 0 ? COLOURS : colour) == layer)

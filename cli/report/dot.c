@@ -12,7 +12,8 @@ enum { MAX_LABELS = 10, LONGEST_LABEL = 24 };
 
 #define TABLE "<table border=\"0\" cellborder=\"0\" cellspacing=\"1\" cellpadding=\"3\">"
 
-// A cell's id has only letters, digits, _ and -.
+// Names the node of a cell's output. Cell ids hold only letters, digits, _ and -, so they need no
+// escaping.
 static Phrase tensor_node(const Arch *arch, int graph, int from) {
     return from == FROM_INPUT ? (Phrase){"input"}
                               : phrase_format("\"%d.%s\"", graph, arch->cells[from].id);

@@ -3,5 +3,5 @@
 
 #include "base/file.h"
 
-// Release `dot->data` with free().
+// Converts best.json to DOT. Release `dot->data` with free().
 bool dot_from_json(Bytes best_json, Bytes *dot, Error *error);

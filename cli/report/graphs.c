@@ -10,7 +10,8 @@ static double figure_of(const GraphResult *entry) {
     return entry->valid.count ? score_headline(entry->valid) : NAN;
 }
 
-// Among many points only the members are numbered, and no number covers a better graph's.
+// Tells whether a point gets its graph's id as a label. Among many points only the model's members
+// do, and no label may cover that of a better graph.
 static bool is_numbered(const Chart *chart, const ReportData *report, int place, const char *key) {
     const GraphResult *own = &report->graphs[place];
     if (report->graph_count > MAX_NUMBERED && own->member < 0)

@@ -6,7 +6,8 @@
 
 #include <stdio.h>
 
-// Escaped for an element or a quoted attribute, and cut to `most` characters. Release with free().
+// Escapes text for an element or a quoted attribute, and cuts it to `most` characters. Release the
+// result with free().
 char *markup_escape(const char *text, int most);
 
 typedef struct {
@@ -17,6 +18,6 @@ typedef struct {
 // Whatever comes from a file must pass through page_text or page_label first.
 PRINTF_LIKE(2) void page_print(Page *page, const char *format, ...);
 
-// Escaped, for as long as the page lasts.
+// These two escape text, and page_label also shortens it. The page owns the result.
 const char *page_text(Page *page, const char *text);
 const char *page_label(Page *page, const char *text, int most);

@@ -13,7 +13,7 @@ enum { WIDEST_MATRIX = 900, WIDEST_SQUARE = 64, MIN_LEGIBLE = 11, LETTER = 7 }; 
 // A square of the confusion matrix that is not empty.
 typedef struct {
     int truth, prediction, count;
-    double share; // of the cases of its true class
+    double share; // its fraction of the cases of the true class
 } Square;
 
 typedef struct {
@@ -43,7 +43,7 @@ static Confusion confusion_of(Page *page, const cJSON *rows, const cJSON *names)
     return confusion;
 }
 
-// A count is left to the tooltip where it does not fit.
+// Draws one square. If its count does not fit inside, only the tooltip shows it.
 static void draw_square(Page *page, const Confusion *confusion, const Square *square, double side) {
     double x = square->prediction * side, y = square->truth * side;
     double opacity = 0.15 + 0.85 * square->share;

@@ -1,5 +1,5 @@
-// Cells go down the middle, each with its two chains above it. What a chain reads from further up
-// than the cell before comes down a lane on that chain's side.
+// Draws a network as SVG. Cells go down the middle, each with its two chains above it. If a chain
+// reads a cell before the previous one, that edge runs down a vertical lane on the chain's side.
 #include "base/numbers.h"
 #include "cli/report/drawing.h"
 #include "cli/report/sections.h"
@@ -11,9 +11,9 @@ enum { STEP_WIDTH = 100, STEP_HEIGHT = 20, COLUMN = 64, TENSOR_HEIGHT = 24, GAP 
 
 // Tensors are numbered from the input, so cell i is tensor i + 1.
 typedef struct {
-    int y[MAX_CELLS + 1];          // of each tensor's top
-    int half_width[MAX_CELLS + 1]; // likewise
-    int lanes[2][MAX_CELLS + 1];   // by side and tensor, from 1; 0 for none
+    int y[MAX_CELLS + 1];          // the top of each tensor's box
+    int half_width[MAX_CELLS + 1]; // half the width of each tensor's box
+    int lanes[2][MAX_CELLS + 1];   // each tensor's lane on each side, from 1; 0 for none
     int inner, extent;             // x of lane 0, and of the drawing's edge
 } Diagram;
 

@@ -68,7 +68,8 @@ static const char *role_of(const ReportData *report, const GraphResult *entry) {
                                  : ", the best so far";
 }
 
-// They are open down to the first that was searched.
+// Prints a collapsible section for each featured graph. The first graph and the first searched one
+// start open.
 static void print_networks(Page *page, const ReportData *report) {
     bool has_shown_search = false;
     if (report->graph_count == 0 || report->graphs[0].member < 0)
@@ -137,7 +138,8 @@ static bool write_page(const char *path, ReportData *report, Error *error) {
     return ok;
 }
 
-// `nas report` can meet a run that is finishing. They take turns, so that the later state wins.
+// `nas report` may run just as the search finishes. A lock makes the two take turns, so that the
+// page ends up showing the later state.
 PageStatus page_save(const Folder *folder, Interim interim, Error *error) {
     int turn = open(folder->checkpoints, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (turn >= 0)

@@ -3,8 +3,8 @@
 
 #include "cli/report/report_data.h"
 
-// How far page_save came.
+// Whether page_save succeeded, could not read the run, or could not write the page.
 typedef enum { PAGE_SAVED, PAGE_UNREADABLE, PAGE_UNWRITABLE } PageStatus;
 
-// Replaces the file atomically, unless it is right already.
+// Writes report.html atomically, unless it is already up to date.
 PageStatus page_save(const Folder *folder, Interim interim, Error *error);

@@ -9,7 +9,7 @@
 
 enum { MAX_SEARCHES_SHOWN = 4 };
 
-// Members, then retrained graphs, then those with any score.
+// The first sort key: the model's members come first, then retrained graphs, then any with a score.
 static int standing(const GraphResult *entry) {
     return entry->member >= 0 ? entry->member
                               : INT_MAX - (entry->valid.count > 0) - (entry->is_retrained ? 1 : 0);
@@ -57,7 +57,8 @@ static bool is_featured(const ReportData *report, int graph) {
     return false;
 }
 
-// Takes the epoch over, unless it fails. Probabilities are most of the file, so few are kept.
+// Adds a line of metrics.jsonl to its job's history, and owns it on success. Probabilities make up
+// most of the file, so they are kept only for the graphs that the report shows.
 static bool add_epoch(ReportData *report, cJSON *epoch) {
     int phase = phase_find(json_text(json_get(epoch, "phase")));
     JobHistory own = {phase, .augment = json_text(json_get(epoch, "augment"))};
@@ -76,7 +77,7 @@ static bool add_epoch(ReportData *report, cJSON *epoch) {
     return true;
 }
 
-// The file is empty until the first epoch ends.
+// Reads metrics.jsonl, which is empty until the first epoch ends.
 static bool load_histories(ReportData *report, const char *path, Error *error) {
     FILE *file = fopen(path, "re");
     if (!file)

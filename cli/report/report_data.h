@@ -1,4 +1,4 @@
-// What a run folder says, gathered for the report. It needs none of the run's data.
+// The results in a run folder, loaded for the report. This does not need the run's dataset.
 #pragma once
 
 #include "search/folder/folder.h"
@@ -19,24 +19,24 @@ typedef struct {
 typedef struct {
     int id;
     const cJSON *json;
-    Score valid; // of no cases if it has none
-    int member;  // its place among the best networks, or -1
+    Score valid; // its count is 0 if the graph has no score
+    int member;  // its index among the model's networks, or -1
     bool is_retrained;
     bool is_featured; // the report shows its network or its probabilities
 } GraphResult;
 
-// What stands in for the results that an unfinished run lacks. Either part may be empty.
+// The best results so far, for a run that has not finished. Either field may be empty.
 typedef struct {
-    Bytes best;         // as best.json
-    const cJSON *valid; // as best.valid in result.json
+    Bytes best;         // in the format of best.json
+    const cJSON *valid; // in the format of best.valid in result.json
 } Interim;
 
 typedef struct {
     cJSON *result;
     Bytes config;
-    Phrase data;               // what the config calls it
+    Phrase data;               // the dataset's name, from the config
     Best best;                 // empty if there is none yet
-    const cJSON *valid, *test; // its scores, or NULL
+    const cJSON *valid, *test; // the best network's scores, or NULL
     GraphResult *graphs;       // best first
     int graph_count;
     JobHistory *histories;
@@ -45,10 +45,10 @@ typedef struct {
     bool is_finished;
 } ReportData;
 
-// Release the findings also after a failure.
+// Call report_data_free even if this fails.
 bool report_data_load(ReportData *report, const Folder *folder, Interim interim, Error *error);
 
-// NULL if that job has no epochs.
+// Returns the history of a graph's job in a phase, or NULL if it has no epochs.
 const JobHistory *report_data_history(const ReportData *report, Phase phase, int graph);
 
 void report_data_free(ReportData *report);

@@ -4,17 +4,17 @@
 #include "cli/report/markup.h"
 #include "cli/report/report_data.h"
 
-// A derived network, from its input down to its output.
+// Draws a derived network, from its input down to its output.
 void network_draw(Page *page, const Arch *arch);
 
-// How the probabilities of each of a graph's ensembles moved. False if it was not searched.
+// Plots how the probabilities in each of a graph's ensembles moved. False if it was not searched.
 bool choices_draw(Page *page, const ReportData *report, const GraphResult *entry);
 
-// The confusion matrix, or predicted against true.
+// Draws the confusion matrix, or for regression the predicted against the true values.
 void mistakes_draw(Page *page, const ReportData *report);
 
-// Every graph's score against its cost, and as a table.
+// Plots every graph's score against its cost, and lists both in a table.
 void graphs_draw(Page *page, const ReportData *report);
 
-// The losses and scores of every epoch.
+// Plots the losses and scores of every epoch.
 void curves_draw(Page *page, const ReportData *report);

@@ -6,7 +6,7 @@
 
 const char *const augment_names[] = {"shift", "scale", "warp", "crop", "flip", "erase", NULL};
 
-// Shares of an axis, but for the gain.
+// These are fractions of an axis's length, except GAIN_DEVIATION, which is that of the log gain.
 #define MAX_SHIFT 0.08f
 #define MAX_CROP 0.1f
 #define WARP_DEVIATION 0.025f
@@ -18,7 +18,7 @@ AugmentSet augment_options(Shape shape) {
                            : 1 << AUGMENT_CROP | 1 << AUGMENT_FLIP | 1 << AUGMENT_ERASE;
 }
 
-// Counting from the last axis; 1 beyond the case's rank.
+// Returns the size of a spatial axis, counted back from the last, or 1 if there is no such axis.
 static int size_at(Shape shape, int back) {
     return back < shape.rank - 1 ? shape.dims[shape.rank - 1 - back] : 1;
 }
@@ -28,7 +28,7 @@ static int draw_offset(Rng *rng, int size, float share) {
     return rng_between(rng, -most, most);
 }
 
-// Half of the cases lose a box.
+// Chooses a random box to erase, in half of the cases.
 static void draw_erasure(Distortion *d, Shape shape, Rng *rng) {
     bool erases = rng_between(rng, 0, 1);
     for (int back = 0; erases && back < COUNT_OF(d->erased); back++) {
@@ -39,8 +39,9 @@ static void draw_erasure(Distortion *d, Shape shape, Rng *rng) {
     }
 }
 
-// Moves are by whole places, which blur nothing. Half of the cases keep their place and size, so
-// that a network can still learn what those tell.
+// Shifts and crops move by whole samples, so that they blur nothing. Half of the cases are not
+// shifted, cropped, warped or scaled, so that a network can still learn from position and
+// amplitude.
 Distortion augment_draw(AugmentSet set, Shape shape, Rng *rng) {
     Distortion d = {0};
     if (rng_between(rng, 0, 1))

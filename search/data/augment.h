@@ -18,12 +18,12 @@ extern const char *const augment_names[AUGMENT_COUNT + 1]; // ends in NULL
 
 typedef int AugmentSet; // bit i stands for Augment i
 
-// Those that are worth a trial on cases of this shape.
+// Returns the augmentations that are worth a trial on cases of this shape.
 AugmentSet augment_options(Shape shape);
 
 Distortion augment_draw(AugmentSet set, Shape shape, Rng *rng);
 
-// A list of names.
+// Returns the set as a list of names.
 cJSON *augment_to_json(AugmentSet set);
 
 // As in "shift, warp", or "none".

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LARGE = 1 << 22 }; // values that are worth asking the system about
+enum { LARGE = 1 << 22 }; // beyond this many values, free memory is checked first
 
 static bool resize(void *address, size_t count, size_t size, Error *error) {
     void **block = address, *moved = reallocarray(*block, count, size);
@@ -18,7 +18,8 @@ static bool resize(void *address, size_t count, size_t size, Error *error) {
                          system_phrase_bytes((double)count * (double)size).text);
 }
 
-// A text file does not say how many cases it has, but its first part tells.
+// Estimates the bytes that all cases will take. A text file does not state its number of cases, so
+// this extrapolates from the part that has been read.
 static double project(const Reader *reader, size_t values) {
     const Stream *stream = reader->stream;
     bool can_tell = stream && reader->file == reader->files.items && stream->size != SIZE_MAX &&
@@ -27,7 +28,8 @@ static double project(const Reader *reader, size_t values) {
     return MAX(growth, 1) * (double)values * sizeof(float);
 }
 
-// Large blocks grow by remapping their pages, so nothing is held twice.
+// Grows the arrays for one more case. realloc remaps the pages of large blocks, so the values are
+// never in memory twice.
 static bool make_room(Cases *cases, size_t values, Error *error) {
     const Reader *reader = &cases->reader;
     const ReadOptions *options = &reader->request.options;

@@ -10,8 +10,9 @@
 
 #define DEFAULT_FRACTION 0.2
 
-// Data that needs no file gets a test set, so that a first run ends in a fair score. A part that
-// the training archive brings stays AUTO, so that it follows the archive if that moves.
+// Resolves `auto` in data.valid and data.test. Built-in and synthetic data get a test set, so that
+// a first run ends in a fair score. A part that the training archive contains stays AUTO, so that
+// it follows the archive if that moves.
 static void resolve_fractions(DataSettings *settings) {
     Names train = settings->sources[PART_TRAIN].paths;
     for (Part part = PART_VALID; part < PART_COUNT; part++) {
@@ -44,8 +45,8 @@ static bool read_train(Cases *cases, const DataSettings *settings, Error *error)
                   FAIL_IN(error, "%s", dataset_source_name(settings, PART_TRAIN)));
 }
 
-// A reader that infers another task than the default stops there, which is seldom far into the
-// data, and the source is read again.
+// Reads the training source. If the reader finds that the labels are for another task than the
+// default, it stops early, and the source is read again for that task.
 static bool read_train_for_any_task(Dataset *dataset, DataSettings *settings, Error *error) {
     Cases *train = &dataset->sources[PART_TRAIN];
     bool ok = read_train(train, settings, error);
@@ -80,7 +81,7 @@ static bool check_classes(const Cases *train, Error *error) {
     return reader_fail_with_hint(reader, error);
 }
 
-// The channels' means are left out, since they depend on the partition.
+// Fills in the preprocessing, except for the channel means, which depend on the partition.
 static void settle_preprocessing(Dataset *dataset) {
     const Cases *train = &dataset->sources[PART_TRAIN];
     Preprocessing *preprocessing = &dataset->preprocessing;
@@ -118,7 +119,7 @@ static bool tell_groups_from_paths(Dataset *dataset, Source *source, Part part, 
     return true;
 }
 
-// The same for the same values, whatever the order of the cases.
+// Hashes the cases' values. The result does not depend on the order of the cases.
 static uint64_t hash_cases(const Cases *cases) {
     size_t length = shape_count(cases->shape);
     uint64_t sum = 0;
@@ -127,7 +128,8 @@ static uint64_t hash_cases(const Cases *cases) {
     return sum;
 }
 
-// Goes by content, since a copy, a link and an archive's x and y all hide behind other names.
+// Fails if two parts share their cases, a group or a file. Cases are compared by content, since a
+// copy, a link or an archive can hold the same data under another name.
 static bool check_distinct(const Dataset *dataset, Part part, Part earlier, Error *error) {
     const Cases *cases = &dataset->sources[part], *other = &dataset->sources[earlier];
     if (other->count == cases->count && hash_cases(other) == hash_cases(cases))
@@ -184,7 +186,7 @@ static bool read_part(Dataset *dataset, const DataSettings *settings, Part part,
                 dataset_source_name(settings, part), cases->reader.labels.names[0]);
 }
 
-// Without `means` it interpolates, and with them it fills the channels that have no value at all.
+// Interpolates gaps if `means` is NULL. Otherwise it fills the channels that have no value at all.
 static void close_gaps(Cases *cases, const float *means) {
     const Repairs *repairs = &cases->reader.repairs;
     size_t length = shape_count(cases->shape);

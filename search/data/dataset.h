@@ -6,10 +6,11 @@
 
 enum { AUTO = -1 }; // a setting that follows from the others, or from the data
 
-// Files, or groups of the training data, or else a fraction of that: 0 for none, or AUTO.
+// Where a part's cases come from: files, groups of the training data, or a fraction of the training
+// data. The fraction is 0 for none, or AUTO.
 typedef struct {
     Names paths, label_paths;
-    Names groups; // the paths as they were written, until the data shows which of the two they are
+    Names groups; // the words as written, until the data shows if they are groups or paths
     double fraction;
 } Source;
 
@@ -20,7 +21,7 @@ typedef struct {
     Builtin builtin;
     Synthetic synthetic;
     int seed;
-    unsigned task; // among task_names
+    unsigned task; // an index into task_names
     ReadOptions options;
 } DataSettings;
 
@@ -40,8 +41,9 @@ typedef struct {
 // groups, which last as long as the dataset. Release the dataset also after a failure.
 bool dataset_read_training(Dataset *dataset, DataSettings *settings, Error *error);
 
-// Then reads the validation and test cases that have files of their own, just as the finished
-// model will read new cases. `channel_means` fills the channels that have no value in a case.
+// Call this after dataset_read_training. It reads the validation and test cases that have files of
+// their own, just as the finished model will read new cases. `channel_means` fills the channels
+// that have no value in a case.
 bool dataset_read_held_out(Dataset *dataset, const DataSettings *settings,
                            const float *channel_means, Error *error);
 

@@ -85,7 +85,8 @@ static void take_whole_sources(Partition *partition, const Dataset *dataset) {
             partition->splits[part] = split_of_all(&dataset->sources[part]);
 }
 
-// Listed groups go first, and then the test cases, so that they do not depend on data.valid's size.
+// Listed groups are set aside first. The test fraction comes next, so that the test cases do not
+// depend on the size of data.valid.
 bool partition_draw(Partition *partition, const Dataset *dataset, const DataSettings *settings,
                     Error *error) {
     const Source *sources = settings->sources;

@@ -22,7 +22,7 @@ bool partition_draw(Partition *partition, const Dataset *dataset, const DataSett
 // are filled with the training split's means. Release both also after a failure.
 bool partition_load(Partition *partition, Dataset *dataset, DataSettings *settings, Error *error);
 
-// It changes with any value, label or split.
+// Returns a hash that changes with any value, label or split.
 uint64_t partition_hash(const Partition *partition, const Dataset *dataset);
 
 void partition_free(Partition *partition);

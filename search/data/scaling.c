@@ -6,7 +6,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-// Sums about the first value, so that a large mean does not swamp the variance.
+// Running sums of the differences from the first value, so that a large mean does not swamp the
+// variance.
 typedef struct {
     double origin, sum, squares, count;
 } Sums;

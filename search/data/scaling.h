@@ -1,4 +1,4 @@
-// Standard scores of the inputs and the targets.
+// Standardises the inputs and the targets to mean 0 and variance 1.
 #pragma once
 
 #include "nn/shape.h"
@@ -10,10 +10,10 @@ typedef struct {
     TargetScaling targets; // empty unless the task has targets
 } Scaling;
 
-// Channels without any value, which still hold gaps, do not count.
+// Computes each channel's mean and factor, ignoring values that are still missing.
 void scaling_fit_inputs(Scaling *scaling, const Split *train);
 
-// Fails if none of them varies.
+// Computes each target's mean and standard deviation. Fails if no target varies.
 bool scaling_fit_targets(Scaling *scaling, const Split *train, Error *error);
 
 void scaling_free(Scaling *scaling);

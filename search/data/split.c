@@ -44,7 +44,7 @@ static int *sizes_of(const Split *split, Strata strata) {
     return sizes;
 }
 
-// How many cases each stratum gives. What rounding leaves over passes on to the next one.
+// Returns how many cases to take from each stratum. Rounding errors carry over to the next stratum.
 static int *quotas_of(const Split *from, Strata strata, int wanted) {
     int *quotas = sizes_of(from, strata);
     long seen = 0, given = 0;
@@ -96,7 +96,8 @@ static int compare_first_targets(const void *left, const void *right, void *spli
     return a != b ? (a > b) - (a < b) : m - n;
 }
 
-// Cases with neighbouring targets form a stratum, so small that it gives one case or keeps one.
+// Sorts the cases by their first target, and cuts them into strata so small that each gives up or
+// keeps about one case.
 Split split_take_spread(Split *from, int wanted, Rng rng) {
     int count = from->count, strata = MAX(1, MIN(wanted, count - wanted));
     int *order = NEW(int, count), *stratum = NEW(int, from->cases->count);
@@ -111,8 +112,8 @@ Split split_take_spread(Split *from, int wanted, Rng rng) {
     return taken;
 }
 
-// Each end of a stretch costs the windows that overlap it, so short stretches are few. All classes
-// give theirs at the same place, so that those which alternate give the same rows.
+// Takes few, long stretches, since the windows that overlap each end of one are lost. Every class
+// uses the same relative position, so that classes which alternate give up the same rows.
 Split split_take_stretches(Split *from, Strata strata, int wanted, int reach, Rng rng) {
     int *sizes = sizes_of(from, strata), *quotas = quotas_of(from, strata, wanted);
     int *seen = NEW(int, strata.count);
@@ -138,8 +139,8 @@ Split split_take_stretches(Split *from, Strata strata, int wanted, int reach, Rn
 typedef struct {
     const Split *split;
     Strata strata;
-    int *first, *next; // lists of cases by group, which end in -1
-    int *left, *owed;  // by class
+    int *first, *next; // a linked list of cases for each group, ended by -1
+    int *left, *owed;  // for each class: the cases that remain, and those still to take
 } GroupQuotas;
 
 // Takes a group, or with a sign of −1 puts it back. Returns the growth of Σ|owed|, which is
@@ -171,7 +172,8 @@ Split split_take_groups(Split *from, Strata strata, int wanted, Rng rng) {
     }
     int *order = shuffled(group_count, rng), *served = NEW(int, strata.count);
     bool *is_taken = NEW(bool, group_count), *chosen = NEW(bool, from->count);
-    // First the groups that bring the classes nearer their quotas, then one for each that has none.
+    // The first pass takes the groups that bring the classes nearer their quotas. The second takes
+    // a group for each class that has none yet.
     for (int turn = 0; turn < 2 * group_count; turn++) {
         int group = order[turn % group_count];
         if (is_taken[group])

@@ -1,4 +1,4 @@
-// A choice among the cases of one source. It holds their places, and no copy of them.
+// A subset of the cases of one source. It holds their indices, and no copy of them.
 #pragma once
 
 #include "nn/rng.h"
@@ -8,12 +8,12 @@
 typedef struct {
     const Cases *cases;
     int count;
-    int *places; // among the cases, in rising order
+    int *places; // indices into the cases, in rising order
 } Split;
 
 Split split_of_all(const Cases *cases);
 
-// Of the split's nth case. The values are raw, [channels, size...].
+// These four describe the split's nth case. The values are unscaled, [channels, size...].
 const float *split_values(const Split *split, int n);
 int split_class(const Split *split, int n);
 Truth split_truth(const Split *split, int n);
@@ -21,7 +21,7 @@ int split_group(const Split *split, int n); // or NO_GROUP
 
 // Kinds of cases, such as their classes, which a split should have in their usual proportions.
 typedef struct {
-    const int *of; // by place
+    const int *of; // the stratum of each case of the source
     int count;
 } Strata;
 
@@ -29,14 +29,14 @@ typedef struct {
 // keeps at least one case there.
 Split split_take(Split *from, Strata strata, int wanted, Rng rng);
 
-// Likewise, but spread evenly over the range of the first target.
+// Like split_take, but spreads the cases evenly over the range of the first target.
 Split split_take_spread(Split *from, int wanted, Rng rng);
 
-// Likewise, but windows that follow each other, in a few stretches of each stratum. A window
+// Like split_take, but takes a few stretches of consecutive windows from each stratum. A window
 // overlaps fewer than `reach` others on either side.
 Split split_take_stretches(Split *from, Strata strata, int wanted, int reach, Rng rng);
 
-// Likewise, but whole groups. It takes none if each group holds a whole stratum.
+// Like split_take, but takes whole groups. It takes none if each group holds a whole stratum.
 Split split_take_groups(Split *from, Strata strata, int wanted, Rng rng);
 
 // Moves out the cases for which `chosen` is set. Both splits keep their order.

@@ -11,8 +11,8 @@ const Cluster *cluster_get(void) {
     return &cluster;
 }
 
-// The run path leads to it: beside the program, or in lib/nas. Open MPI's own plug-ins need its
-// symbols to be global.
+// Loads the MPI module through the run path: beside the program, or in lib/nas. Open MPI's own
+// plug-ins need its symbols to be global.
 static ClusterJoin *load_module(Error *error) {
     void *module = dlopen("nas-mpi.so", RTLD_NOW | RTLD_GLOBAL);
     ClusterJoin *join = module ? (ClusterJoin *)dlsym(module, "nas_mpi_join") : NULL;
@@ -27,7 +27,7 @@ static long number_in(const char *variable) {
     return text ? strtol(text, NULL, 10) : 0;
 }
 
-// A batch script has SLURM_NTASKS too, but only what srun starts has a step.
+// Checks SLURM_STEP_NUM_TASKS, which only srun sets. SLURM_NTASKS is set in any batch script.
 bool cluster_join(Error *error) {
     long ranks = number_in("OMPI_COMM_WORLD_SIZE"), tasks = number_in("SLURM_STEP_NUM_TASKS");
     if (ranks < 1 && tasks < 2)

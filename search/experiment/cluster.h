@@ -9,8 +9,9 @@ typedef struct {
     int local_rank, local_size; // among the ranks of this machine
     int cores; // the smallest share that any rank has, so that all use as many threads
 
-    // For one thread at a time. Neither waits, and one rank's messages arrive in order.
-    void (*send)(int rank, char *text); // takes over the text
+    // Only one thread at a time may send or receive. Neither call blocks, and one rank's messages
+    // arrive in order.
+    void (*send)(int rank, char *text); // takes ownership of the text
     char *(*receive)(int *rank);        // NULL if nothing has come; release with free()
     void (*leave)(void);
 } Cluster;

@@ -6,11 +6,11 @@
 
 typedef struct {
     const Backend *backend;
-    DevicePool memory;              // of a card; for the CPU, its back end is NULL
+    DevicePool memory;              // a GPU's memory; on the CPU, its back end is NULL
     Mirror mirrors[PART_COUNT + 1]; // the sources that the card holds
 } Device;
 
-// Takes over a card's back end.
+// Makes a Device that owns a GPU's back end.
 Device device_of_card(const Backend *backend);
 
 // Copies all the cases of a source to a card, so that no batch of them has to be sent.

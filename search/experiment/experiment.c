@@ -20,7 +20,7 @@ static bool draw(const Experiment *experiment, const Space *space, int id, Arch 
                     fault);
 }
 
-// Errors are ignored here, since drawing the real graphs meets and reports them.
+// Draws the typical graphs. Errors are ignored, since drawing the real graphs will report them.
 static void draw_typical(Experiment *experiment) {
     const Settings *settings = &experiment->settings;
     const Space *space = &settings->space;
@@ -81,7 +81,8 @@ static bool check_builds(const Arch *arch, Error *error) {
     return ok;
 }
 
-// Given networks cannot shrink. They must fit together if all are averaged, and else one by one.
+// Checks space.networks against the budget, since those networks cannot shrink. They must fit
+// together if all are averaged, and otherwise one by one.
 static bool check_given_budget(const Experiment *experiment, Error *error) {
     const Settings *settings = &experiment->settings;
     const Arch *archs[MAX_ENSEMBLE];

@@ -19,7 +19,8 @@ typedef struct {
     Arch *graphs; // by id; the plain graph has no cells if it is left out
     int graph_count;
     bool has_plain;
-    // The effort is planned with these, since it decides how many real graphs there are.
+    // Sample graphs for planning the effort. The real ones come later, since the plan sets their
+    // number.
     struct {
         Arch plain;   // the plain network, which also tries the augmentations
         Arch whole;   // a drawn graph with all its candidates
@@ -27,7 +28,7 @@ typedef struct {
     } typical;
 
     const Backend *host;       // the CPU, for work that only rearranges parameters
-    Device devices[MAX_CARDS]; // that train and evaluate: the CPU alone, or each card
+    Device devices[MAX_CARDS]; // where jobs train: the CPU alone, or each GPU
     int device_count;
     int threads;      // for each device
     uint64_t cards;   // a bit for each card that the process has taken
@@ -49,7 +50,7 @@ bool experiment_draw_graphs(Experiment *experiment, Fault *fault);
 // Sets the hashes, which only a run needs.
 void experiment_identify(Experiment *experiment, Hash config_hash);
 
-// The graphs and the hashes, which a resumed run takes up in place of drawing again.
+// These two save and restore the graphs and hashes, so that a resumed run need not draw again.
 cJSON *experiment_to_json(const Experiment *experiment);
 bool experiment_restore_graphs(Experiment *experiment, const cJSON *json, Error *error);
 

@@ -7,7 +7,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-// What the backward pass reads stays until then. Beside it lie an op's operands and gradients.
+// Estimates the floats that a training pass holds: the tensors that the backward pass reads, plus
+// three of the largest for one op's operands and gradients.
 static double values_of_pass(const Graph *graph, int batch) {
     bool *is_kept = NEW(bool, graph->count), *has_cases = NEW(bool, graph->count);
     for (NodeId id = 0; id < graph->count; id++) {
@@ -31,7 +32,7 @@ static double values_of_pass(const Graph *graph, int batch) {
     return (kept + 3 * largest) * batch;
 }
 
-// A derived graph is no larger than the one that was searched.
+// Measures the graph with all its candidates, which bounds any network derived from it.
 GraphSize footprint_of_graph(const Experiment *experiment, int graph) {
     const Settings *settings = &experiment->settings;
     int batch =
@@ -76,7 +77,7 @@ static double bytes_of_data(const Experiment *experiment) {
     return bytes;
 }
 
-// Of that many of the largest graphs together.
+// Returns the memory needed to train the `count` largest graphs at once.
 static double bytes_of_training(const Experiment *experiment, int count) {
     double *bytes = NEW(double, experiment->graph_count), sum = 0;
     for (int graph = 0; graph < experiment->graph_count; graph++)

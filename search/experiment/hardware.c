@@ -8,8 +8,8 @@
 
 #include <stdlib.h>
 
-// The cards that the user named. Otherwise those of the same model as the first usable one, since
-// different models round differently.
+// Lists the GPUs that the user named, or else all of the same model as the first usable one, since
+// different models round differently. Returns their number.
 static int list_cards(DeviceChoice device, int indices[MAX_CARDS], Error *error) {
     Cards cards;
     int count = 0;
@@ -27,7 +27,7 @@ static int list_cards(DeviceChoice device, int indices[MAX_CARDS], Error *error)
     return count;
 }
 
-// NULL if it does not open, as when it is full, or if it fails its first check.
+// Returns NULL if the GPU does not open, as when it is full, or if it fails its first check.
 static const Backend *open_card(Experiment *experiment, int index, Error *error) {
     const Settings *settings = &experiment->settings;
     int streams = settings->threads == AUTO ? MAX_STREAMS : settings->threads;
@@ -42,7 +42,7 @@ void experiment_add_card(Experiment *experiment, const Backend *backend, int ind
     experiment->cards |= (uint64_t)1 << index;
 }
 
-// With `auto`, a card that is not usable is left out.
+// Opens up to `most` GPUs. With `device: auto`, one that is not usable is left out.
 static bool take_cards(Experiment *experiment, int most, Error *error) {
     const Settings *settings = &experiment->settings;
     if (settings->device.kind == DEVICE_CPU)

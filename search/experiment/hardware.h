@@ -11,13 +11,14 @@ bool experiment_choose_devices(Experiment *experiment, Error *error);
 // Adds a card that is open, in place of the CPU.
 void experiment_add_card(Experiment *experiment, const Backend *backend, int index);
 
-// Once the experiment is complete: sends the data to the chosen cards, and settles their streams.
+// Sends the data to the chosen GPUs, and sets their number of streams. Call it once the graphs are
+// drawn.
 bool experiment_move_to_devices(Experiment *experiment, Error *error);
 
-// Both steps, for an experiment that is complete.
+// Calls experiment_choose_devices, and then experiment_move_to_devices.
 bool experiment_take_devices(Experiment *experiment, Error *error);
 
-// The same with one card at most.
+// Like experiment_take_devices, but opens at most one GPU.
 bool experiment_take_device(Experiment *experiment, Error *error);
 
 // As in "cpu" or "cuda:0,1".

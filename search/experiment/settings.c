@@ -26,7 +26,8 @@ static bool resolve_metric(Settings *settings, const Task *task, Error *error) {
     return true;
 }
 
-// Every graph is retrained, and none is searched. A larger ensemble trains a network several times.
+// With space.networks, every graph is retrained and none is searched. An ensemble larger than the
+// list trains some networks several times.
 static void resolve_reuse(Settings *settings) {
     int count = settings->space.networks.count;
     if (settings->ensemble == AUTO)

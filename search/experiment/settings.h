@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
     enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA } kind;
-    uint64_t cards; // a bit for each that is named; 0 for all
+    uint64_t cards; // a bit for each GPU that is named; 0 for all
 } DeviceChoice;
 
 typedef enum {
@@ -47,9 +47,9 @@ typedef struct {
     Budget budget;
     Method method;
     Metric metric;
-    int graphs;        // drawn and searched, or AUTO
+    int graphs;        // how many are drawn and searched, or AUTO
     bool halving;      // search in two rounds
-    double drop;       // between them, candidates below this share of the best one's probability
+    double drop;       // round two drops candidates below this share of the top probability
     bool plain;        // also retrain the plain network of `blocks`
     double warmup;     // the share of a search in which only the weights learn
     double time_limit; // seconds, or 0
@@ -67,5 +67,5 @@ bool settings_resolve(Settings *settings, const Dataset *dataset, Error *error);
 
 bool settings_learns_logits(const Settings *settings);
 
-// What each network may cost.
+// Returns the budget for each network of the model's ensemble.
 Budget settings_network_budget(const Settings *settings);

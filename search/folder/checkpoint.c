@@ -10,7 +10,7 @@
 static const char *const plane_suffixes[] = {
     [PLANE_VALUE] = "", [PLANE_FIRST_MOMENT] = ".moment1", [PLANE_SECOND_MOMENT] = ".moment2"};
 
-// The planes before this one are kept.
+// Returns how many of a tensor's planes a checkpoint keeps, counted from PLANE_VALUE.
 static Plane planes_kept(const Tensor *tensor, Contents contents) {
     if (contents == CONTENTS_NONE)
         return PLANE_VALUE;
@@ -43,7 +43,7 @@ bool checkpoint_save(const char *path, const cJSON *state, const Store *store, C
     npz_add_text(&writer, STATE_ENTRY, text);
     free(text);
     add_tensors(&writer, store, contents);
-    // What a failed device gave must not replace a sound checkpoint.
+    // Values read from a failed device must not replace a good checkpoint.
     writer.failed |= !store->backend->check(store->backend, error);
     bool saved = npz_finish(&writer, path, error);
     return store->backend->check(store->backend, error) && saved;

@@ -13,7 +13,8 @@ typedef enum {
 bool checkpoint_save(const char *path, const cJSON *state, const Store *store, Contents contents,
                      Error *error);
 
-// NULL if any part of the file is damaged. The message does not name the file.
+// Reads the job's state, or returns NULL if any part of the file is damaged. The message does not
+// name the file.
 cJSON *checkpoint_load_state(const char *path, Error *error);
 
 // Fills every tensor of the store.

@@ -42,7 +42,8 @@ char *folder_checkpoint(const Folder *folder, const char *phase, int slot, bool 
                        is_backup ? CHECKPOINT_BACKUP : ".npz");
 }
 
-// The checkpoint folder is made just before the config is written, and tells it from a user's own.
+// A config.yaml alone may be the user's own. A run makes the checkpoint folder just before writing
+// its config, which tells the two apart.
 static bool holds_run(const Folder *folder) {
     return file_exists(folder->record) ||
            (file_exists(folder->config) &&
@@ -102,7 +103,7 @@ bool folder_check_run(const Folder *folder, Error *error) {
            check_not_newer(folder->record, error);
 }
 
-// Goes by the path as it is spelled.
+// True if the path names one of a run's files. It does not follow links.
 static bool names_run_file(const char *path) {
     char *parent = path_folder(path), *grandparent = path_folder(parent);
     Folder beside = folder_at(parent), above = folder_at(grandparent);
@@ -125,13 +126,14 @@ bool folder_check_output(const char *path, Error *error) {
     return !taken || FAIL(error, "%s belongs to a run; choose another file with -o", path);
 }
 
-// Any other failure means that the file system has no locks, which should not stop a run.
+// Fails only if another process holds the lock. Other errors mean that the file system has no
+// locks, which should not stop a run.
 static bool take_lock(const Folder *folder, int descriptor, int kind, Error *error) {
     return flock(descriptor, kind | LOCK_NB) == 0 || errno != EWOULDBLOCK ||
            FAIL(error, "%s is in use by a run that is still going", folder->root);
 }
 
-// NFS shows other machines only the locks of files, and wants them open for writing.
+// Locks config.yaml too, since NFS shares only locks on files that are open for writing.
 static bool lock_config(Folder *folder, int kind, Error *error) {
     if (folder->locks[1] < 0)
         folder->locks[1] = open(folder->config, O_RDWR | O_CLOEXEC);

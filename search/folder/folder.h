@@ -14,7 +14,7 @@ typedef struct {
     Pool pool;
 } Folder;
 
-// Only names the paths.
+// Builds the paths of a run's files, without touching the disk.
 Folder folder_at(const char *root);
 
 // The path of a job's latest checkpoint, or of the one before it. Release it with free().
@@ -32,14 +32,14 @@ bool folder_check_output(const char *path, Error *error);
 // Keeps other processes out until this one frees the folder or ends, however it ends.
 bool folder_lock(Folder *folder, Error *error);
 
-// A hold on config.yaml that all the ranks of a run take. It keeps folder_lock out, on any machine,
-// for as long as one of them lives.
+// Takes a shared lock on config.yaml, as every rank of a run does. It keeps folder_lock out, on any
+// machine, for as long as one of the ranks lives.
 bool folder_share(Folder *folder, Error *error);
 
 // Lets an NFS client see the checkpoints that other machines have added.
 void folder_refresh(const Folder *folder);
 
-// Removes what only an unfinished run needs.
+// Removes backup checkpoints and partial files, which only an unfinished run needs.
 void folder_tidy(const Folder *folder);
 
 void folder_free(Folder *folder);

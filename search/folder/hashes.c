@@ -40,7 +40,7 @@ cJSON *hashes_to_json(const Folder *folder, Hash config, bool finished) {
     return json;
 }
 
-// Empty if result.json has none.
+// Returns the hash that result.json records for a file, or "" if it has none.
 static Phrase hash_in_result(const Folder *folder, const char *path) {
     Error ignored;
     cJSON *result = json_load(folder->result, &ignored);
@@ -50,7 +50,7 @@ static Phrase hash_in_result(const Folder *folder, const char *path) {
     return hash;
 }
 
-// study.json comes first, since its checksum rules out that the record is what was damaged.
+// Prefers the hash in study.json, whose checksum shows that the hash itself is not damaged.
 bool hashes_check_config(const Folder *folder, Error *error) {
     cJSON *experiment = sealed_load(folder->record, error);
     Phrase recorded = experiment

@@ -14,7 +14,7 @@ typedef struct {
 Hash hash_of_number(uint64_t number);
 Hash hash_of_bytes(Bytes bytes);
 
-// Of no digits if the file cannot be read.
+// Returns an empty hash if the file cannot be read.
 Hash hash_of_file(const char *path);
 
 // The `hashes` of result.json. Only a finished run has more than the config's.
@@ -23,15 +23,15 @@ cJSON *hashes_to_json(const Folder *folder, Hash config, bool finished);
 // Fails if config.yaml is not as the run wrote it.
 bool hashes_check_config(const Folder *folder, Error *error);
 
-// Fails unless result.json vouches for this file of the folder.
+// Fails unless the file has the hash that result.json records for it.
 bool hashes_check_file(const Folder *folder, const char *path, Error *error);
 
 // What a command that uses a run's model checks first: that this is a finished run of a known
 // format, whose config.yaml, best.json and best.onnx are as it wrote them.
 bool hashes_verify_run(const Folder *folder, Error *error);
 
-// A JSON file whose last field is a `checksum` of all that comes before its digits.
+// Saves JSON with a last field `checksum`, which is the hash of all the text before its digits.
 bool sealed_save(const char *path, cJSON *json, Error *error);
 
-// NULL on failure.
+// Loads a file from sealed_save. Returns NULL if it is unreadable or fails its checksum.
 cJSON *sealed_load(const char *path, Error *error);

@@ -10,7 +10,7 @@ typedef struct {
     size_t width; // the outputs for one case
     Feeder feeder;
     Recording *recording;
-    float *outputs; // of the last batch
+    float *outputs; // [batch][width], from the last batch
 } Evaluator;
 
 // The graph's first node is its input. Release the evaluator also after a failure.

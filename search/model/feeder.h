@@ -11,7 +11,7 @@ typedef struct {
 } Mirror;
 
 typedef struct {
-    Feed feed;   // for the back end, but for where it goes
+    Feed feed;   // the back end's arguments, except for the destination
     Pick *picks; // followed by the targets, so that one upload takes both
     size_t bytes;
     bool is_staged;           // some of the picks wait in `outgoing`
@@ -28,10 +28,10 @@ bool feeder_create(Feeder *feeder, const Backend *backend, int count, Shape shap
 // Chooses a case, by its values on the host, for a place in the next batch. Every place needs one.
 Pick *feeder_pick(Feeder *feeder, int place, const float *values);
 
-// For the caller to fill.
+// Returns where the caller should write the targets of that place in the batch.
 float *feeder_target(Feeder *feeder, int place);
 
-// Tells the device of the picks and targets.
+// Uploads the picks and targets, and any cases that the device does not hold.
 void feeder_send(Feeder *feeder);
 
 // Fills a plan's inputs with what was sent; `targets` may be NULL. A back end may record this.

@@ -27,7 +27,7 @@ bool model_encode(const Arch *const *archs, const Store *stores, int count,
     return ok;
 }
 
-// An object of the entries that hold JSON.
+// Parses the model's metadata into an object, keeping the entries that hold JSON.
 static cJSON *parse_metadata(const OnnxModel *onnx) {
     cJSON *json = cJSON_CreateObject();
     for (int i = 0; i < onnx->metadata_count; i++)

@@ -5,7 +5,7 @@
 #include "search/model/evaluate.h"
 #include "search/space/arch.h"
 
-// ONNX that averages derived Archs, each with its parameters in a Store.
+// Encodes an ONNX model that averages derived Archs, each with its parameters in a Store.
 bool model_encode(const Arch *const *archs, const Store *stores, int count,
                   const Preprocessing *preprocessing, Bytes *onnx, Error *error);
 

@@ -8,7 +8,7 @@ typedef struct {
     Model *model;
     PredictionSink *sink;
     void *state;
-    int count; // cases that wait
+    int count; // the number of cases waiting for a full batch
     Prediction waiting[MODEL_BATCH];
     const float *cases[MODEL_BATCH];
     float *values, *outputs, *targets; // for a batch

@@ -16,6 +16,7 @@ typedef struct {
 typedef bool PredictionSink(void *state, const Reader *reader, const Prediction *prediction,
                             Error *error);
 
-// Completes a request that lacks its model and sink. Release the reader also after a failure.
+// Reads the request's files with the model's preprocessing, and passes each prediction to `sink`.
+// Release the reader even if this fails.
 bool predict_files(Model *model, Reader *reader, Request request, PredictionSink *sink, void *state,
                    Error *error);

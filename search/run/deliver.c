@@ -35,7 +35,7 @@ bool deliver_encode(const Run *run, const Job *const *members, int count, bool i
     return ok;
 }
 
-// The task's examples of outputs beside their truths, for cases from all over a split.
+// Samples cases evenly from a split, and returns their outputs and true values for the report.
 static cJSON *take_examples(const Task *task, Evaluator *evaluator, const Split *split) {
     enum { MAX_CASES = 500 };
     int count = MIN(split->count, MAX_CASES);
@@ -65,7 +65,7 @@ static Score score_split(Model *model, const Split *split, cJSON *details) {
     return score;
 }
 
-// Without cases, this only checks that the model loads.
+// Loads the model and scores one part. If that has no cases, this only checks that the model loads.
 static bool score_model(Run *run, Bytes onnx, Part part, Score *score, Error *error) {
     const Experiment *experiment = run->experiment;
     const Device *device = &experiment->devices[0];

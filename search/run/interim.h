@@ -3,10 +3,11 @@
 
 #include "search/run/state.h"
 
-// Makes it the one member of a run that is open, and says which it is. Only if `onnx` is not NULL
-// is its model made; `weights` then gets its tensors, unless the run has chosen its members,
-// whose checkpoints hold them. No file changes.
+// Makes the best network so far the only member of an open run, unless the run has chosen its
+// members already, and describes it. If `onnx` is not NULL it also builds the model, and fills
+// `weights` unless the members' checkpoints hold them. No file changes.
 bool interim_choose(Run *run, Bytes *onnx, Store *weights, Phrase *description, Error *error);
 
-// Likewise, for a graph by its id.
+// Makes the retrained graph with that id the run's only member, and builds its model unless `onnx`
+// is NULL.
 bool interim_take_graph(Run *run, int graph, Bytes *onnx, Error *error);

@@ -10,7 +10,7 @@
 
 const char *const run_status_names[] = {"running", "finished", "failed", NULL};
 
-// In job order, so that the file does not depend on which job ran first.
+// Writes metrics.jsonl in job order, so that the file does not depend on which job ran first.
 static bool save_metrics(const Run *run, Error *error) {
     Bytes bytes = {0};
     FILE *text = open_memstream(&bytes.data, &bytes.size);
@@ -43,7 +43,7 @@ static const char *graph_status(const Job *last) {
                                          : "unfinished";
 }
 
-// A graph's entry tells of the jobs that rank it, which are those that get a score.
+// True for the jobs that get a validation score. Only those appear in a graph's entry.
 static bool ranks(const Job *job) {
     return !job->recipe.includes_valid;
 }

@@ -16,5 +16,5 @@ cJSON *results_best_json(const Run *run);
 
 bool results_save_best(const Run *run, Error *error);
 
-// Takes up the times in result.json, if it can be read.
+// Restores the elapsed times from result.json, if it can be read.
 void results_restore_times(Run *run);

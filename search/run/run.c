@@ -9,7 +9,7 @@
 
 #include <stdlib.h>
 
-#define TIME_USED 0.98 // of a time limit
+#define TIME_USED 0.98 // the fraction of a time limit that the phases plan to use
 
 static void count_time(Run *run) {
     double now = clock_seconds();
@@ -31,7 +31,7 @@ static bool is_from_one_machine(const Run *run) {
     return true;
 }
 
-// `failure` may be NULL.
+// Writes the run's progress to its result files. `failure` may be NULL.
 static bool publish(Run *run, const Error *failure, Error *error) {
     count_time(run);
     if (run->is_repeatable && !is_from_one_machine(run)) {
@@ -77,7 +77,8 @@ double run_work_left(const Run *run) {
     return left;
 }
 
-// A phase gets its share of the time that is left. The last share goes to scoring the model.
+// Gives the phase a share of the remaining time in proportion to its work, and keeps a share for
+// scoring the model. Returns 0 if there is no time limit.
 static double deadline_of_phase(const Run *run) {
     const Experiment *experiment = run->experiment;
     if (!experiment->settings.time_limit)

@@ -8,13 +8,13 @@
 bool run_open(Run *run, const Experiment *experiment, const Folder *folder, Observer observer,
               Error *error);
 
-// True also after a stop.
+// Runs the remaining phases, and writes the model. It also returns true if a signal stops it.
 bool run_execute(Run *run, Error *error);
 
 // The estimated work of the steps since the run was opened, in the units of Recipe.step_work.
 double run_work_done(const Run *run);
 
-// Likewise, of the steps that are not done.
+// The estimated work of the remaining steps, in the same units.
 double run_work_left(const Run *run);
 
 void run_free(Run *run);

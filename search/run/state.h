@@ -21,7 +21,7 @@ struct Run {
     Observer observer;
     RunStatus status; // still RUN_RUNNING after a stop
     Schedule schedule;
-    Score test;                 // of no cases if there is no test set
+    Score test;                 // its count is 0 if there is no test set
     cJSON *details[PART_COUNT]; // what result.json adds to the scores of a finished run
     bool is_repeatable;         // all its jobs were trained on one kind of machine
     double seconds, phase_seconds[PHASE_COUNT]; // summed over resumes

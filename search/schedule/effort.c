@@ -20,19 +20,19 @@ static const struct {
     [PHASE_FINAL] = {.epochs = 80, .min_steps = 2500, .max_steps = 45000, .max_epochs = 1000},
 };
 
-#define FIRST_ROUND (1.0 / 3) // of a search's steps
-#define TRIAL 0.5             // an augmentation's trial, against retraining
-#define NARROWED 0.7          // a step without the dropped candidates, against one with all
+#define FIRST_ROUND (1.0 / 3) // the first round's fraction of a search's steps
+#define TRIAL 0.5             // an augmentation trial's length, relative to retraining
+#define NARROWED 0.7          // a step's cost after candidates are dropped, relative to before
 
-// A step's work that a thread, or a card's multiprocessor, does in a second. They err on the fast
-// side, since a time limit can shorten jobs, but not add any.
+// The work per second of a CPU thread, and of a GPU's multiprocessor. Both estimates are high,
+// since a time limit can shorten jobs but cannot add any.
 #define CPU_SPEED 2.5e10
 #define MULTIPROCESSOR_SPEED 1.5e10
-#define MIN_PASS_SECONDS 2e-4         // on a card, however small the network is
+#define MIN_PASS_SECONDS 2e-4         // the shortest pass on a GPU, however small the network
 enum { USUAL_MULTIPROCESSORS = 100 }; // for a card that is named but has not been opened
 
-// The largest scale of the effort, and the most seconds that it may take one thread or one card.
-// These two hold without a time limit.
+// Limits on the effort: its largest scale, and the most seconds that it may take one thread or one
+// GPU. The two constants below apply when there is no time limit.
 typedef struct {
     double scale, seconds;
 } EffortLimit;
@@ -42,7 +42,7 @@ static bool is_for_card(const Experiment *experiment) {
     return experiment->cards || experiment->settings.device.kind == DEVICE_CUDA;
 }
 
-// Of one thread, or of one card.
+// Returns the work per second of one CPU thread, or of one GPU.
 static double unit_speed(const Experiment *experiment) {
     return is_for_card(experiment)
                ? MULTIPROCESSOR_SPEED *
@@ -50,7 +50,7 @@ static double unit_speed(const Experiment *experiment) {
                : CPU_SPEED;
 }
 
-// Only under a time limit may `threads` change the result.
+// The plan uses `threads` only under a time limit. Otherwise results must not depend on it.
 static int planned_streams(const Settings *settings) {
     return settings->time_limit && settings->threads != AUTO ? settings->threads : MAX_STREAMS;
 }
@@ -139,7 +139,7 @@ static double step_work(const Experiment *experiment, const Arch *arch, Phase ph
     graph_free(&network.graph);
     int passes = !arch_has_choices(arch) ? 1 : experiment->settings.method == METHOD_DARTS2 ? 5 : 2;
     work *= training_of(experiment, phase)->batch_size;
-    if (is_for_card(experiment)) { // small networks fill it only if enough of them train at once
+    if (is_for_card(experiment)) { // small networks fill a GPU only if many train at once
         int streams =
             clamp(effort_jobs(experiment, phase), 1, planned_streams(&experiment->settings));
         work = fmax(work, MIN_PASS_SECONDS * unit_speed(experiment) / streams);
@@ -200,7 +200,7 @@ static double total_work(const Experiment *experiment) {
     return work;
 }
 
-// Whole epochs where there are many, and else two decimals.
+// Returns a phase's default epochs: a whole number from 3 up, and with two decimals below that.
 static double usual_epochs(const Experiment *experiment, Phase phase, double scale) {
     double per_epoch = steps_per_epoch(experiment, phase);
     double steps =

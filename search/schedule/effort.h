@@ -10,10 +10,10 @@
 // the experiment has chosen one or must have one, and otherwise for the CPU.
 bool effort_plan(Experiment *experiment, Error *error);
 
-// A search chooses a graph's candidates, and ranks it among the others. Some graphs need neither.
+// True if a graph needs a search, either to choose its candidates or to rank it among the others.
 bool effort_searches(const Experiment *experiment, const Arch *arch);
 
-// The jobs of a phase. For a final fit whose ensemble is AUTO, there may be fewer.
+// Returns the number of jobs in a phase. A final fit whose ensemble is AUTO may have fewer.
 int effort_jobs(const Experiment *experiment, Phase phase);
 
 // The most networks that the model may average.
@@ -26,8 +26,8 @@ Recipe effort_recipe(const Experiment *experiment, Phase phase, int slot, const 
 Recipe effort_search_recipe(const Experiment *experiment, int graph);
 Recipe effort_retrain_recipe(const Experiment *experiment, int graph, const Arch *derived);
 
-// Of all the jobs of a phase, before their graphs are known.
+// Estimates the work of all the jobs of a phase, before their graphs are known.
 double effort_phase_work(const Experiment *experiment, Phase phase);
 
-// Of scoring the model at the end of a run.
+// Estimates the work of scoring the model at the end of a run.
 double effort_scoring_work(const Experiment *experiment);

@@ -13,7 +13,7 @@ typedef enum {
     PHASE_COUNT
 } Phase;
 
-// The flags are those that its jobs' recipes get; see Recipe.
+// The description of a phase. Its flags are copied to its jobs' recipes; Recipe explains them.
 typedef struct {
     const char *name;       // in files and on the progress line
     const char *title;      // in the report
@@ -23,5 +23,5 @@ typedef struct {
 
 extern const PhaseInfo phases[PHASE_COUNT];
 
-// -1 if there is no phase of that name.
+// Returns the phase with that name, or -1.
 int phase_find(const char *name);

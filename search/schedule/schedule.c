@@ -7,8 +7,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-// With `retrain.ensemble: auto`, the model's size stays within the first, and no member's loss is
-// clearly more than the second times the best member's.
+// Limits for `retrain.ensemble: auto`: the model's total parameters, and a member's validation loss
+// as a multiple of the best member's, before allowing for noise.
 #define MAX_AVERAGED_PARAMS 100000
 #define MAX_AVERAGED_LOSS 1.5
 
@@ -72,7 +72,8 @@ static AugmentSet augment_for(const Schedule *schedule, int place) {
     return schedule->phase == PHASE_RETRAIN && place % 2 ? schedule->helpful : schedule->harmless;
 }
 
-// A method without logits chooses the candidates before any training.
+// Returns the Arch that a graph's job starts from. A method without logits chooses the candidates
+// here, before any training.
 static Arch starting_arch(const Experiment *experiment, int graph) {
     const Settings *settings = &experiment->settings;
     const Arch *arch = &experiment->graphs[graph];

@@ -7,13 +7,13 @@
 typedef struct {
     const Experiment *experiment;
     const Folder *folder;
-    void (*warn)(const char *message); // is told of damaged checkpoints
+    void (*warn)(const char *message); // reports damaged checkpoints
 
     Phase phase; // the present one
-    int slots;   // for jobs, in each phase; a graph's slot is its id
+    int slots;   // the room for jobs in each phase; a graph's slot is its id
     Job *jobs;   // [phase][slot]; JOB_ABSENT where there is none
-    Arch *archs; // likewise: what they train
-    int count;   // of both
+    Arch *archs; // [phase][slot]; the network that each job trains
+    int count;   // the length of `jobs` and of `archs`
 
     // What the trials have shown. The helpful augmentations are among the harmless ones.
     AugmentSet harmless, helpful;
@@ -32,7 +32,7 @@ bool schedule_open(Schedule *schedule, const Experiment *experiment, const Folde
 // Goes on to the next phase and adds its jobs. The last phase also settles the model's members.
 bool schedule_advance(Schedule *schedule, Error *error);
 
-// The first of a phase's slots.
+// Returns a phase's array of `slots` jobs.
 Job *schedule_jobs(const Schedule *schedule, Phase phase);
 
 // True if no job of the present phase is unfinished.
@@ -41,8 +41,8 @@ bool schedule_has_round_ended(const Schedule *schedule);
 // The finished job of a phase with the best score that is not among `taken`; the first on a tie.
 const Job *schedule_best(const Schedule *schedule, Phase phase, const bool *taken);
 
-// Of a graph's jobs for which `counts` is true, the one in the latest phase; or NULL. Trials are
-// not among them.
+// Returns the graph's latest job for which `counts` is true, or NULL. Augmentation trials are
+// ignored.
 const Job *schedule_latest(const Schedule *schedule, int graph, bool (*counts)(const Job *job));
 
 // A graph's finished retraining, or NULL.

@@ -4,9 +4,10 @@
 
 #include <math.h>
 
-enum { MIN_SIZE = 4 }; // that an axis is pooled to, unless it was less before
+enum { MIN_SIZE = 4 }; // no axis is pooled below this, unless it was in the original
 
-// An axis went from `source` to `size`, and now comes as `given`.
+// The original network pooled an axis from `source` to `size`. Returns the size to pool it to now
+// that it arrives with length `given`.
 static int adapt_size(int source, int size, int given) {
     int stride = source / size, least = MIN(size, MIN_SIZE);
     if (source / stride != size)
@@ -21,7 +22,7 @@ static bool has_step(const Chain *chain, Kind kind) {
     return false;
 }
 
-// A shortcut that had nothing to change may now have to.
+// Adds a pool or a conv1 to a chain, such as an empty shortcut, that must now change the shape.
 static void complete_chain(Chain *chain, Shape source, Shape target) {
     bool needs_pool = !shape_equal(shape_tail(source, 1), shape_tail(target, 1));
     if (needs_pool && !has_step(chain, KIND_POOL) && chain->count < MAX_CHAIN)

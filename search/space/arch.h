@@ -35,7 +35,7 @@ typedef struct {
     Ensemble head; // reads the last cell
 } Arch;
 
-// The shape of a cell's output, or of the input.
+// Returns the shape of a cell's output, or of the input for FROM_INPUT.
 Shape arch_shape_of(const Arch *arch, int from);
 
 // Appends a cell if its chains end in its shape. Leaves out `skip` where the channels change, and
@@ -55,7 +55,7 @@ void arch_visit(Arch *arch, void (*visit)(const char *name, Ensemble *ensemble, 
 // True if some ensemble has several candidates.
 bool arch_has_choices(const Arch *arch);
 
-// The same input and output, and no cells.
+// Returns an Arch with the same input and outputs, and no cells.
 Arch arch_emptied(const Arch *arch);
 
 Arch arch_copy(const Arch *arch);

@@ -79,7 +79,8 @@ static bool check_keys(const cJSON *json, const char *what, const char *const *k
     return true;
 }
 
-// FROM_INPUT for "in"; `cell_count` if there is no such cell.
+// Returns the index of the cell with that id, FROM_INPUT for "in", or `cell_count` if there is
+// none.
 static int find_source(const Arch *arch, const char *id) {
     int from = FROM_INPUT;
     while (from < arch->cell_count &&

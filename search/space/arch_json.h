@@ -21,10 +21,11 @@ bool arch_from_json(Arch *arch, const cJSON *object, Error *error);
 // A step that names a kind takes its candidates from `kinds`, which may be NULL.
 bool arch_read_cells(Arch *arch, const cJSON *cells, const Ensemble *kinds, Fault *fault);
 
-// A list of names, or one name.
+// These two convert an ensemble to and from a list of names, or a single name.
 cJSON *ensemble_to_json(const Ensemble *ensemble);
 bool ensemble_from_json(Ensemble *ensemble, Kind kind, const cJSON *json, Fault *fault);
 
-// A list of up to `most` positive numbers, or one number.
+// These two convert a shape to and from a list of up to `most` positive numbers. A single number is
+// also read.
 cJSON *shape_to_json(Shape shape);
 bool shape_from_json(Shape *shape, const cJSON *json, int most);

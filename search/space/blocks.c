@@ -66,7 +66,7 @@ static Chain make_chain(const Arch *arch, int from, Shape target, const Ensemble
     return chain;
 }
 
-// The `diff` candidates, or the others.
+// Returns the `diff` candidates if `wanted` is set, and otherwise all the others.
 static Ensemble convs_of_slope(const Ensemble *all, bool wanted) {
     Ensemble kept = {.kind = KIND_CONV};
     for (int i = 0; i < all->count; i++)
@@ -75,7 +75,8 @@ static Ensemble convs_of_slope(const Ensemble *all, bool wanted) {
     return kept;
 }
 
-// A slope is worth taking of the signal itself, and beside it: in the first cell's right chain.
+// Draws a cell's two chains. `diff` candidates go only in the first cell's right chain, since a
+// slope is useful when taken of the raw signal and used beside it.
 static void draw_chains(const Space *space, const Arch *arch, Rng *rng, Cell *cell) {
     Ensemble kinds[KIND_COUNT];
     memcpy(kinds, space->ensembles, sizeof kinds);
@@ -162,7 +163,8 @@ bool blocks_plain(const Space *space, Arch *arch, Error *error) {
         cell.shape = shape;
         cell.chains[0] = make_chain(arch, i - 1, shape, kinds, true);
         cell.chains[1] = make_chain(arch, i - 1, shape, kinds, false);
-        if (arch_shape_of(arch, i - 1).dims[0] == shape.dims[0]) // its shortcuts all have a conv1
+        // The plain network has a conv1 in every shortcut.
+        if (arch_shape_of(arch, i - 1).dims[0] == shape.dims[0])
             cell.chains[1].steps[cell.chains[1].count++] = ensemble_of(KIND_CONV, "conv1");
         if (!arch_add_cell(arch, cell, error))
             return false;

@@ -4,7 +4,8 @@
 
 const char *const resource_names[] = {"params", "macs", "flash", "ram"};
 
-// Builds each candidate on its own. Gives the shape of the output. Norms usually fold away.
+// Prices each candidate by building it alone, and returns the output's shape. Norms cost nothing
+// here, since the export usually folds them away.
 static Shape price_ensemble(Prices *prices, const Ensemble *ensemble, Shape input, Shape target) {
     Shape output = input;
     for (int i = 0; i < ensemble->count && ensemble->kind != KIND_NORM; i++) {

@@ -18,15 +18,16 @@ typedef union {
 
 typedef Cost Budget; // 0 for no limit
 
-// About what each candidate of an ensemble adds to a model; nothing is known of `ram`.
+// The approximate cost that each candidate of an ensemble adds to a model. `ram` is not estimated.
 typedef struct {
     Cost of[MAX_PARTS];
 } Prices;
 
-// In the order of arch_visit. Release with free().
+// Returns the prices of every ensemble, in the order of arch_visit. Release them with free().
 Prices *cost_prices(const Arch *arch);
 
-// About that of averaging several networks of one cost, and the other way round.
+// The first estimates the cost of averaging `count` equal networks. The second is its inverse: it
+// divides a budget among them.
 Cost cost_of_several(Cost each, int count);
 Budget budget_for_one_of(Budget budget, int count);
 
@@ -35,5 +36,5 @@ bool budget_is_set(Budget budget);
 // The first resource that is over its limit, or -1.
 int budget_excess(Budget budget, Cost cost);
 
-// The sum of the shares that a cost takes of the limits.
+// Sums cost / limit over the resources that have a limit.
 double budget_share(Budget budget, Cost cost);

@@ -23,7 +23,7 @@ static NodeId parameter(const Site *site, Candidate candidate, const char *field
     return id;
 }
 
-// Uniform within 1/√fan_in, as in PyTorch.
+// Creates a weight that starts uniform within ±1/√fan_in, as in PyTorch.
 static NodeId random_weight(const Site *site, Candidate candidate, const char *field, Shape shape,
                             size_t fan_in) {
     Initial initial = {.spread = 1 / sqrtf((float)fan_in)};
@@ -163,7 +163,8 @@ static NodeId crop(const Site *site, NodeId x, int channels, int steps) {
     return GRAPH_ADD(site->graph, OP_CROP, &attributes, x);
 }
 
-// A forget gate starts mostly open, so that gradients reach far back from the first step on.
+// Creates the bias. A forget gate starts mostly open, so that gradients reach far back in time from
+// the start of training.
 static NodeId recurrent_bias(const Site *site, Candidate candidate, Unit unit, int directions,
                              int width) {
     Shape shape = SHAPE(directions, 2 * UNIT_GATES(unit) * width);
@@ -176,7 +177,8 @@ static NodeId recurrent_bias(const Site *site, Candidate candidate, Unit unit, i
     return bias;
 }
 
-// Each of two directions yields half the channels. Of an odd number, the second's last is dropped.
+// In a bidirectional layer, each direction yields half the channels. If their number is odd, the
+// last channel of the second direction is dropped.
 static NodeId build_recurrent(const Site *site, Candidate candidate) {
     static const Recurrence recurrences[FAMILY_COUNT] = {
         [FAMILY_RNN] = {UNIT_TANH},
@@ -200,7 +202,7 @@ static NodeId build_recurrent(const Site *site, Candidate candidate) {
     return directions * width == site->channels ? y : crop(site, y, site->channels, x.dims[2]);
 }
 
-// `mean` and `max` are pools to one bin.
+// Reduces the spatial axes for a head. `mean` and `max` pool to a single bin.
 static NodeId summarize(const Site *site, Candidate candidate) {
     if (candidate.family == FAMILY_LAST_HEAD)
         return expect_sequence(site, candidate) ? crop(site, site->x, input_shape(site).dims[1], 1)

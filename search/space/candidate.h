@@ -14,7 +14,8 @@ typedef enum {
 } Kind;
 extern const char *const kind_names[KIND_COUNT + 1]; // ends in NULL
 
-// These yield the cell's channels, and an ensemble of either kind takes candidates of both.
+// True for the kinds that yield the cell's channels. An ensemble of either kind takes candidates of
+// both.
 static inline bool kind_is_layer(Kind kind) {
     return kind == KIND_CONV || kind == KIND_RECURRENT;
 }
@@ -61,13 +62,13 @@ Phrase candidate_name(Candidate candidate);
 // The names that a kind allows, for messages.
 Phrase candidate_list(Kind kind);
 
-// Of a convolution; `skip` and the recurrent layers have one tap.
+// Returns a convolution's filter. `skip` and the recurrent layers count as one tap.
 Filter candidate_filter(Candidate candidate);
 
 // Adds a candidate of the ensemble's kind by name.
 bool ensemble_add(Ensemble *ensemble, const char *name, Error *error);
 
-// From valid names separated by spaces.
+// Builds an ensemble from names separated by spaces, which must be valid.
 Ensemble ensemble_of(Kind kind, const char *names);
 
 // The candidate's place in the ensemble, or -1.
@@ -76,10 +77,10 @@ int ensemble_find(const Ensemble *ensemble, Candidate candidate);
 // Where in a graph an ensemble is built.
 typedef struct {
     Graph *graph;
-    const char *name; // of the ensemble; its parameters' names start with it
+    const char *name; // the ensemble's name, which starts its parameters' names
     NodeId x;
-    int channels; // what a layer yields; for a head, the classes
-    Shape size;   // what a pool yields
+    int channels; // a layer's output channels; for a head, the model's outputs
+    Shape size;   // a pool's output size
     bool fused;   // use the engine's own ops, not only ONNX's
 } Site;
 
@@ -94,7 +95,7 @@ typedef struct {
 
 ConvParameters candidate_conv_parameters(const Site *site, Candidate candidate);
 
-// Scale, shift, running mean and running variance.
+// Creates a batch norm's scale, shift, running mean and running variance.
 void candidate_norm_parameters(const Site *site, Candidate candidate, NodeId parameters[4]);
 
 // The window and stride that pool the site's input to `size`.

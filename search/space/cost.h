@@ -3,9 +3,9 @@
 
 #include "search/space/budget.h"
 
-// Of a graph from export_graph.
+// Returns the cost of a graph from export_graph.
 Cost cost_of_graph(const Graph *graph);
 
-// Of the model that averages some derived Archs.
+// Returns the cost of the model that averages these derived Archs.
 bool cost_of_model(const Arch *const *archs, int count, Cost *cost, Error *error);
 bool cost_of_arch(const Arch *arch, Cost *cost, Error *error);

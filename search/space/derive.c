@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-// An ensemble, with a figure for each of its candidates.
+// An ensemble, with a merit for each of its candidates, on the scale of logits.
 typedef struct {
     Phrase name;
     Ensemble all;
@@ -35,7 +35,8 @@ static Choices choices_of(const Arch *arch, bool with_prices) {
     return choices;
 }
 
-// The head lies inside the copy, which has moved since the visit.
+// Returns the ensemble's address in the copy. The head is stored inside the Arch, which has moved
+// since `place` was set.
 static Ensemble *place_of(Choices *choices, const Choice *choice) {
     return choice->all.kind == KIND_HEAD ? &choices->copy.head : choice->place;
 }
@@ -57,7 +58,7 @@ static int best_of(const Choice *choice) {
     return best;
 }
 
-// Takes the merits for logits, and releases the choices.
+// Returns the softmax of each ensemble's merits, and releases the choices.
 static cJSON *to_probabilities(Choices *choices) {
     cJSON *probabilities = cJSON_CreateObject();
     EACH_CHOICE (choice, *choices) {
@@ -76,7 +77,8 @@ static cJSON *to_probabilities(Choices *choices) {
     return probabilities;
 }
 
-// As floats, so that it does not matter whether they have been through a file.
+// Sets the merits to log probabilities. These are rounded to floats first, so that the result is
+// the same after a round trip through a file.
 static void from_probabilities(Choices *choices, const cJSON *probabilities) {
     EACH_CHOICE (choice, *choices) {
         const cJSON *own = json_get(probabilities, choice->name.text);
@@ -107,7 +109,7 @@ cJSON *derive_random(const Arch *arch, Rng rng) {
     return to_probabilities(&choices);
 }
 
-// By parameters, and then by reach.
+// Favours the candidates with the most parameters, and on a tie the largest dilation.
 cJSON *derive_largest(const Arch *arch) {
     Choices choices = choices_of(arch, true);
     EACH_CHOICE (choice, choices)
@@ -131,7 +133,8 @@ static int cheapest_of(const Choice *choice, Budget budget) {
     return cheapest;
 }
 
-// Each change lowers the share of the whole budget, so this comes to an end.
+// Swaps in the one candidate that saves most of `resource` for the merit that it loses. Returns
+// false if there is none. Each swap lowers budget_share, so repeating this always ends.
 static bool swap_for_cheaper(Choices *choices, Budget budget, int resource) {
     Choice *best = NULL;
     int best_index = 0;
@@ -152,10 +155,10 @@ static bool swap_for_cheaper(Choices *choices, Budget budget, int resource) {
     return best != NULL;
 }
 
-// -1 if the copy is within the budget.
+// Returns the first resource in which the copy is over the budget, or -1.
 static int excess_of(const Choices *choices, Budget budget) {
     Cost cost;
-    Error ignored; // the caller meets it again
+    Error ignored; // the caller will meet the same error later
     return budget_is_set(budget) && cost_of_arch(&choices->copy, &cost, &ignored)
                ? budget_excess(budget, cost)
                : -1;

@@ -9,7 +9,7 @@
 // What a search has learned: the softmax of the logits in its Store.
 cJSON *derive_probabilities(const Arch *arch, const Store *store);
 
-// In place of those, for the methods that do not learn them.
+// These two make up probabilities, for the methods that do not learn any.
 cJSON *derive_random(const Arch *arch, Rng rng);
 cJSON *derive_largest(const Arch *arch);
 

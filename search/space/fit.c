@@ -4,13 +4,14 @@
 
 #include <math.h>
 
-// A search needs more than the cheapest candidates to choose from.
+// A graph is shrunk until HEADROOM times its cheapest cost fits the budget, so that the search can
+// afford more than the cheapest candidates.
 #define HEADROOM 1.8
 #define SHRINKING 0.93
 
 enum { CLASSIC_ATTEMPTS = 200 };
 
-// `cheapest` is only set if there is a budget.
+// Draws and prunes a graph. If there is a budget, `cheapest` gets the cost of its cheapest network.
 static bool draw(const Space *space, int id, Budget budget, Arch *arch, Cost *cheapest,
                  Fault *fault) {
     Arch empty = arch_emptied(arch);
@@ -42,7 +43,8 @@ static double largest_cell(const Arch *arch) {
     return largest;
 }
 
-// Too much RAM narrows only the largest cells. Depth goes before the last channels do.
+// Makes the next draw smaller, or returns false if it cannot be. Too much RAM narrows only the
+// largest cells. A graph that is already thin loses a cell instead of more channels.
 static bool shrink(Space *space, const Arch *arch, bool is_ram) {
     bool is_thin = arch->cells[arch->cell_count - 1].shape.dims[0] <= 4;
     if (arch->cell_count > 1 && (is_thin || !can_narrow(arch))) {
@@ -75,7 +77,7 @@ static bool draw_shrinking(Space space, int id, Budget budget, Arch *arch, Cost 
     }
 }
 
-// Leaves the draw that came closest, if none fits.
+// Draws again until a graph fits the budget. If none does, it keeps the one that came closest.
 static bool draw_classic(Space space, int id, Budget budget, Arch *arch, Cost *cost, Fault *fault) {
     Space closest = space;
     double least = INFINITY;

@@ -92,7 +92,8 @@ static bool is_pair(const Ensemble *ensemble, Family a, Family b) {
            ensemble_find(ensemble, (Candidate){b, 1, 1}) >= 0;
 }
 
-// They take them in a fixed order. Gives the place of the first.
+// The fused ops take their two candidates in a fixed order. Records where each is in the ensemble,
+// and returns the index of `first`.
 static int share_pair(Attributes *attributes, const Ensemble *ensemble, Family first) {
     attributes->mixture.parts = 2;
     attributes->mixture.shares[0] = ensemble->candidates[0].family != first;

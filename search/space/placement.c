@@ -9,7 +9,8 @@ static bool can_overwrite(Op op) {
     return op_info(op) && op_info(op)->runs_in_place;
 }
 
-// `uses` counts the reads that are still to come after this node's.
+// Returns the node whose buffer this node writes to: that of an input which it can overwrite, or
+// its own. `uses` counts each node's remaining reads.
 static NodeId choose_home(const Graph *graph, NodeId id, const Place *places, const int *uses) {
     const Node *node = &graph->nodes[id];
     for (int i = 0; can_overwrite(node->op) && i < node->input_count; i++) {
@@ -21,7 +22,7 @@ static NodeId choose_home(const Graph *graph, NodeId id, const Place *places, co
     return id;
 }
 
-// Directions take turns, so they share it.
+// Returns the floats for an LSTM's cell state. The directions run in turn, so they share them.
 static size_t scratch_of(const Node *node) {
     if (node->op != OP_RECURRENT || node->attributes.recurrence.unit != UNIT_LSTM)
         return 0;
@@ -38,8 +39,9 @@ static bool collide(const Buffer *a, const Buffer *b) {
            b->offset < a->offset + a->count;
 }
 
-// The largest first, each as low as it can lie, so that small ones fill the holes. This takes
-// longer than arena_place and keeps no alignment, but on a small device every byte counts.
+// Places the largest buffers first, each at the lowest free offset, so that small ones fill the
+// holes. This is slower than arena_place and keeps no alignment, but on a small device every byte
+// counts.
 static size_t pack(Buffer *buffers, int count) {
     Buffer **by_size = NEW(Buffer *, count);
     for (int i = 0; i < count; i++)

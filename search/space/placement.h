@@ -6,14 +6,14 @@
 
 typedef struct {
     NodeId home;    // the node whose values this one overwrites in place, or itself
-    size_t offset;  // of a home in the workspace, in floats
-    size_t scratch; // likewise, of an LSTM's memory
+    size_t offset;  // where a home's values start in the workspace, in floats
+    size_t scratch; // where an LSTM's cell state starts in the workspace
 } Place;
 
 // The input is only read, and the last node's home is the caller's output.
 typedef struct {
     Place *places;    // by node; release with free()
-    size_t workspace; // floats
+    size_t workspace; // its size in floats
 } Placement;
 
 Placement placement_of(const Graph *graph);

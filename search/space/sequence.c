@@ -12,7 +12,7 @@ int sequence_default_depth(Shape input) {
     return MAX(stem, 2) + MAX_RECURRENT_CELLS;
 }
 
-// [pool] → recurrent → norm, beside a shortcut.
+// Adds a cell whose left chain is [pool] → recurrent → norm, and whose right is a shortcut.
 static bool add_recurrent_cell(const Space *space, Rng *rng, Shape shape, Arch *arch,
                                Error *error) {
     Cell cell = space_next_cell(space, arch, rng);

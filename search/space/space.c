@@ -8,7 +8,7 @@
 
 enum { CLASSIC_DEPTH = 6 };
 
-// NULL for none.
+// Returns the preset's candidates of one kind, separated by spaces, or NULL for none.
 static const char *default_candidates(const Space *space, Kind kind, bool is_signal) {
     static const char *const classic[KIND_COUNT] = {
         [KIND_CONV] = "conv3 conv5 conv7 conv9 tconv3 tconv5 tconv7 tconv9",

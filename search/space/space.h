@@ -30,10 +30,10 @@ typedef struct {
     double narrowing; // the share of each cell's channels that is taken away
     double most_cell_values;
     bool is_shallow; // `depth` has been lowered
-    int attempt;     // `classic` draws again
+    int attempt;     // the number of the redraw, for `classic`
 } Space;
 
-// For cases of the shape [channels, size...].
+// Fills in the default candidates, joins and depth for cases of the shape [channels, size...].
 void space_fill_defaults(Space *space, Shape input);
 
 enum { PLAIN_GRAPH = 0 }; // the fixed network of `blocks`; drawn graphs have ids from 1
@@ -55,5 +55,5 @@ bool sequence_offer(const Ensemble *recurrent, Arch *arch, Error *error);
 // For the generators: an empty cell named for its place, with one of the space's joins.
 Cell space_next_cell(const Space *space, const Arch *arch, Rng *rng);
 
-// For the generators: what a budget leaves of the channels of a cell with this shape's size.
+// For the generators: returns `width` as narrowed to fit the budget, for a cell of this shape.
 int space_narrowed(const Space *space, int width, Shape shape);

@@ -8,7 +8,7 @@
 
 enum { MAX_CONFUSED_CLASSES = 1000 }; // a larger confusion matrix is not kept
 
-// The cases that have a class, that are given it, and both.
+// Counts for one class: the cases that belong to it, that are predicted as it, and both.
 typedef struct {
     double truths, predictions, hits;
 } Column;

@@ -10,12 +10,13 @@
 
 enum { MAX_PLOTTED_TARGETS = 12 };
 
-// Sums over one target. They are about its first value, so that a large mean costs no digits.
+// Running sums for one target. They are offsets from its first value, so that a large mean loses no
+// precision.
 typedef struct {
     double origin, squared_error;
     double sum, squares;               // of the truths
     double output_sum, output_squares; // of the outputs
-    double products;                   // of both
+    double products;                   // the sum of output times truth
 } Column;
 
 static void encode(const Encoding *encoding, Truth truth, float *values) {
@@ -61,7 +62,7 @@ static void tally_case(Tally *tally, const float *outputs, Truth truth) {
 }
 
 // The slope is Σ cov(output, target) / Σ var(output), with each target's terms divided by its
-// variance. A target that does not vary adds its squared error to the loss, and nothing to that.
+// variance. A constant target adds its squared error to the loss, and nothing to the slope.
 static Score score(const Tally *tally) {
     const Column *columns = tally->columns;
     double squared_error = 0, loss = 0, covariance = 0, variance = 0, count = tally->count;

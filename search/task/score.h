@@ -9,7 +9,7 @@ typedef struct Task Task;
 // read back from JSON compares exactly as it did before.
 typedef struct {
     const Task *task;
-    int count; // of cases; 0 if there is no score
+    int count; // the number of cases; 0 if there is no score
     float loss;
 
     int correct;
@@ -30,7 +30,7 @@ typedef enum {
     METRIC_COUNT
 } Metric;
 
-// As in configs and result files. It ends in NULL.
+// The metrics' names in configs and result files. The list ends in NULL.
 extern const char *const metric_names[METRIC_COUNT + 1];
 
 typedef struct {

@@ -14,7 +14,8 @@ typedef struct {
     const float *targets; // its numbers, if the task has targets
 } Truth;
 
-// Of each target in the training split. A constant target has the deviation 0.
+// Each target's mean and standard deviation in the training split. A constant target has the
+// deviation 0.
 typedef struct {
     float *mean, *deviation;
 } TargetScaling;
@@ -36,7 +37,7 @@ typedef struct {
     const Task *task;
     int width;            // the network's outputs
     int count, known;     // cases, and those whose truth the model could have given
-    double loss;          // summed over those, if the task has one for each case
+    double loss;          // summed over the known cases, if the task has a loss per case
     void *columns;        // the task's own sums for each output
     int *confusion;       // [truth][prediction], if the task keeps that
     bool keeps_confusion; // for the caller to set before the first case
@@ -50,7 +51,7 @@ struct Task {
     const char *label_noun; // what messages call it
 
     // The network. Its last layer yields scores, one for each output.
-    Op loss; // of the scores and the encoded truths
+    Op loss; // the op that compares the scores with the encoded truths
     void (*encode)(const Encoding *encoding, Truth truth, float *values);
     // Turns the scores into the model's outputs. `scaling` is NULL for a network without any.
     NodeId (*add_output)(Graph *graph, NodeId scores, const TargetScaling *scaling);
@@ -61,7 +62,7 @@ struct Task {
     unsigned metrics;   // a bit for each Metric that applies
     Metric headline;    // the one that people are shown
     Metric ranking;     // the one that ranks graphs by default
-    size_t column_size; // of the tally's sums for one output
+    size_t column_size; // the bytes of the tally's sums for one output
     void (*tally_case)(Tally *tally, const float *outputs, Truth truth);
     Score (*score)(const Tally *tally);
     void (*write_score)(Score score, cJSON *json); // all but its loss and its count

@@ -3,13 +3,13 @@
 
 #include "search/task/task.h"
 
-// It ends in NULL.
+// All tasks, with the default first. The list ends in NULL.
 extern const Task *const tasks[];
 
 // The values of data.task: "auto", and then the tasks' names in their order. It ends in NULL.
 extern const char *const task_names[];
 
-// NULL for "auto" and for any other word.
+// Returns the task with that name, or NULL for "auto" and any other word.
 const Task *task_named(const char *name);
 
 // The task whose `outputs_noun` is a key of this object, or NULL.
@@ -21,13 +21,13 @@ Phrase task_count_outputs(const Task *task, int count);
 // The value of the headline metric.
 double score_headline(Score score);
 
-// That as text, as in "97.50%", and with its title, as in "accuracy 97.50%".
+// These two format the headline metric, as in "97.50%" and "accuracy 97.50%".
 Phrase score_figure(Score score);
 Phrase score_phrase(Score score);
 
 cJSON *score_to_json(Score score);
 
-// The metrics that are there tell the task.
+// Reads a score, and infers its task from the headline metric that is present.
 bool score_from_json(Score *score, const cJSON *json);
 
 Tally tally_create(const Task *task, int width);

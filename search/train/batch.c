@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Turns a case's number into its place in the split that it gives.
+// Cases are numbered through both splits. Returns the split that holds case `n`, and changes `n` to
+// its index there.
 static const Split *split_of(const Batcher *batcher, int *n) {
     const Split *first = batcher->options.splits[0];
     if (*n < first->count)
@@ -19,7 +20,8 @@ static int class_of(const Batcher *batcher, int n) {
     return split_class(split, n);
 }
 
-// The cases' weights have the mean 1.
+// Weights each class inversely to its frequency if `balances` is set, so that the mean weight of a
+// case is 1.
 static void weigh_classes(Batcher *batcher) {
     int classes = batcher->options.encoding.width, present = 0;
     float *weights = batcher->weights = NEW(float, classes);

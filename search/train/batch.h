@@ -9,10 +9,10 @@
 // Which cases a batcher takes, and what it makes of them.
 typedef struct {
     const Split *splits[2]; // the second may be NULL
-    int most;               // a random choice of that many, if there are more; 0 for all
+    int most;               // use only this many cases, chosen at random; 0 for all
     int size;
     AugmentSet augment;
-    Encoding encoding; // of the targets; the batcher sets the class weights
+    Encoding encoding; // how targets are encoded; the batcher sets the class weights
     bool balances;     // every class weighs the same in the loss
 } BatchOptions;
 

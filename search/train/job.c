@@ -127,7 +127,7 @@ cJSON *job_to_json(const Job *job, const Experiment *experiment) {
     return state;
 }
 
-// A state can continue only the job that wrote it.
+// True if a saved state has this job's graph, phase and length, and so can continue it.
 static bool belongs_to(const Job *job, const Experiment *experiment, const cJSON *state) {
     cJSON *arch = cJSON_CreateObject();
     arch_to_json(job->recipe.arch, arch);

@@ -17,31 +17,32 @@ typedef struct {
 
 typedef struct {
     Recipe recipe;
-    char *checkpoints[SOURCE_NONE]; // paths
-    CheckpointSource source;        // the one that holds the job
-    double allowance; // seconds for the rest of it, under a time limit; negative to skip it
-    int first_step;   // of this process
+    char *checkpoints[SOURCE_NONE]; // the paths of the latest checkpoint and its backup
+    CheckpointSource source;        // which checkpoint holds the job's saved state
+    double allowance;               // seconds left for it under a time limit; negative to skip it
+    int first_step;                 // the step at which this process took it up
 
     // What the checkpoint keeps.
     JobStatus status;
     int steps;      // fewer than the recipe's if time is short
     int step;       // how many are done
     float loss_sum; // over the steps of the current epoch, as last saved
-    Score valid;    // after the last epoch; of no cases before the first
+    Score valid;    // the last epoch's score; its count is 0 before the first
     cJSON *metrics; // an array with an entry for each epoch
-    Arch derived;   // of a finished job
-    Cost cost;      // of `derived`
-    double seconds; // of training, summed over resumes
+    Arch derived;   // the chosen candidates, once the job has finished
+    Cost cost;      // the cost of `derived`
+    double seconds; // the training time, summed over resumes
     Machine machine;
-    int rank;        // the last that trained it, or -1 without MPI
-    char device[16]; // likewise
+    int rank;        // the last MPI rank that trained it, or -1 without MPI
+    char device[16]; // the last device that trained it
 } Job;
 
 // An unfinished job at its first step. The recipe's Arch must outlive it.
 Job job_create(const Recipe *recipe, const Folder *folder);
 
-// Takes up the latest sound checkpoint, if there is one, and changes no file. `damage` tells of
-// those passed over, or is empty. Fails on one of another run or of a newer format.
+// Restores the latest undamaged checkpoint, if there is one, and changes no file. `damage`
+// describes any that were skipped, or is empty. Fails on a checkpoint of another run or of a newer
+// format.
 bool job_restore(Job *job, const Experiment *experiment, Error *damage, Error *error);
 
 // Saves the state, and what the job's future needs of the store: all of it while unfinished, the
@@ -54,7 +55,7 @@ bool job_load_store(const Job *job, Store *store, Error *error);
 // As in "graph 3", or "trial of shift".
 Phrase job_name(const Job *job);
 
-// As of its last epoch; NULL if it has none.
+// Returns the candidates' probabilities after the job's last epoch, or NULL if it has none.
 const cJSON *job_probabilities(const Job *job);
 
 // Adds the line of metrics.jsonl for the epoch that has just ended. The store gives the logits.
@@ -66,7 +67,7 @@ bool job_derive(Job *job, const Experiment *experiment, const cJSON *probabiliti
 // The estimated work of its remaining steps; 0 once it has ended.
 double job_work_left(const Job *job);
 
-// The steps of an epoch are done, but not its validation.
+// True if an epoch's steps are done, but it has not been validated yet.
 bool job_awaits_validation(const Job *job);
 
 // Records that this process trains the job from here on.
@@ -75,7 +76,8 @@ void job_note_worker(Job *job, const Experiment *experiment, const Device *devic
 // The state, as a checkpoint has it and as ranks send it. It refers to the job's metrics.
 cJSON *job_to_json(const Job *job, const Experiment *experiment);
 
-// Takes the metrics out of the state. A failure leaves the job as it was.
+// Restores the job from a state, and takes ownership of the state's metrics. A failure leaves the
+// job as it was.
 bool job_take_state(Job *job, const Experiment *experiment, cJSON *state, Error *error);
 
 void job_free(Job *job);

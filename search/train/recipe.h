@@ -1,12 +1,12 @@
-// All that one training needs to be told. The schedule writes a recipe for each job, so that the
-// code which trains, or reports on training, never asks which phase it is in.
+// Everything that defines one training. The schedule writes a recipe for each job, so that the code
+// which trains, or reports on training, never asks which phase it is in.
 #pragma once
 
 #include "search/experiment/experiment.h"
 
 typedef struct {
     // Its names.
-    const char *phase; // as files and people see it
+    const char *phase; // the phase's name, as in files and messages
     int slot;          // tells it from the other jobs of the phase
     int graph;         // the id of the graph that it trains
     bool is_trial;     // it tries an augmentation, and does not compete with the other graphs
@@ -24,7 +24,7 @@ typedef struct {
     bool keeps_weights; // its trained weights can be exported, so its last checkpoint holds them
     float damping;      // the share by which its outputs are pulled towards the targets' means
 
-    // Where it starts: its first weights, and also its batches, follow from this.
+    // The source of its initial weights, its batches and all its other random numbers.
     Rng rng;
 
     // When it stops. Its last epoch may be short.

@@ -33,7 +33,8 @@ static void scale(Trainer *trainer, ParameterGroup group, float *y, bool accumul
     trainer->backend->scale(trainer->backend, &work);
 }
 
-// The logits' own plan leaves the weights' gradient, v, alone. Its cost term cancels out.
+// The passes at w± use the logits' own plan, which leaves the weights' gradient v intact. The cost
+// term of its objective is the same in both, and cancels out.
 void second_order_differentiate(Trainer *trainer) {
     const SecondOrder *own = &trainer->second_order;
     float *w = trainer->store.groups[GROUP_WEIGHTS].planes[PLANE_VALUE];

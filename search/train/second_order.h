@@ -1,4 +1,4 @@
-// The logits' gradient of second-order DARTS.
+// Computes the logits' gradient for second-order DARTS.
 #pragma once
 
 #include "search/train/trainer.h"

@@ -10,8 +10,8 @@
 
 #include <math.h>
 
-// Gumbel's temperature falls from the first to the second, so that its draws come ever closer to
-// one candidate.
+// Gumbel's temperature falls between these two values during the search, so that its samples come
+// ever closer to a single candidate.
 #define FIRST_TEMPERATURE 4.0
 #define LAST_TEMPERATURE 0.5
 
@@ -28,7 +28,8 @@ static void send_batch(Trainer *trainer, Learner *learner, int step) {
     store_send_rates(&trainer->store, learner->groups, step - first, trainer->steps - first);
 }
 
-// The methods gumbel and dirichlet add noise to the logits, which follows from this draw.
+// Sends the device the random draw and the temperature for the noise that the methods gumbel and
+// dirichlet add to the logits.
 static void send_noise(Trainer *trainer, int step) {
     float *chance = trainer_parameter(trainer, LOWER_CHANCE);
     if (!chance)
@@ -40,7 +41,7 @@ static void send_noise(Trainer *trainer, int step) {
     trainer->backend->upload(trainer->backend, chance, values, sizeof values);
 }
 
-// Only the weights' loss counts as the training loss.
+// Applies the optimiser. Only the weights' loss is added to the training loss.
 static void update(Trainer *trainer, const Learner *learner) {
     const float *loss = learner == &trainer->weights ? plan_output(learner->plan) : NULL;
     store_update(&trainer->store, learner->groups, trainer->loss_sum, loss, trainer->threads);
@@ -103,7 +104,7 @@ typedef struct {
     double step_seconds, validation_seconds, save_seconds; // how long the last of each took
 } Loop;
 
-// Measured in steps. A forward pass is about a third of a step.
+// Estimates a validation's duration, in training steps. A forward pass is about a third of a step.
 static double validation_length(const Recipe *recipe) {
     int cases = recipe->includes_valid ? 0 : recipe->partition->splits[PART_VALID].count;
     return cases / 3.0 / recipe->training->batch_size;
@@ -159,9 +160,9 @@ static bool end_epoch(Loop *loop, Error *error) {
     return ok;
 }
 
-// A step or a validation cannot be cut short, so this looks ahead to the end of the next one. If
-// that takes over a second, a signal might not wait for it, so the job is saved before it as long
-// as saving costs under 1% of the time.
+// Tells whether to save now. A step or a validation cannot be interrupted, so this looks ahead to
+// the end of the next one. If that takes over a second, a signal's deadline might pass during it,
+// so the job is saved first, as long as saving costs under 1% of the time.
 static bool is_save_due(const Loop *loop) {
     const Job *job = loop->job;
     double every = loop->experiment->settings.checkpoint_seconds;

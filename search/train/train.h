@@ -9,7 +9,7 @@
 
 typedef enum {
     EVENT_STEP,
-    EVENT_SAVED, // a checkpoint of an unfinished job
+    EVENT_SAVED, // an unfinished job has saved a checkpoint
     EVENT_ENDED  // the job finished, failed or was skipped, and that is saved
 } Event;
 

@@ -94,8 +94,9 @@ static Relaxation relaxation_of(const Settings *settings, const Arch *arch) {
                                   : (Relaxation){0};
 }
 
-// Damping shrinks the deviation by which the outputs are scaled. The loss is taken before that
-// scaling, so it does not change what the network learns.
+// Lowers the recipe's Arch to a graph. Damping shrinks the deviation by which the outputs are
+// scaled. The loss is taken before that scaling, so damping does not change what the network
+// learns.
 static bool lower_recipe(Network *network, const Recipe *recipe, const Settings *settings,
                          Error *error) {
     Scaling scaling = recipe->partition->scaling;
@@ -110,9 +111,10 @@ static bool lower_recipe(Network *network, const Recipe *recipe, const Settings 
     return ok;
 }
 
-// The host waits for a card after each batch, and a card is faster with more cases at once.
+// Chooses the batch size for validation. A GPU gets larger batches, since the host waits for it
+// after each one.
 static int validation_batch(const Trainer *trainer) {
-    enum { MAX_CASES = 256, MAX_VALUES = 1 << 17 }; // so that it takes little memory
+    enum { MAX_CASES = 256, MAX_VALUES = 1 << 17 }; // these keep its memory small
     const Recipe *recipe = &trainer->recipe;
     int count = recipe->partition->splits[PART_VALID].count, batch = recipe->training->batch_size;
     if (trainer->backend->is_host)

@@ -19,8 +19,8 @@ enum { SECOND_ORDER_FACTORS = 6 };
 // The memory that darts2 adds, on the device; see second_order.c.
 typedef struct {
     Plan *plan;      // differentiates both weights and logits; NULL for other methods
-    float *weights;  // a copy of them
-    float *gradient; // of the logits, while it is summed
+    float *weights;  // a copy of the weights
+    float *gradient; // the logits' gradient, while it is summed
     float *factors;
 } SecondOrder;
 
@@ -40,7 +40,7 @@ typedef struct {
     Evaluator evaluator;
     Tally tally;
     double warmup; // the share of the steps in which only the weights learn
-    int steps;     // the learning rates follow it, and it may change between steps
+    int steps;     // the length of the learning-rate schedule; may change between steps
 } Trainer;
 
 // Release the trainer also after a failure.
@@ -50,7 +50,7 @@ bool trainer_create(Trainer *trainer, const Experiment *experiment, const Recipe
 // A parameter's values on the device, or NULL if there is none of that name.
 float *trainer_parameter(const Trainer *trainer, const char *name);
 
-// Both passes of a plan, on the batch that a learner has last sent.
+// Runs a plan forward and backward, on the batch that a learner has last sent.
 void trainer_differentiate(Trainer *trainer, Plan *plan, const Learner *batch);
 
 // Scores the network on the validation split.

@@ -72,7 +72,7 @@ bool ranks_gather(const Experiment *experiment, const Folder *folder, Error *err
         ok = ok && check_ready(experiment, ready, rank, error);
         cJSON_Delete(ready);
     }
-    // Only now may the others speak, so that nothing but `ready` comes above.
+    // The other ranks send nothing more until `begin`, so the loop above sees only `ready`.
     if (ok)
         message_send_to_all(message_create("begin"));
     return ok;
@@ -94,7 +94,7 @@ char *ranks_await_folder(void) {
 
 // A job from rank 0.
 typedef struct {
-    Job job; // first, so that the workers' Job leads back here
+    Job job; // must come first, so that a Job pointer can be cast to a RemoteJob
     Arch arch;
     int ticket;
     double reported_at;
@@ -139,7 +139,7 @@ static bool read_job(RemoteJob *remote, const Experiment *experiment, const Fold
     return job_take_state(&remote->job, experiment, state, error);
 }
 
-// Returns the job if it could not start.
+// Starts the job in a `train` message. Returns NULL, or the job if it could not start.
 static Job *start_remote_job(Workers *workers, const Folder *folder, const cJSON *message) {
     const Experiment *experiment = workers->experiment;
     RemoteJob *remote = NEW(RemoteJob, 1);
@@ -164,7 +164,8 @@ static void send_trouble(const Workers *workers) {
     message_send(0, message);
 }
 
-// Rank 0 must learn of a failure before the job's `done`, or it would take the round for complete.
+// Trains the jobs that rank 0 sends, until it says `leave`. A failure is reported before the job's
+// `done`, or rank 0 would take the round for complete.
 static void serve_jobs(Workers *workers, const Folder *folder) {
     bool told_stop = false, told_failure = false;
     for (bool dismissed = false; !dismissed;) {

@@ -29,12 +29,13 @@ cJSON *message_receive(int *rank);
 // On rank 0: has the others open the run, and checks that they see the same config and data.
 bool ranks_gather(const Experiment *experiment, const Folder *folder, Error *error);
 
-// On rank 0, last of all, whatever has happened.
+// On rank 0: tells the other ranks to exit. Call it last, even after a failure.
 void ranks_dismiss(void);
 
 // On the others: the run folder to open, or NULL if rank 0 gave up before it had one.
 char *ranks_await_folder(void);
 
-// Then this, until they are dismissed. With a `failure` to open the run, there is no experiment.
+// On the others: trains rank 0's jobs until dismissed. If `failure` is set, the run could not be
+// opened, and this only reports that.
 void ranks_serve(const Experiment *experiment, const Folder *folder, const Error *failure,
                  atomic_int *stop);

@@ -8,12 +8,12 @@
 
 typedef struct {
     Workers workers;
-    Job *jobs; // a job's place here is its ticket
+    Job *jobs; // a job's index here is its `ticket` in messages
     Job **queue;
     int count, next, running;
     int slots, threads_per_job; // a rank trains `slots` jobs at once
-    double deadline;            // or 0
-    int *loads;                 // how many it has, by rank
+    double deadline;            // a time of the clock, or 0 for none
+    int *loads;                 // the number of running jobs on each rank
 } Round;
 
 static void send_job(Round *round, int rank, const Job *job) {
@@ -41,7 +41,7 @@ static double allowance_of_next(const Round *round) {
     return !round->deadline ? 0 : each > instant ? each : round->next < at_once ? instant : -1;
 }
 
-// Each goes to the rank that has the fewest.
+// Starts queued jobs while there is room, each on the rank that is running the fewest.
 static void hand_out(Round *round) {
     while (round->next < round->count && !supervisor_must_stop(round->workers.supervisor)) {
         int idlest = 0;
@@ -80,7 +80,7 @@ static bool take_message(Round *round, int rank, const cJSON *message, Error *er
            supervisor->notify(supervisor->state, event, job, error);
 }
 
-// False if nothing has happened.
+// Handles one ended local job, or one message from another rank. False if there is neither.
 static bool take_news(Round *round) {
     if (workers_collect(&round->workers)) {
         count_load(round, 0, -1);
@@ -109,7 +109,7 @@ static void lead(Round *round) {
     }
 }
 
-// The longest go first, so that the workers end together.
+// Sorts the longest jobs first, so that the workers end at about the same time.
 static int compare_work_left(const void *left, const void *right) {
     double a = job_work_left(*(Job *const *)left), b = job_work_left(*(Job *const *)right);
     return (a < b) - (a > b);

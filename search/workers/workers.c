@@ -9,7 +9,7 @@ struct Worker {
     Workers *workers;
     Job *job;
     const Device *device;
-    int threads; // among which it may split each step
+    int threads; // the threads among which it may split each step
     pthread_t thread;
     bool has_ended;
     Worker *next;

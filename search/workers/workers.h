@@ -10,7 +10,7 @@ typedef struct {
     Supervisor *supervisor; // its lock guards the rest
     Worker *first;
     bool failed;
-    Error error; // the first failure's
+    Error error; // the first failure
     pthread_cond_t ended;
 } Workers;
 
@@ -24,11 +24,11 @@ void workers_fail(Workers *workers, const Error *error);
 // which counts as a failure.
 bool workers_start(Workers *workers, Job *job, int threads);
 
-// A job whose worker has ended, or NULL. Each comes once.
+// Returns a job whose worker has ended, or NULL. Each job is returned once.
 Job *workers_collect(Workers *workers);
 
 // Returns when a worker ends, and at the latest after that many seconds.
 void workers_wait(Workers *workers, double seconds);
 
-// For when every job has been collected. False after a failure.
+// Releases the lock, once every job has been collected. Returns false if any worker failed.
 bool workers_end(Workers *workers, Error *error);

@@ -32,8 +32,8 @@ typedef struct {
 
 enum { HEAD_BYTES = 1 << 16 };
 
-// X(name) for a read_name.c with is_name and read_name. The first that matches is taken, and else
-// the file is a table. CIFAR has no magic number, so it comes last.
+// Each X(name) stands for a read_name.c that defines is_name and read_name. The first match wins,
+// and any other file is a table. CIFAR has no magic number, so it comes last.
 #define FORMATS(X) X(npy) X(npz) X(idx) X(image) X(arff) X(ts) X(cifar)
 
 #define X(name) \
@@ -49,7 +49,7 @@ bool head_starts_with(Head head, const char *magic);
 // The first line that is neither empty nor a comment, and all that follows it.
 const char *head_skip_comments(Head head);
 
-// Sets all but the array's data.
+// Reads an IDX header into the array's type and shape, and leaves its data NULL.
 bool idx_read_header(Stream *stream, Array *array, Error *error);
 
 // Emits the cases of an array [cases, ...] whose header has been read.
@@ -59,6 +59,6 @@ bool read_array_cases(Reader *reader, Stream *stream, const Array *header, Axes 
 bool read_array_labels(Reader *reader, Stream *stream, const Array *header, Error *error);
 bool read_label_file(Reader *reader, const char *path, Error *error);
 
-// For a format without labels: unless the user named their file, reads `sibling`, which may be
-// NULL.
+// Reads the labels from the file `sibling`, which may be NULL, unless the user named a label file.
+// It serves the formats that hold no labels.
 bool read_labels_beside(Reader *reader, const char *sibling, Error *error);

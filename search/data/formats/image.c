@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <jerror.h> // both after stdio.h
+#include <jerror.h> // both must come after stdio.h
 #include <jpeglib.h>
 
 static size_t row_bytes(const Image *image) {
@@ -98,7 +98,8 @@ static void on_jpeg_error(j_common_ptr state) {
     longjmp(jpeg->escape, 1);
 }
 
-// After most warnings libjpeg makes up the missing pixels. These two leave the image whole.
+// Treats libjpeg's warnings as errors, since after most it invents the missing pixels. The two that
+// are let through leave the image whole.
 static void on_jpeg_message(j_common_ptr state, int level) {
     int code = state->err->msg_code;
     if (level < 0 && code != JWRN_EXTRANEOUS_DATA && code != JWRN_JFIF_MAJOR)
@@ -152,7 +153,7 @@ static float sample_at(const Image *image, size_t index) {
     return image->bytes == 1 ? (float)bytes[0] : (float)(bytes[0] << 8 | bytes[1]) / 257;
 }
 
-// One channel of a row. Grey is ITU-R 601's luma.
+// Reads one channel of a row as floats. Colour is converted to grey by ITU-R 601's luma.
 static void read_line(const Image *image, int y, int channel, int channels, float *line) {
     bool is_colour = image->channels >= 3, has_alpha = image->channels % 2 == 0;
     for (int x = 0; x < image->width; x++) {
@@ -166,7 +167,8 @@ static void read_line(const Image *image, int y, int channel, int channels, floa
     }
 }
 
-// A triangle filter that widens when it shrinks, so that every pixel counts.
+// Resamples a line with a triangle filter, which widens when downscaling so that every pixel
+// counts.
 static void resample(const float *from, int count, size_t step, float *to, int wanted) {
     float scale = (float)count / (float)wanted, reach = fmaxf(scale, 1);
     for (int i = 0; i < wanted; i++) {

@@ -7,7 +7,7 @@
 typedef struct {
     int height, width;
     int channels;          // 1 grey, 2 with alpha, 3 colour, 4 with alpha
-    int bytes;             // of a sample: 1, or 2 with the high one first
+    int bytes;             // per sample: 1, or 2 in big-endian order
     unsigned char *pixels; // [height][width][channels]; release with free(), also after a failure
 } Image;
 

@@ -15,16 +15,16 @@ typedef enum { TYPE_NUMERIC, TYPE_NOMINAL, TYPE_TEXT, TYPE_RELATIONAL } Type;
 
 typedef struct {
     Type type;
-    int target; // its place in a data.label of several, or NONE
+    int target; // its index in data.label if that lists several, or NONE
 } Attribute;
 
 typedef struct {
     Reader *reader;
     Attribute *attributes;
     int count, numeric_count;
-    int label, relational;        // attributes, or NONE
-    int inner_count;              // of the relational attribute
-    bool is_inner, is_label_sure; // while the attributes are read
+    int label, relational;        // indices of attributes, or NONE
+    int inner_count;              // the attributes nested in the relational one
+    bool is_inner, is_label_sure; // state for reading the header
     long cases;
     Floats floats;
 } Arff;

@@ -1,4 +1,4 @@
-// The cases and the labels in arrays, whichever format holds them.
+// Reads cases from an array, whichever format holds it.
 #include "base/numbers.h"
 #include "base/system.h"
 #include "search/data/formats/formats.h"
@@ -14,7 +14,7 @@ typedef struct {
     Reader *reader;
     Stream *stream;
     Axes axes;
-    size_t count; // cases
+    size_t count; // the number of cases
     Array one;    // the current case, row-major
     Floats floats;
 } Walk;
@@ -44,7 +44,7 @@ static size_t transpose_index(Shape shape, size_t index) {
     return place;
 }
 
-// `block` is [values of a case][count].
+// Emits `count` cases from `first` on, in one pass. `block` has room for [values of a case][count].
 static bool walk_block(Walk *walk, size_t first, size_t count, char *block, Error *error) {
     size_t size = walk->one.type.size, length = shape_count(walk->one.shape);
     for (size_t i = 0; i < length; i++) {

@@ -34,7 +34,7 @@ bool is_cifar(Head head) {
     return !is_text && (head_fits(&cifar_10, head) || head_fits(&cifar_100, head));
 }
 
-// Very dark images fit both, and then the size tells.
+// Tells CIFAR-10 from CIFAR-100. Very dark images fit both, and then the file's size decides.
 static const Variant *variant_of(Head head, size_t size) {
     bool is_larger = !head_fits(&cifar_10, head) ||
                      (head_fits(&cifar_100, head) && size % record_bytes(&cifar_100) == 0);

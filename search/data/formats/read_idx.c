@@ -31,7 +31,8 @@ bool idx_read_header(Stream *stream, Array *array, Error *error) {
     return true;
 }
 
-// MNIST's convention: train-images-idx3-ubyte goes with train-labels-idx1-ubyte. Else NULL.
+// Returns the label file's path by MNIST's convention, or NULL: train-images-idx3-ubyte goes with
+// train-labels-idx1-ubyte.
 static char *sibling_labels(const char *path) {
     const char *slash = strrchr(path, '/'), *images = strstr(slash ? slash : path, "images");
     const char *rank = images ? strstr(images, "idx3") : NULL;

@@ -38,8 +38,8 @@ static int median(int *sizes, int count) {
     return MAX(1, sizes[count / 2]);
 }
 
-// The median height and width, and colour if any image has it. A damaged image is reported when its
-// turn comes.
+// Chooses the shape for all images: the median height and width, and colour if any image has it.
+// Damaged images are skipped here, and reported when they are read.
 static Shape survey_shape(const Files *files) {
     int *heights = NEW(int, files->count), *widths = NEW(int, files->count), count = 0;
     bool is_colour = false;

@@ -15,7 +15,7 @@ static bool is_number(const char *text) {
     return value_parse(text, '.', &value) == VALUE_NUMBER;
 }
 
-// A column before the labels must count the rows, or else it may stand for another order.
+// A column before the labels must be a row counter. Any other ids might imply a different order.
 static bool check_row(const Rows *rows, long number, long *start, Error *error) {
     double index = -1;
     if (rows->count == 2 && text_to_number(rows->fields[0], &index) && number == 0)
@@ -25,7 +25,7 @@ static bool check_row(const Rows *rows, long number, long *start, Error *error) 
                        "data.task: regression");
 }
 
-// A word above numbers is a header too.
+// The first row is a header if it has a name such as "label", or is a word above numbers.
 static bool is_header(const Rows *rows, Head head) {
     const char *name = rows->fields[rows->count - 1],
                *next = head.bytes + strcspn(head.bytes, "\r\n");
@@ -79,7 +79,8 @@ static bool read_array_targets(Reader *reader, Stream *stream, Array array, Erro
     return ok;
 }
 
-// Rows of zeros and ones stand for classes, and any others for several targets.
+// Handles labels with several columns. Zeros and ones are refused as one-hot classes, and other
+// values are taken for regression targets.
 static bool refuse_one_hot(Reader *reader, Stream *stream, Array array, Error *error) {
     bool ok = array_read(&array, stream, error), is_binary = true;
     for (size_t i = 0; ok && !array_is_text(&array) && i < shape_count(array.shape); i++)

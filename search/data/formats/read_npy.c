@@ -11,7 +11,7 @@ bool is_npy(Head head) {
     return head_starts_with(head, NPY_MAGIC);
 }
 
-// X_train.npy goes with y_train.npy or Y_train.npy. Else NULL.
+// Returns the label file's path, or NULL: X_train.npy goes with y_train.npy or Y_train.npy.
 static char *sibling_labels(const char *path) {
     char *sibling = text_format("%s", path), *name = basename(sibling);
     if (tolower((unsigned char)name[0]) == 'x' && !isalpha((unsigned char)name[1]))

@@ -4,7 +4,7 @@
 #include "search/data/io/npz.h"
 
 typedef struct {
-    Part part; // PART_COUNT for names that serve any
+    Part part; // PART_COUNT if the names serve any part
     const char *values, *labels;
 } Pair;
 
@@ -66,7 +66,7 @@ static bool read_labels(Reader *reader, zip_t *archive, const Pair *pair, int ca
     return ok || FAIL_IN(error, "array %s", pair->labels);
 }
 
-// The size is checked first, so that no time goes into the labels of what cannot be read.
+// Checks the values' size first, so that no time is spent on the labels of an unreadable array.
 static bool read_pair(Reader *reader, zip_t *archive, const Pair *pair, Error *error) {
     Stream stream;
     Array header;

@@ -11,7 +11,7 @@ typedef struct {
     Reader *reader;
     bool has_labels, has_timestamps, has_equal_lengths;
     Labels declared;
-    Shape first; // of the first case
+    Shape first; // the first case's shape
     long count;
     Floats floats;
 } Ts;

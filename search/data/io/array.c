@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LARGE = 1 << 24 }; // bytes that are worth asking the system about
+enum { LARGE = 1 << 24 }; // beyond this many bytes, free memory is checked first
 
 bool array_check_size(const Array *header, const Stream *stream, Error *error) {
     double bytes = header->type.size;
@@ -66,7 +66,7 @@ static double half_to_double(uint64_t bits) {
     return bits >> 15 ? -magnitude : magnitude;
 }
 
-// With the sign extended, for a signed integer.
+// Returns an element's bits, sign-extended if it is a signed integer.
 static uint64_t bits_at(const Array *array, size_t index) {
     ElementType type = array->type;
     const unsigned char *bytes = (unsigned char *)element_at(array, index);

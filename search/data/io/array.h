@@ -29,7 +29,7 @@ bool array_is_text(const Array *array);
 
 // These take a row-major index. A number's text is exact.
 double array_number(const Array *array, size_t index);
-int64_t array_integer(const Array *array, size_t index); // of integers or booleans
+int64_t array_integer(const Array *array, size_t index); // not for floats or text
 Phrase array_text(const Array *array, size_t index);
 
 // Converts `count` numbers of a row-major array, from the first. False if any comes out infinite.

@@ -1,4 +1,4 @@
-// The most that the readers take. docs/data.md states the same figures.
+// The limits on what the readers accept. docs/data.md states the same figures.
 #pragma once
 
 enum {

@@ -37,7 +37,7 @@ bool lines_next(Lines *lines, char **line, Error *error) {
     for (;;) {
         if (lines->buffer)
             stop = lines->start + strcspn(lines->buffer + lines->start, "\r\n");
-        if (lines->buffer && (stop + 1 < lines->end || lines->at_end)) // a CR's LF is in sight
+        if (lines->buffer && (stop + 1 < lines->end || lines->at_end)) // so a CRLF is never split
             break;
         if (!refill(lines, error))
             return false;
@@ -57,7 +57,7 @@ bool lines_next_content(Lines *lines, char **line, Error *error) {
     while (lines_next(lines, line, error)) {
         if (*line)
             *line = line_trim(*line);
-        if (!*line || !strchr("#%", **line)) // which also finds the NUL of an empty line
+        if (!*line || !strchr("#%", **line)) // strchr also matches an empty line's NUL
             return true;
     }
     return false;

@@ -3,12 +3,12 @@
 
 #include "search/data/io/stream.h"
 
-enum { LINE_SLACK = 4 }; // bytes that may be read from any place in a line
+enum { LINE_SLACK = 4 }; // bytes that can safely be read from any position in a line
 
-// Starts as {stream}, at the stream's first byte.
+// Initialise it as {stream}, with the stream at its first byte.
 typedef struct {
     Stream *stream;
-    long number; // of the last line given, from 1
+    long number; // the number of the last line returned, from 1
     char *buffer;
     size_t start, end, capacity; // the bytes from start to end are yet to be given
     bool at_end;
@@ -17,7 +17,7 @@ typedef struct {
 // The line is NULL at the end. It may be changed, and lasts until the next call.
 bool lines_next(Lines *lines, char **line, Error *error);
 
-// Likewise, trimmed, and passing over empty lines and comments, which start with # or %.
+// Like lines_next, but trims the line, and skips empty lines and comments, which start with # or %.
 bool lines_next_content(Lines *lines, char **line, Error *error);
 
 void lines_free(Lines *lines);

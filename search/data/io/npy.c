@@ -19,7 +19,7 @@ static const char *value_of(const char *dict, const char *quoted_key) {
     return at + strspn(at, ": ");
 }
 
-// As in '<f4'.
+// Parses an element type such as '<f4'.
 static bool parse_type(const char *text, ElementType *type, Error *error) {
     if (text[0] != '\'' || strlen(text) < 4)
         return FAIL(error, "it is a structured array, or its header is damaged");
@@ -35,7 +35,7 @@ static bool parse_type(const char *text, ElementType *type, Error *error) {
     return true;
 }
 
-// As in (4000, 40).
+// Parses a shape such as (4000, 40).
 static bool parse_shape(const char *text, Shape *shape, Error *error) {
     *shape = (Shape){0};
     if (*text++ != '(')

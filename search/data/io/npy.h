@@ -8,11 +8,11 @@
 #define NPY_MAGIC "\x93NUMPY"
 enum { NPY_MAGIC_SIZE = 6 };
 
-// Sets all but the array's data.
+// Reads the header into the array's type, shape and order, and leaves its data NULL.
 bool npy_read_header(Stream *stream, Array *array, Error *error);
 
-// As in ElementType.
+// Returns NumPy's letter for a type, as in ElementType.kind.
 char npy_kind(DataType type);
 
-// Everything before the values of a row-major array. Returns its size.
+// Writes the header of a row-major array, and returns its size.
 size_t npy_format_header(DataType type, Shape shape, char header[256]);

@@ -55,7 +55,8 @@ zip_t *npz_open(const char *path, Error *error) {
     return archive;
 }
 
-// An exact match comes first: it is hashed, and names may differ only in case.
+// Finds an entry. It tries an exact match first, which is faster, and right if two names differ
+// only in case.
 static zip_int64_t locate(zip_t *archive, const char *name, const char *suffix) {
     char *entry = text_format("%s%s", name, suffix);
     zip_int64_t index = zip_name_locate(archive, entry, 0);
@@ -125,7 +126,7 @@ NpzWriter npz_begin(void) {
     return writer;
 }
 
-// Takes over the data.
+// Adds an uncompressed entry, and takes ownership of `data`.
 static void add_entry(NpzWriter *writer, const char *entry, char *data, size_t size) {
     zip_source_t *source =
         data && !writer->failed ? zip_source_buffer(writer->archive, data, size, 1) : NULL;
@@ -152,7 +153,7 @@ void npz_add_floats(NpzWriter *writer, const char *name, Shape shape, const floa
 
 void npz_add_text(NpzWriter *writer, const char *entry, const char *text) {
     add_entry(writer, entry, strdup(text), strlen(text));
-} // NOLINT(clang-analyzer-unix.Malloc): likewise
+} // NOLINT(clang-analyzer-unix.Malloc): libzip frees the copy
 
 static bool read_back(zip_source_t *memory, Bytes *bytes) {
     zip_stat_t status;

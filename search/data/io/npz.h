@@ -6,13 +6,13 @@
 
 #include <zip.h>
 
-// NULL on failure. Close with zip_discard.
+// Opens an archive, or returns NULL. Close it with zip_discard.
 zip_t *npz_open(const char *path, Error *error);
 
-// Likewise, for a file that is already open. Messages leave out the path.
+// Like npz_open, for a file that is already open. Its messages leave out the path.
 zip_t *npz_open_stream(Stream *stream, const char *path, Error *error);
 
-// Names are matched in any case, and arrays' are given without ".npy".
+// Names are matched in any case. Give an array's name without ".npy".
 bool npz_has_array(zip_t *archive, const char *name);
 bool npz_read_array(zip_t *archive, const char *name, Array *array, Error *error);
 

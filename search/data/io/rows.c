@@ -48,7 +48,7 @@ static bool split_at_spaces(Rows *rows, char *at, Error *error) {
     }
 }
 
-// Without branches, which fields of uneven lengths would keep mispredicting.
+// Splits a line without branching on its bytes, since uneven fields defeat the branch predictor.
 static bool split_at_delimiter(Rows *rows, char *line, Error *error) {
     char delimiter = rows->delimiter;
     size_t length = strlen(line);
@@ -122,7 +122,7 @@ static bool split_quoted(Rows *rows, char *line, Error *error) {
     return !rows->too_long || FAIL(error, "not enough memory for line %ld", rows->line);
 }
 
-// A mark within a field, as in 5" disk, is part of it.
+// True if a field starts with a quote. A quote within a field, as in 5" disk, is plain text.
 static bool has_quoted_field(const char *line, char delimiter) {
     for (const char *mark = strchr(line, '"'); mark; mark = strchr(mark + 1, '"')) {
         const char *start = mark;

@@ -9,7 +9,7 @@
 typedef struct {
     Lines lines;
     char delimiter; // a space stands for any run of spaces and tabs
-    long line;      // on which the current row starts
+    long line;      // the line on which the current row starts
     char **fields;  // they may be changed, and last until the next row
     int count, capacity;
 

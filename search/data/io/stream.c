@@ -14,7 +14,7 @@
 
 enum { CHUNK = 1 << 16 };
 
-// Takes over the descriptor.
+// Takes ownership of the descriptor, and closes it on failure.
 static bool open_descriptor(Stream *stream, int descriptor) {
     struct stat status;
     *stream = (Stream){.file = fstat(descriptor, &status) == 0 ? gzdopen(descriptor, "rb") : NULL};

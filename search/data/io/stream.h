@@ -13,7 +13,7 @@ typedef struct {
     zip_int64_t index;
     zip_file_t *entry;
     size_t position;
-    size_t size; // SIZE_MAX if only unpacking would tell
+    size_t size; // SIZE_MAX for a gzipped file, whose size is not known
 } Stream;
 
 bool stream_open(Stream *stream, const char *path, Error *error);
@@ -26,7 +26,7 @@ bool stream_read(Stream *stream, void *data, size_t size, size_t *got, Error *er
 bool stream_read_exactly(Stream *stream, void *data, size_t size, Error *error);
 bool stream_skip(Stream *stream, size_t size, Error *error);
 
-// Fails if bytes are left. Only this verifies a checksum.
+// Fails if bytes are left. Only reading to the end, as this does, verifies a checksum.
 bool stream_check_end(Stream *stream, Error *error);
 
 bool stream_rewind(Stream *stream, Error *error);

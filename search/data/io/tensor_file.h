@@ -3,8 +3,8 @@
 
 #include "nn/value.h"
 
-// NumPy's .npy, in either byte order and axis order, or ONNX's .pb.
+// Reads NumPy's .npy, in either byte order and axis order, or ONNX's .pb.
 bool tensor_file_read(const char *path, Value *value, Error *error);
 
-// As .npy; atomic.
+// Writes the tensor as .npy, and replaces the file atomically.
 bool tensor_file_write(const char *path, Value value, Error *error);

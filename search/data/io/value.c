@@ -12,7 +12,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MAX_DIGITS = 19 }; // that 64 bits always hold
+enum { MAX_DIGITS = 19 }; // the decimal digits that always fit in 64 bits
 
 static const double powers_of_ten[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
                                        1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19,
@@ -25,15 +25,16 @@ static const char *add_digits(const char *text, uint64_t *number) {
     return text;
 }
 
-// A float drops the last 29 bits of a double. Far from half of that, an error of a few units in
-// the last place cannot change the rounding.
+// Converting a double to a float drops 29 bits. If those are far from the halfway point, an error
+// of a few units in the last place cannot change the rounding.
 static bool rounds_safely(double number) {
     uint64_t bits;
     memcpy(&bits, &number, sizeof bits);
     return labs((long)(bits & ((1 << 29) - 1)) - (1 << 28)) > 8;
 }
 
-// Several times as fast as strtod. False for whatever it cannot be sure of.
+// Parses a plain decimal several times as fast as strtod. Returns false if it cannot guarantee the
+// same result.
 static inline bool parse_quickly(const char *text, char mark, float *value) {
     bool negative = *text == '-';
     uint64_t mantissa = 0, power = 0;
@@ -110,7 +111,8 @@ bool value_read(const char *text, char mark, float *value, Error *error) {
     return !isinf(*value) || FAIL(error, "'%.40s' is infinite, or too large for float32", text);
 }
 
-// One to three digits, as pixels have. Their lengths vary at random, so this does without branches.
+// Parses one to three digits, such as a pixel value. It avoids branching on the length, which
+// varies at random.
 static inline bool parse_short(const char *text, float *value) {
     uint32_t word;
     memcpy(&word, text, sizeof word);
@@ -118,7 +120,8 @@ static inline bool parse_short(const char *text, float *value) {
     uint32_t ends = (word - 0x01010101) & ~word & 0x80808080; // the lowest bit marks the first NUL
     if (!ends || !text[0])
         return false;
-    uint32_t digits = (word ^ 0x30303030) << (32 - (__builtin_ctz(ends) & ~7)); // the last on top
+    // The last digit in the top byte.
+    uint32_t digits = (word ^ 0x30303030) << (32 - (__builtin_ctz(ends) & ~7));
     *value = (float)((digits >> 8 & 255) * 100 + (digits >> 16 & 255) * 10 + (digits >> 24));
     return (((digits + 0x76767676) | digits) & 0x80808080) == 0; // each byte is below 10
 }

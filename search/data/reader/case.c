@@ -60,11 +60,11 @@ bool case_arrange(Case *item, const ReadOptions *options, Shape expected, Floats
         return FAIL(error, "data.shape %s needs %zu values for each case, but there are %zu",
                     shape_phrase(shape).text, shape_count(shape), shape_count(stored));
     if (stored.rank == 1 && expected.rank && shape_count(expected) == shape_count(stored))
-        shape = expected; // a flattened row
+        shape = expected; // the case was stored as a flattened row
     if (item->axes == AXES_AUTO)
         item->axes = options->axes != AXES_AUTO ? options->axes
                                                 : guess_axes(stored, shape.rank ? shape : expected);
-    if (stored.rank == 1 && shape.rank && item->axes == AXES_CHANNELS_LAST) // an interleaved row
+    if (stored.rank == 1 && shape.rank && item->axes == AXES_CHANNELS_LAST) // interleaved channels
         item->shape = shape_join(shape_tail(shape, 1), SHAPE(shape.dims[0]));
     if (item->shape.rank == 1 || item->axes == AXES_NO_CHANNELS)
         item->shape = shape_join(SHAPE(1), stored);

@@ -10,10 +10,10 @@ typedef struct {
     Axes axes;            // AXES_AUTO where the format does not say
     float *values;        // NaN marks a gap; whoever gets the case may change them
     int label;            // an id among the reader's labels, or NO_LABEL
-    const float *targets; // in place of the label, if the task has targets; or NULL
+    const float *targets; // replaces the label in regression; otherwise NULL
     int group;            // an id among the reader's groups, or NO_GROUP
     long row;             // the case's number in its file, or its first row's in a log; from 1
-    long start;           // of a window: the number of rows before it, in all files
+    long start;           // for a window, the number of rows before it in all files
     const char *id;
 } Case;
 

@@ -1,4 +1,4 @@
-// What a reader does for a format: it takes labels, groups and notes, and passes each case on.
+// The functions by which a format passes labels, groups, notes and cases to the reader.
 #pragma once
 
 #include "search/data/reader/reader.h"
@@ -19,22 +19,24 @@ bool reader_expect_targets(Reader *reader, size_t count, const char *const *name
 // Fails unless the text is a finite number.
 bool target_read(const char *text, char mark, float *target, Error *error);
 
-// As labels_add, but a number with a fraction is a class if the user has said so.
+// Like labels_add, but accepts a fractional number as a class if the user asked for classification.
 bool reader_add_label(Reader *reader, Labels *labels, const char *text, int *id, Error *error);
 
-// A label's id. Numbers are spelled one way unless `verbatim`.
+// Finds or adds a label, and gives its id. Whole numbers are normalised unless `verbatim` is set.
 bool reader_label(Reader *reader, const char *text, bool verbatim, int *id, Error *error);
 
 // Sets a case's label or target, if it is wanted, from text in which ? means that it is missing.
 bool reader_annotate(Reader *reader, Case *item, const char *text, Error *error);
 
-// The same for the name of a folder, which as a class is taken exactly as it is spelled.
+// Like reader_annotate, for a folder's name. As a class, the name is taken exactly as it is
+// spelled.
 bool reader_annotate_name(Reader *reader, Case *item, const char *name, Error *error);
 
-// Adds `case_targets` to those that are stored apart.
+// Appends `case_targets` to the list of targets from a separate label file.
 void reader_list_targets(Reader *reader);
 
-// Gives a case the next of the labels or targets that are stored apart, which belong to `things`.
+// Gives a case the next label or targets from a separate label file. `things` is "cases" or "rows",
+// for the message if the labels run out.
 bool reader_take_label(Reader *reader, const char *things, Case *item, Error *error);
 
 bool reader_group(Reader *reader, const char *text, int *id, Error *error);
@@ -45,7 +47,7 @@ bool reader_expect(const Reader *reader, double count, Shape shape, Error *error
 // Adds to the notes, but only for the first file.
 PRINTF_LIKE(2) void reader_note(Reader *reader, const char *format, ...);
 
-// A case without a label or a group.
+// Makes a case that has no label or group yet.
 Case case_of(float *values, Shape shape, Axes axes, long row);
 
 bool reader_emit(Reader *reader, Case item, Error *error);

@@ -12,7 +12,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MAX_DEPTH = 8 }; // also ends a loop of links
+enum { MAX_DEPTH = 8 }; // this also ends a loop of symbolic links
 
 static const char *keep(Files *files, const char *text) {
     return pool_adopt(&files->pool, text_format("%s", text));
@@ -33,7 +33,8 @@ static bool holds_test_beside(const char *folder) {
     return found;
 }
 
-// Files take the name of the folder just below the one that was given, however deep they lie.
+// Adds a folder's files recursively. However deep a file lies, its `folder` is the one directly
+// below the folder that the user gave.
 static bool add_folder(Files *files, const char *folder, const char *name, int depth,
                        Error *error) {
     if (depth > MAX_DEPTH)
@@ -66,7 +67,7 @@ static bool has_image_name(const File *file) {
     return fnmatch("*.@(png|jpg|jpeg)?(.gz)", file->path, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
-// Folders of images gather licences, lists and thumbnail caches.
+// If there are any images, drops the other files, such as licences, lists and thumbnail caches.
 static void keep_images_if_any(Files *files, int first) {
     int kept = first;
     for (int i = first; i < files->count; i++)
@@ -92,7 +93,7 @@ static bool add_path(Files *files, const char *path, Error *error) {
     return files->count > first || FAIL(error, "%s is a folder without files", path);
 }
 
-// The folders that exist stand for themselves, even if their names hold brackets.
+// Escapes the leading folders of a pattern that exist, so that glob takes their names literally.
 static char *escape_existing(const char *pattern) {
     size_t literal = 0;
     for (const char *slash = strchr(pattern, '/'); slash; slash = strchr(slash + 1, '/')) {
@@ -143,7 +144,7 @@ bool files_expand(Files *files, Names paths, Error *error) {
     return true;
 }
 
-// "" if there is no such file.
+// Returns a file's device and inode as text, or "" if there is no such file.
 static Phrase identity_of(const char *path) {
     struct stat status;
     return stat(path, &status) == 0

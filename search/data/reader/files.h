@@ -13,8 +13,8 @@ typedef struct {
 typedef struct {
     File *items;
     int count;
-    int passed_over;      // files that lie among images, and are none
-    size_t shared_length; // of the folders that start all paths
+    int passed_over;      // the number of other files that were skipped among images
+    size_t shared_length; // the length of the folder prefix that all paths share
     Pool pool;
 } Files;
 
@@ -25,7 +25,7 @@ bool files_expand(Files *files, Names paths, Error *error);
 // True if both paths lead to the same file.
 bool files_are_one(const char *a, const char *b);
 
-// A file that both hold, or NULL.
+// Returns a file that is in both lists, or NULL.
 const char *files_find_shared(const Files *a, const Files *b);
 
 void files_free(Files *files);

@@ -8,7 +8,7 @@ const char *group_name(const Reader *reader, int id) {
     return reader->groups.names[id] + (is_path ? reader->files.shared_length : 0);
 }
 
-// A file also goes by its name alone, with or without the extension.
+// True if the word is the file's base name, with or without its extension.
 static bool is_short_for(const char *word, const char *name) {
     const char *base = basename(name);
     size_t length = strlen(word);

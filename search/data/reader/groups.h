@@ -3,7 +3,7 @@
 
 #include "search/data/reader/reader.h"
 
-// For a path, without the folders that all of the source's files share.
+// Returns a group's name. A path loses the leading folders that all of the source's files share.
 const char *group_name(const Reader *reader, int id);
 
 // The id of the one group that a word or its path stands for, or NO_GROUP.

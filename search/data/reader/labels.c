@@ -15,7 +15,7 @@ struct Spelling {
     int id;
 };
 
-// A long double tells all 64-bit integers apart.
+// Parses as a long double, which can tell all 64-bit integers apart.
 static bool is_finite_number(const char *text, long double *number) {
     double rounded;
     if (!text_to_number(text, &rounded) || !isfinite(rounded))

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "search/data/io/limits.h"
 
-enum { MANY_CLASSES = 20 }; // more may be a column of values, taken for the labels
+enum { MANY_CLASSES = 20 }; // with more, the label column may really hold measurements
 
 // A zeroed Labels is empty.
 typedef struct {
@@ -12,25 +12,26 @@ typedef struct {
     int count;
     int *slots; // a hash table of ids plus 1, at most half full
     size_t slot_count;
-    struct Spelling *spellings; // recent texts by their hash, since most rows repeat one
+    struct Spelling *spellings; // a cache of recent texts, since most rows repeat one
 } Labels;
 
 // Gives a name's id, and adds the name if it is new.
 int labels_intern(Labels *labels, const char *name);
 
-// Likewise, within the limits for labels.
+// Like labels_intern, but checks the name and the limit on the number of classes.
 bool labels_add_name(Labels *labels, const char *name, int *id, Error *error);
 
-// Likewise, for text that may spell a number: 1, 1.0 and 1e+00 are one label.
+// Like labels_add_name, but normalises numbers, so that 1, 1.0 and 1e+00 are one label.
 bool labels_add(Labels *labels, const char *text, int *id, Error *error);
 
-// The one spelling of a whole number; any other text as it is.
+// Returns the canonical spelling of a whole number, and any other text unchanged.
 Phrase labels_spell(const char *text);
 
-// Empty, ? or NaN. Words such as "none" and "null" are often classes.
+// True for "", "?" and NaN. Words such as "none" and "null" are not missing: they are often
+// classes.
 bool label_is_missing(const char *text);
 
-// Gives a number that has a decimal comma a point instead, in place. Returns the text.
+// Replaces the decimal comma of a number with a point, in place. Returns the text.
 const char *label_with_point(char *text, char mark);
 
 // A name's id, or -1.

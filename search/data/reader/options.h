@@ -32,13 +32,13 @@ extern const char *const axes_names[], *const delimiter_names[], *const decimal_
 
 // A column is given by its name, or by its number from 1.
 typedef struct {
-    Names label;       // several are targets; one may also be first, last or none
-    const char *time;  // also none
-    const char *group; // also file
+    Names label;       // one column, several targets, or first, last or none
+    const char *time;  // a column, or none
+    const char *group; // a column, or file
     const char *id;
     Names channels;
-    int window, stride; // rows
-    double max_step;    // between the times of two rows in one window
+    int window, stride; // in rows
+    double max_step;    // the longest time between two rows of one window
     Shape shape;
     Axes axes;
     Delimiter delimiter;
@@ -51,7 +51,7 @@ static inline bool option_is(const char *option, const char *word) {
     return option && text_equal(option, word);
 }
 
-// Likewise.
+// True if data.label is just that word.
 static inline bool label_is(const ReadOptions *options, const char *word) {
     return options->label.count == 1 && text_equal(options->label.items[0], word);
 }

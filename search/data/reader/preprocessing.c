@@ -67,7 +67,7 @@ static void add_names(cJSON *json, const char *key, Names names) {
         cJSON_AddItemToObject(json, key, cJSON_CreateStringArray(names.items, names.count));
 }
 
-// Under the names of their config keys.
+// Writes the options under the names of their config keys.
 static cJSON *options_to_json(const ReadOptions *options) {
     cJSON *json = cJSON_CreateObject();
     if (options->label.count == 1)
@@ -120,7 +120,7 @@ static const char *copy_text(const cJSON *item, Pool *pool) {
     return item ? pool_adopt(pool, text_format("%s", json_text(item))) : NULL;
 }
 
-// Of one name, or a list.
+// Copies one name, or a list of names, into the pool.
 static Names copy_names(const cJSON *item, Pool *pool) {
     Names names = {POOL_NEW(pool, const char *, cJSON_GetArraySize(item) + 1)};
     if (cJSON_IsString(item))

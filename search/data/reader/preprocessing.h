@@ -11,11 +11,11 @@
 typedef struct {
     const Task *task;
     ReadOptions options;
-    Shape shape;          // of one case
+    Shape shape;          // the shape of one case
     bool any_length;      // the training signals had unequal lengths, so others may too
     float *channel_means; // for a channel without any value; NULL until the data is split
     Labels classes;       // ids are in output order
-    Names targets;        // in place of those, if the task has targets
+    Names targets;        // replaces the classes in regression
     Pool pool;
 } Preprocessing;
 
@@ -27,19 +27,20 @@ static inline int preprocessing_outputs(const Preprocessing *preprocessing) {
     return preprocessing->targets.count + preprocessing->classes.count;
 }
 
-// Of a log's channels, in the order of the input. Other data has none.
+// Returns the names of a log's channels, in the order of the input. Other data has none.
 Names preprocessing_channel_names(const Preprocessing *preprocessing);
 
-// Of the classes, or the targets.
+// Returns the names of the classes, or of the targets.
 Names preprocessing_output_names(const Preprocessing *preprocessing);
 
-// The same as a JSON list.
+// Returns the output names as a JSON list.
 cJSON *preprocessing_outputs_to_json(const Preprocessing *preprocessing);
 
-// Everything else.
+// Returns the shape, the rules for gaps and lengths, the channel means and the options as JSON.
 cJSON *preprocessing_to_json(const Preprocessing *preprocessing);
 
-// `outputs` is the list of their names. Release the result also after a failure.
+// Reads preprocessing_to_json's object back; `outputs` is the list of output names. Release the
+// result even if this fails.
 bool preprocessing_from_json(Preprocessing *preprocessing, const Task *task, const cJSON *json,
                              const cJSON *outputs, Error *error);
 

@@ -16,22 +16,22 @@ typedef struct {
     Part part; // which arrays to take from an archive, and which keys to name in messages
     ReadOptions options;
     const Preprocessing *model; // NULL for the training data
-    const char *label_end;      // first or last, as in the training data, if it had no name there
-    bool skips_labels;          // they may be there or not
-    bool keeps_cases;           // so a file that cannot fit in memory is refused at its header
+    const char *label_end;      // first or last, if the training data had an unnamed label there
+    bool skips_labels;          // labels are ignored, and need not be present
+    bool keeps_cases;           // if set, a file too large for memory is refused at its header
     Sink *sink;
     void *state;
-    const Task *task; // unless a model settles it; NULL to infer it from the labels
+    const Task *task; // NULL to infer it from the labels; a model overrides it
 } Request;
 
 // Labels that are stored apart from their cases.
 typedef struct {
     int *ids;
-    float *targets; // [count][targets], in place of those if the task has targets
+    float *targets; // [count][targets]; replaces the ids in regression
     size_t count, taken;
 } LabelList;
 
-// What was left out or made up, in all files.
+// Counts of what was skipped or filled in, over all files.
 typedef struct {
     long title_lines, rows_outside_windows, unlabelled_windows, time_gaps;
     long missing_values, short_cases, long_cases, resized_images;
@@ -40,40 +40,40 @@ typedef struct {
 struct Reader {
     Request request;
     Files files;
-    const File *file; // the current one
+    const File *file; // the file being read
     const Stream *stream;
 
     long count; // cases so far
     Labels labels, groups;
     const Task *task; // the request's, or else the default one
-    Names targets;    // as their columns are named, or else numbered
+    Names targets;    // the targets' column names, or else their numbers
     // Set when the labels turn out to be for another task, for which the source must be read again.
     const Task *inferred_task;
     Phrase task_reason;
 
     bool has_parts;       // the files are archives, which may serve for training and testing alike
-    bool has_any_lengths; // each case brings its own length, as rows and arrays do not
-    bool names_cases;     // a case's place in the output does not tell where it came from
+    bool has_any_lengths; // cases may differ in length, unlike those of rows and arrays
+    bool names_cases;     // predictions must name each case's file and row
     Phrase notes;         // how the first file was understood
     Phrase label_hint;    // what to try if the labels look wrong
-    ReadOptions learnt;   // the options, and what a model must know of the inferred ones
+    ReadOptions learnt;   // the options to store in a model, with some inferred ones
     Repairs repairs;
 
     // What the formats keep from file to file.
     LabelList listed;
-    const char *label_end; // first or last, once a survey of all files has told
+    const char *label_end; // first or last, once the survey has found the label there
     int last_group;
     Shape image_shape;
     long log_rows;
     Floats arranged, fitted;
-    float *case_targets; // the current case's
+    float *case_targets; // the current case's targets
     Pool pool;
 };
 
 // Readies a reader for its first file. Release it also after a failure.
 void reader_begin(Reader *reader, const Request *request);
 
-// One line on what was inferred, left out and made up.
+// Describes in one line what was inferred, skipped and filled in.
 Phrase reader_describe(const Reader *reader);
 
 // Adds `label_hint` to the message, and returns false.

@@ -1,5 +1,5 @@
-// What a table's columns are for: by the user's word, then by their names, then by their first
-// rows.
+// Decides what each column of a table is for: first from the config, then from the columns' names,
+// and then from their first rows.
 #include "base/numbers.h"
 #include "search/data/io/value.h"
 #include "search/data/table/names.h"
@@ -10,7 +10,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MIN_EVIDENCE = 8 }; // rows
+enum { MIN_EVIDENCE = 8 }; // the fewest rows from which to infer a column's use
 
 const char *column_name(const Table *table, int column) {
     return sample_field(table->sample.header, column);
@@ -21,7 +21,7 @@ Phrase column_phrase(const Table *table, int column) {
     return name[0] ? phrase_format("column '%.40s'", name) : phrase_format("column %d", column + 1);
 }
 
-// The same name, then that in another case, then a number.
+// Finds a column by its exact name, or else by its name in any case, or else by its number.
 static int find_column(const Table *table, const char *wanted) {
     int found = NO_COLUMN;
     for (int i = 0; table->sample.header && i < table->sample.width; i++) {
@@ -49,7 +49,8 @@ static bool fail_unknown(const Table *table, const char *key, const char *wanted
                 names.text);
 }
 
-// `wanted` may be NULL. The id may also be the group.
+// Reserves the column that data.KEY names; `wanted` may be NULL. Only the id and the group may
+// share a column.
 static bool claim(Table *table, const char *key, const char *wanted, bool may_lack, int *column,
                   Error *error) {
     *column = wanted ? find_column(table, wanted) : NO_COLUMN;
@@ -66,7 +67,8 @@ static const char *unless_word(const char *option, const char *const *words) {
     return option && text_find(words, option) < 0 ? option : NULL;
 }
 
-// Only the width of new cases tells whether a column that has no name is there.
+// True if new cases come without their target columns. Unnamed columns can only be told by the
+// number of fields.
 static bool lacks_targets(const Table *table, const Request *request) {
     if (!request->model || !request->skips_labels || !request->task->has_targets)
         return false;
@@ -96,7 +98,7 @@ static bool claim_labels(Table *table, const Request *request, Error *error) {
     return true;
 }
 
-// New cases need not have all the columns that the training data had.
+// Reserves the columns that the config names. New cases may lack the group, time or label.
 static bool claim_given(Table *table, const Request *request, Error *error) {
     const ReadOptions *options = &request->options;
     const char *time = unless_word(options->time, (const char *[]){"none", NULL});
@@ -170,7 +172,8 @@ static bool assign_by_name(Table *table, const Request *request, Error *error) {
         if (!is_given)
             take_kind(table, NAME_LIKELY_LABEL, &table->label);
     }
-    // Such a column is the label under another name, or tells who was measured: never an input.
+    // The remaining columns with special names repeat the label or identify the subject, so they
+    // are not inputs.
     for (int i = 0; table->sample.header && i < table->sample.width; i++) {
         NameKind kind = table->uses[i] == USE_FREE ? name_kind(column_name(table, i)) : NAME_PLAIN;
         if (kind == NAME_KEY)
@@ -195,7 +198,8 @@ static bool is_full_column(const Sample *sample, int column) {
     return true;
 }
 
-// Only at the table's edges. Without a header, empty columns after an uneven edge pad short cases.
+// Marks the empty, unnamed columns at either edge of the table. In a table without a header whose
+// rows end unevenly, the last ones are kept, since they pad short cases.
 static void find_blanks(Table *table) {
     const Sample *sample = &table->sample;
     int first = 0, end = sample->width;
@@ -212,7 +216,7 @@ static void find_blanks(Table *table) {
         table->uses[end++] = USE_BLANK;
 }
 
-// The share of the sample's steps, down a column, that lie within a tenth of the first.
+// Returns the fraction of a column's row-to-row differences that are within 10% of the first one.
 static double share_of_even_steps(const Sample *sample, int column, double *step) {
     Calendar calendar = {0};
     double before = 0, now;
@@ -248,13 +252,14 @@ static bool is_time(const Table *table, const ReadOptions *options, int column) 
     if (!value_parse_double(text, sample->mark, &time))
         return true;
     double share = share_of_even_steps(sample, column, &step);
-    if (strcasecmp(column_name(table, column), "t") == 0) // or else a temperature, say
+    if (strcasecmp(column_name(table, column), "t") == 0) // "t" could also be a temperature
         return share >= 0.5;
     return sample->count - sample->first >= 4 * MIN_EVIDENCE &&
            share >= (options_cut_logs(options) ? 0.9 : 1);
 }
 
-// pandas leaves its index without a name. That may hold the labels, but then they come again.
+// Leaves out an unnamed first column, such as pandas' index, unless its values repeat enough to be
+// the labels.
 static void assign_unnamed(Table *table, int column) {
     const Sample *sample = &table->sample;
     Labels seen = {0};
@@ -269,7 +274,7 @@ static void assign_unnamed(Table *table, int column) {
 
 static void assign_by_content(Table *table, const Request *request) {
     const ReadOptions *options = &request->options;
-    for (int turn = 0; turn < 2; turn++) { // an index, then a time
+    for (int turn = 0; turn < 2; turn++) { // the table may start with an index and then a time
         int column = columns_open_end(table, false);
         if (column == NO_COLUMN || table->uses[column] != USE_FREE)
             return;
@@ -295,7 +300,7 @@ bool columns_assign(Table *table, const Reader *reader, Error *error) {
     find_blanks(table);
     assign_by_content(table, &reader->request);
     int first = columns_open_end(table, false), last = columns_open_end(table, true);
-    for (int i = 0; i < table->sample.width; i++) // such as names or remarks
+    for (int i = 0; i < table->sample.width; i++) // set aside text, such as names or remarks
         if (table->uses[i] == USE_FREE && (column_name(table, i)[0] || i == first || i == last) &&
             is_text_column(&table->sample, i))
             table->uses[i] = USE_SPARE;

@@ -9,17 +9,18 @@
 #include <string.h>
 #include <strings.h>
 
-enum { JUDGED_UNITS = 64, MIN_AXIS = 8 }; // columns
+enum { JUDGED_UNITS = 64, MIN_AXIS = 8 }; // both count columns
 
 typedef struct {
     Sample *sample;
     const ReadOptions *options;
-    int *numeric;       // by column: its numbers less its words, in the lower rows
-    int extent;         // the columns up to the last that those rows fill
-    bool has_fractions; // in those rows
+    int *numeric;       // for each column, numbers minus words in the last rows
+    int extent;         // the number of columns up to the last that those rows fill
+    bool has_fractions; // those rows hold a number with a fraction
 } Profile;
 
-// The number of fields that most numbers' rows have, by weight, so that "key,value" lines lose.
+// Returns the usual number of fields in the rows that hold numbers. Rows are weighted by their
+// width, so that "key,value" lines above the data do not win.
 static int usual_width(const Sample *sample) {
     int width = sample->rows[sample->count - 1].count;
     long most = 0;
@@ -85,7 +86,8 @@ static bool is_given_label(const ReadOptions *options, const char *name) {
     return false;
 }
 
-// "target" could also be a label, but then it would come again.
+// True if the row has a label column's name. A word such as "target" could also be a class, so it
+// counts only if no later row repeats it.
 static bool names_label(const Profile *profile, const SampleRow *row) {
     const Sample *sample = profile->sample;
     for (int i = 0; row->words && i < row->count; i++) {
@@ -101,7 +103,7 @@ static bool names_label(const Profile *profile, const SampleRow *row) {
     return false;
 }
 
-// The words where the data has numbers, less the numbers.
+// Counts the row's words minus its numbers, in the columns where the data has numbers.
 static int count_names(const Profile *profile, const SampleRow *row) {
     int names = 0;
     for (int i = 0; i < MIN(row->count, profile->sample->width); i++) {
@@ -112,7 +114,7 @@ static int count_names(const Profile *profile, const SampleRow *row) {
     return names;
 }
 
-// As pandas names columns: 0, 1, 2 and so on, perhaps with another name at either end.
+// True if the row counts 0, 1, 2 and so on, as pandas names columns. It may also hold other names.
 static bool counts_up(const Sample *sample, const SampleRow *row) {
     int next = -1;
     for (int i = 0; i < row->count; i++) {
@@ -148,7 +150,8 @@ static bool repeats_a_name(const SampleRow *row) {
     return false;
 }
 
-// Units look as much like a header as the names above them, but are symbols, or come again.
+// True for a row of units just below the header. Such a row looks like a header too, but mostly
+// holds unit symbols, or repeats an entry.
 static bool gives_units(const Profile *profile, const SampleRow *row, const SampleRow *header) {
     if (!header || row != header + 1 || names_label(profile, row))
         return false;
@@ -160,7 +163,8 @@ static bool gives_units(const Profile *profile, const SampleRow *row, const Samp
     return (units && 2 * units >= filled) || (repeats_a_name(row) && !repeats_a_name(header));
 }
 
-// Of several, the one that names the label, or else the last of the fullest.
+// Chooses among the rows that look like headers: the one that names the label, or else the last of
+// those with the most fields filled.
 static SampleRow *best_header(const Profile *profile) {
     Sample *sample = profile->sample;
     SampleRow *best = NULL;
@@ -184,9 +188,9 @@ static bool is_title(const Profile *profile, const SampleRow *row) {
     return row->words && !row->numbers && (count_filled(row) == 1 || count_names(profile, row) > 0);
 }
 
-// A row's numbers, taken for the wavelengths or times that name the columns.
+// How far a row's numbers look like wavelengths or times that name the columns.
 typedef struct {
-    bool is_ordered, is_even; // they rise or fall throughout; in steps that are alike
+    bool is_ordered, is_even; // strictly monotonic; also evenly spaced
 } Axis;
 
 static Axis axis_of(const Sample *sample, const SampleRow *row) {
@@ -216,7 +220,7 @@ static bool has_word_above_numbers(const Profile *profile, const SampleRow *row)
     return false;
 }
 
-// Each of its numbers is over ten times any in its column.
+// True if each number in the row is over ten times as large as any below it.
 static bool dwarfs_rows_below(const Sample *sample, const SampleRow *top) {
     float high, low;
     for (int i = 0; i < top->count; i++) {
@@ -243,7 +247,8 @@ static Top judge_numbers(const Profile *profile, const SampleRow *row) {
     if (!axis.is_ordered)
         return TOP_CASE;
     bool is_alone = !has_ordered_rows_below(sample, row);
-    if (has_word_above_numbers(profile, row)) // among its like, it may be a case with a slip
+    // If other rows are ordered too, it may be a case with a typo.
+    if (has_word_above_numbers(profile, row))
         return is_alone ? TOP_HEADER : TOP_EITHER;
     if (!is_alone)
         return TOP_CASE;

@@ -1,4 +1,4 @@
-// What a column's name says about it, in any case.
+// Guesses a column's use from its name, ignoring case.
 #pragma once
 
 #include <stdbool.h>
@@ -14,5 +14,5 @@ typedef enum {
 
 NameKind name_kind(const char *name);
 
-// As in "mV", "m/s^2", "%" or "[counts]".
+// True for a unit, such as "mV", "m/s^2", "%" or "[counts]".
 bool name_is_unit(const char *name);

@@ -14,7 +14,7 @@ typedef struct {
     Reader *reader;
     int window, stride; // the window is 0 if a stretch is one case
     double max_step;
-    long row; // the current one's number, from 1
+    long row; // the current row's number, from 1
 
     // The current stretch.
     long length, covered; // its rows, and how many of them lie in a window
@@ -24,15 +24,16 @@ typedef struct {
     double time;
     Calendar calendar;
 
-    Floats steps;     // [rows][step_size]; a ring for windows
+    Floats steps;     // [rows][step_size]; a ring buffer when cutting windows
     size_t step_size; // the channels, then the label's id or the targets
     Floats values;
-    Labels labels; // of rows, of which some may never be a case's
-    int *votes;    // by label
-    Labels ids;    // so far, each with its group
+    Labels labels; // the rows' labels; some may never become a case's label
+    int *votes;    // a count for each label
+    Labels ids;    // the ids seen so far, each with its group
 } Log;
 
-// Half as much again as a long step: the ninth decile, but at most three times the median.
+// Estimates data.max_step as 1.5 times a long time step: the 90th percentile, but at most three
+// times the median.
 static double usual_max_step(const Table *table) {
     const Sample *sample = &table->sample;
     double steps[SAMPLE_ROWS], before = NAN, now;
@@ -58,7 +59,8 @@ static float *step_at(const Log *log, long position) {
     return log->steps.values + (log->window ? position % log->window : position) * log->step_size;
 }
 
-// The most frequent, and of those the earliest. A case's id needs only one of its rows labelled.
+// Returns the most frequent label of the rows, and on a tie the earliest. Unlabelled rows vote only
+// in windows, so a case with an id needs just one labelled row.
 static int majority_label(Log *log, long first, int length) {
     int best = NO_LABEL, channels = log->table->value_count, *votes = log->votes + 1;
     for (long i = first; i < first + length; i++) {
@@ -76,7 +78,7 @@ static int majority_label(Log *log, long first, int length) {
     return best;
 }
 
-// Those of the last row that has them all, or NULL.
+// Returns the targets of the last row that has all of them, or NULL.
 static const float *last_targets(const Log *log, long first, int length) {
     for (long i = first + length - 1; i >= first; i--) {
         const float *targets = step_at(log, i) + log->table->value_count;
@@ -180,7 +182,7 @@ static bool follow_time(Log *log, Error *error) {
     return end_stretch(log, log->row - 1, error);
 }
 
-// Fills the end of a step. Its targets are NaN if it has none.
+// Writes the row's label id or targets at `end`, after its channels. Missing targets are NaN.
 static bool read_label(Log *log, float *end, Error *error) {
     const Table *table = log->table;
     Reader *reader = log->reader;

@@ -8,12 +8,13 @@
 
 typedef struct {
     bool has_index;
-    int *columns; // by target
+    int *columns; // the column of each target
     const char **names;
     int count;
 } Roles;
 
-// The keys for tables describe the file of cases, but a decimal comma will be common to both.
+// Samples the file. Of the table options only data.decimal applies, since the others describe the
+// file of cases.
 static bool take_sample(Sample *sample, const Reader *reader, Stream *stream, Error *error) {
     ReadOptions options = {.decimal = reader->request.options.decimal};
     bool ok = sample_read(sample, stream, &options, error);
@@ -50,7 +51,8 @@ static bool open_sample(Sample *sample, const Reader *reader, Stream *stream, Er
     return true;
 }
 
-// A class such as "size 1.5" falls apart into a word and a number.
+// Space-separated rows with words are ignored, since a class such as "size 1.5" would split into a
+// word and a fraction.
 bool infer_target_table(Reader *reader, Stream *stream, Error *error) {
     Sample sample;
     Error ignored;
@@ -64,7 +66,8 @@ bool infer_target_table(Reader *reader, Stream *stream, Error *error) {
            stream_rewind(stream, error);
 }
 
-// Words or whole numbers before the targets may be ids in another order.
+// True if the first column is an index and not a target. check_index then makes sure that it counts
+// the rows.
 static bool begins_with_index(const Sample *sample) {
     const char *name = sample_field(sample->header, 0);
     if (sample->width == 1 || has_fractions(sample, 0))
@@ -72,7 +75,7 @@ static bool begins_with_index(const Sample *sample) {
     return !name[0] || name_kind(name) == NAME_KEY || !has_kind(sample, 0, VALUE_NUMBER);
 }
 
-// Leaves out remarks, and empty columns without a name.
+// Lists the target columns, leaving out text and empty columns without a name.
 static void list_columns(Roles *roles, Sample *sample) {
     *roles = (Roles){begins_with_index(sample), POOL_NEW(&sample->pool, int, sample->width),
                      POOL_NEW(&sample->pool, const char *, sample->width)};
@@ -87,7 +90,7 @@ static void list_columns(Roles *roles, Sample *sample) {
 
 // A column with the name of an earlier file's target moves to that target's place.
 static void follow_names(Roles *roles, Names targets) {
-    double number; // stands in for a name
+    double number; // a target without a name has a number instead
     for (int k = 0; k < roles->count; k++)
         for (int i = 0; !text_to_number(targets.items[k], &number) && i < roles->count; i++)
             if (i != k && strcasecmp(roles->names[i], targets.items[k]) == 0 &&

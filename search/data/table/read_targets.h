@@ -3,7 +3,7 @@
 
 #include "search/data/reader/emit.h"
 
-// Appends them to the reader's list of labels.
+// Appends the file's targets to the reader's list of labels.
 bool read_target_table(Reader *reader, Stream *stream, Error *error);
 
 // Looks in a file of labels for fractions, which suggest that they are targets. It then rewinds.

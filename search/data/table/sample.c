@@ -33,7 +33,8 @@ ValueKind sample_kind(const char *text, char mark) {
     return resembles_number ? VALUE_NUMBER : kind;
 }
 
-// The share of a line's fields that are numbers, and a little for having fields at all.
+// Scores a delimiter by the fraction of a line's fields that are numbers, plus a little if it
+// splits the line at all.
 static double try_delimiter(const char *line, char delimiter) {
     int cuts = 0, fields = 0, numbers = 0;
     char field[sizeof(Phrase)], *end = field;
@@ -54,8 +55,8 @@ static double try_delimiter(const char *line, char delimiter) {
     }
 }
 
-// Goes by the last lines of the sample, which lie below any title. On a tie the order of the enum
-// decides, since commas may be decimal commas, and spaces may follow another delimiter.
+// Chooses the delimiter from the sample's last lines, which lie below any title. On a tie the order
+// of the enum decides, since commas may be decimal commas, and spaces may follow another delimiter.
 static bool find_delimiter(Stream *stream, Delimiter *best, Error *error) {
     Phrase starts[TRIAL_LINES] = {0};
     Lines lines = {stream};
@@ -114,7 +115,7 @@ static bool is_digits(const char *text) {
     return *text && !text[strspn(text, "0123456789")];
 }
 
-// As in 1,234.
+// True if the mark could be a thousands separator, as in 1,234.
 static bool may_mark_thousands(const char *text, char mark) {
     text += *text == '-';
     size_t digits = strspn(text, "0123456789");
@@ -122,10 +123,10 @@ static bool may_mark_thousands(const char *text, char mark) {
            is_digits(text + digits + 1) && strlen(text + digits + 1) == 3;
 }
 
-// The numbers that hold a mark.
+// Counts of the numbers that contain a given mark, and of those where it could separate thousands.
 typedef struct {
     long count, thousands;
-    const char *ambiguous; // one that may mark thousands, and has a whole number above or below it
+    const char *ambiguous; // one of the latter that has a whole number above or below it
     long line;
 } Marked;
 

@@ -11,7 +11,7 @@ enum { SAMPLE_ROWS = 256, SAMPLE_BYTES = 1 << 20 };
 typedef struct {
     char **fields;
     int count;
-    int numbers, words; // among the fields
+    int numbers, words; // how many fields are of each kind
     long line;
 } SampleRow;
 
@@ -38,10 +38,11 @@ bool sample_read(Sample *sample, Stream *stream, const ReadOptions *options, Err
 // Tells titles, a header and the data apart.
 bool sample_find_header(Sample *sample, const ReadOptions *options, Error *error);
 
-// Takes -1,234.5 or (12.5) for a number too, so that its row passes for data and gets a message.
+// Like value_parse, but also counts -1,234.5 or (12.5) as a number, so that its row is read as data
+// and gets a clear error.
 ValueKind sample_kind(const char *text, char mark);
 
-// "" beyond the row's end, and for a NULL row.
+// Returns a field, or "" beyond the row's end or for a NULL row.
 const char *sample_field(const SampleRow *row, int column);
 
 void sample_free(Sample *sample);

@@ -1,5 +1,6 @@
-// Finds a label that has no name, at one end of the rows. A fraction rules an end out at once. If
-// both hold whole numbers, all files are read, since the first rows often have a single class.
+// Finds an unnamed label column, which must be the first or the last. A fraction rules an end out
+// at once. If both hold whole numbers, all files are read, since the first rows often have a single
+// class.
 #include "base/numbers.h"
 #include "search/data/io/value.h"
 #include "search/data/table/table.h"
@@ -11,7 +12,7 @@ typedef enum { END_FIRST, END_LAST, END_COUNT, END_UNCLEAR = END_COUNT, END_NEIT
 static const char *const end_names[] = {"first", "last"};
 
 typedef struct {
-    Labels own, neighbours; // the distinct values, up to MAX_CLASSES
+    Labels own, neighbours; // the distinct values in the column and in the one beside it
     long words, missing, rows;
     bool is_ruled_out;
 } Evidence;
@@ -70,7 +71,7 @@ static bool survey_rows(Survey *survey, Table *table, Error *error) {
     return true;
 }
 
-// What is wrong with a later file is reported when its turn comes.
+// Surveys the remaining files too. Their errors are ignored here, and reported when they are read.
 static void survey_later_files(Survey *survey) {
     const Reader *reader = survey->reader;
     const File *end = reader->files.items + reader->files.count;
@@ -87,7 +88,7 @@ static void survey_later_files(Survey *survey) {
     }
 }
 
-// The values that are classes of the model, less those that are not.
+// Counts the distinct values that are classes of the model, minus those that are not.
 static int count_known(const Evidence *end, const Preprocessing *model) {
     int balance = 0;
     for (int id = 0; id < end->own.count; id++)
@@ -99,13 +100,14 @@ static bool is_out(const Evidence *end) {
     return end->is_ruled_out || 2 * end->missing > end->rows;
 }
 
-// Words that hardly repeat name the cases.
+// True if the column holds words that hardly repeat, which are names of cases and not labels.
 static bool has_names(const Evidence *end, const Preprocessing *model) {
     return has_words(end) && end->own.count > MANY_CLASSES && end->own.count > 0.9 * end->rows &&
            (!model || count_known(end, model) < 0);
 }
 
-// A label takes a few values. A measurement takes one, or about as many as the one beside it.
+// True if `end` looks more like the label than `other`. A label takes a few values, while a
+// measurement takes one, or about as many as the column beside it.
 static bool beats(const Evidence *end, const Evidence *other, const Preprocessing *model) {
     if (is_out(end) || is_out(other))
         return !is_out(end);
@@ -148,7 +150,7 @@ static End judge_new_cases(const Survey *survey, long surplus, End end) {
         return END_NEITHER;
     const Evidence *found = &survey->ends[end];
     int known = count_known(found, request->model);
-    if (surplus == 0) // so either a value is missing, or these are no labels
+    if (surplus == 0) // no spare column, so it takes strong evidence to find a label
         return known >= 2 && known == found->own.count && survey->ends[!end].is_ruled_out &&
                        found->neighbours.count < known
                    ? end
@@ -198,7 +200,8 @@ static bool choose_end(Table *table, Reader *reader, End *end, Error *error) {
         return true;
     if (!run_survey(table, reader, given, end, error))
         return false;
-    // A model keeps the user's word only where it is needed, and so is the same for any saving.
+    // The model stores data.label only if the survey could not have found the label by itself, so
+    // that the model does not depend on how the table was saved.
     if (given < END_COUNT && *end == given && !reader->label_end &&
         !columns_name_other_label(table, columns_open_end(table, given == END_LAST)))
         reader->learnt.label = (Names){0};
@@ -209,7 +212,7 @@ static bool choose_end(Table *table, Reader *reader, End *end, Error *error) {
     return true;
 }
 
-// Nothing in their values tells targets from measurements.
+// Takes the target's column from data.label, since values alone cannot tell it from a measurement.
 static bool place_target(Table *table, const Request *request, Error *error) {
     const ReadOptions *options = &request->options;
     if (!label_is_at_end(options))

@@ -9,7 +9,7 @@ enum { NO_COLUMN = -1 };
 typedef enum {
     USE_FREE,   // a value, unless it turns out to be the label
     USE_SPARE,  // left out, unless it turns out to be the label
-    USE_CHOSEN, // by data.channels
+    USE_CHOSEN, // listed in data.channels
     USE_BLANK,  // it has no name, and has to stay empty
     USE_OTHER   // the label, time, group or id, or left out
 } Use;
@@ -17,17 +17,17 @@ typedef enum {
 typedef struct {
     Sample sample;
     Rows rows;
-    Use *uses;                  // by column
-    int label, time, group, id; // or NO_COLUMN
-    int *labels, label_count;   // all of data.label's that are there; `label` is the first
+    Use *uses;                  // one for each column
+    int label, time, group, id; // column indices, or NO_COLUMN
+    int *labels, label_count;   // the label columns that are present; `label` is the first
     int *values, value_count;   // the columns that hold a case's values, or a log's channels
     int *blanks, blank_count;
-    int least_fields; // in a row, which may lack the blank columns at its end
+    int least_fields; // the fewest in a row, which may omit trailing blank columns
     Phrase left_out;
 } Table;
 
-// Settles the columns, but for a label that has no name, and goes to the first row of data. Release
-// the table also after a failure.
+// Decides each column's use, except for an unnamed label, and moves to the first row of data.
+// Release the table even if this fails.
 bool table_open(Table *table, const Reader *reader, Stream *stream, Error *error);
 
 bool table_rewind(Table *table, Stream *stream, Error *error);
@@ -35,10 +35,10 @@ bool table_rewind(Table *table, Stream *stream, Error *error);
 // Reads a row and checks its length. `rows.count` is 0 at the end.
 bool table_next(Table *table, Error *error);
 
-// Of the current row.
+// Reads the current row's input values.
 bool table_read_values(const Table *table, float *values, Error *error);
 
-// Likewise, with NaN for those that are missing.
+// Reads the current row's targets, with NaN for those that are missing.
 bool table_read_targets(const Table *table, float *targets, Error *error);
 
 void table_free(Table *table);
@@ -51,11 +51,11 @@ Phrase column_phrase(const Table *table, int column);
 
 bool columns_assign(Table *table, const Reader *reader, Error *error);
 
-// The first or last column that could hold the label, and how many could.
+// Returns the first or last column that could hold the label, or NO_COLUMN.
 int columns_open_end(const Table *table, bool last);
 int columns_count(const Table *table, Use use);
 
-// True if a column other than this one is named as a label is.
+// True if a column other than `label` has a name like a label's.
 bool columns_name_other_label(const Table *table, int label);
 
 // Lists the values and the blanks, once the label is known.

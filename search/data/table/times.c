@@ -9,7 +9,7 @@
 
 enum { HALF_DAY = 12 * 60 * 60 };
 
-// NaN unless the whole date has that format.
+// Returns a date's midnight in seconds, or NaN unless the whole date has that format.
 static double read_date(const char *date, const char *format) {
     struct tm day = {0};
     const char *end = strptime(date, format, &day);

@@ -7,7 +7,7 @@
 typedef struct {
     char date[16];
     double midnight;
-    double readings[2]; // of a date with slashes: day first and month first; NaN if impossible
+    double readings[2]; // a date with slashes, read day first and month first; NaN if invalid
 } Calendar;
 
 // Reads a number as it is, and a date, a time of day or both as seconds.
