@@ -6,7 +6,8 @@
 
 #include <stdlib.h>
 
-// The scaling's values come from the store too.
+// Lowers and folds one network. The Scaling is left empty, because its values are parameters like
+// any other, and come from the store.
 static bool fold_arch(Graph *folded, const Arch *arch, const Store *store, Error *error) {
     Network network;
     Store blank = {0};
@@ -19,7 +20,8 @@ static bool fold_arch(Graph *folded, const Arch *arch, const Store *store, Error
     return ok;
 }
 
-// Gives the member's output. Its parameters' names begin with its number.
+// Copies one network into the graph of the average, and returns its output. All networks share node
+// 0, the input. A prefix such as "net2." keeps their parameters' names apart.
 static NodeId add_member(Graph *graph, const Graph *member, int number) {
     NodeId *ids = NEW(NodeId, member->count), last = NO_NODE;
     for (NodeId id = 1; id < member->count; id++) {

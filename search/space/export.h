@@ -1,11 +1,12 @@
-// The graph of an exported model: ONNX's own ops, with the norms folded in and the values inside.
+// The graph that the ONNX and C exports write, and that a budget counts. It has only ONNX's ops,
+// its batch norms are folded into the convolutions, and its parameter nodes hold their values.
 #pragma once
 
 #include "nn/store.h"
 #include "search/space/arch.h"
 
-// Averages the outputs of derived Archs, each with its Store. Without `stores`, the values mean
-// nothing. The first node is the input, and the last the output. Release the graph also after a
-// failure.
+// Builds the graph that averages the outputs of `count` derived Archs, each with the weights in its
+// Store. `stores` may be NULL if only the structure matters, and the values are then arbitrary.
+// The first node is the input, and the last is the output. Release the graph also after a failure.
 bool export_graph(Graph *graph, const Arch *const *archs, const Store *stores, int count,
                   Error *error);

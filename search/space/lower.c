@@ -4,19 +4,39 @@
 
 #include <stdlib.h>
 
-// The cost term is PENALTY times the shares by which the expected cost passes AIM of each limit.
+// Under a budget, each resource's expected cost is measured as a share of its limit. Whatever lies
+// above the share AIM is multiplied by PENALTY and added to the loss.
 #define PENALTY 2.0f
 #define AIM 0.95f
 
 typedef struct {
     Graph *graph;
     Relaxation relaxation;
-    NodeId chance;
-    Prices *prices;  // NULL without a budget
-    int ensembles;   // so far
-    NodeId expected; // the share of each limit [resources, 1] that those with a choice take
-    float fixed[RESOURCE_COUNT]; // and the others
+    bool keeps_skips; // see LOWER_PLAIN_WITH_SKIPS
+    NodeId chance;    // the parameter LOWER_CHANCE, if there is noise
+    Prices *prices;   // of each ensemble's candidates; NULL without a budget
+    int ensembles;    // how many have been lowered so far
+    // The share of each limit that the ensembles take. For those with a choice it is a node of the
+    // shape [resources, 1], which depends on their logits. For the others it is constant.
+    NodeId expected;
+    float fixed[RESOURCE_COUNT];
+    Scope *scopes;
+    int scope_count;
 } Lowerer;
+
+// The nodes that are added from now on belong to a new scope.
+static void begin_scope(Lowerer *lowerer, const char *name) {
+    Scope scope = {.name = pool_adopt(&lowerer->graph->pool, text_format("%s", name)),
+                   .first = lowerer->graph->count};
+    APPEND(lowerer->scopes, lowerer->scope_count, scope);
+}
+
+const Scope *network_scope(const Network *network, NodeId id) {
+    const Scope *scope = network->scopes + network->scope_count - 1;
+    while (scope->first > id)
+        scope--;
+    return scope;
+}
 
 Phrase lower_logits_name(const char *ensemble_name) {
     return phrase_format("%s.logits", ensemble_name);
@@ -33,6 +53,8 @@ static float share_of(const Lowerer *lowerer, Cost cost, int resource) {
     return limit ? (float)(cost.of[resource] / limit) : 0;
 }
 
+// Adds an ensemble's expected cost, which is its candidates' prices weighted by their
+// probabilities.
 static void add_expected_cost(Lowerer *lowerer, const char *name, int count, NodeId probabilities) {
     Graph *graph = lowerer->graph;
     float shares[RESOURCE_COUNT * MAX_PARTS];
@@ -49,6 +71,7 @@ static void add_expected_cost(Lowerer *lowerer, const char *name, int count, Nod
         lowerer->expected == NO_NODE ? own : GRAPH_ADD(graph, OP_ADD, NULL, lowerer->expected, own);
 }
 
+// Returns loss + PENALTY · Σ relu(share − AIM), summed over the resources.
 static NodeId add_penalty(Lowerer *lowerer, NodeId loss) {
     Graph *graph = lowerer->graph;
     if (lowerer->expected == NO_NODE)
@@ -60,13 +83,15 @@ static NodeId add_penalty(Lowerer *lowerer, NodeId loss) {
         fixed_values(graph, "cost", "fixed", column, (Initial){.values = lowerer->fixed});
     NodeId over = graph_activation(graph, ACTIVATION_RELU,
                                    GRAPH_ADD(graph, OP_ADD, NULL, lowerer->expected, fixed));
-    NodeId weights =
-        fixed_values(graph, "cost", "weights", SHAPE(1, RESOURCE_COUNT), (Initial){PENALTY});
+    NodeId weights = fixed_values(graph, "cost", "weights", SHAPE(1, RESOURCE_COUNT),
+                                  (Initial){.centre = PENALTY});
     NodeId penalty = GRAPH_ADD(graph, OP_GEMM, NULL, weights, over,
                                fixed_values(graph, "cost", "zero", SHAPE(1), (Initial){0}));
     return GRAPH_ADD(graph, OP_ADD, NULL, loss, penalty);
 }
 
+// Mixes an ensemble's candidates by the softmax of its logits. The expected cost is taken before
+// any noise is added to them.
 static NodeId lower_choice(Lowerer *lowerer, const Site *site, const Ensemble *ensemble) {
     Graph *graph = lowerer->graph;
     NodeId logits =
@@ -96,24 +121,42 @@ static NodeId lower_step(Lowerer *lowerer, const Site *site, const Ensemble *ens
 }
 
 NodeId lower_ensemble(const Site *site, const Ensemble *ensemble) {
-    return lower_step(&(Lowerer){site->graph}, site, ensemble);
+    return lower_step(&(Lowerer){.graph = site->graph}, site, ensemble);
 }
 
-// `values` holds the input's node, and then each earlier cell's.
-static NodeId lower_cell(Lowerer *lowerer, Site site, const Cell *cell, const NodeId *values) {
+// The name of a cell's scope. An id such as c3 is kept. Any other could be a keyword or begin with
+// a digit, so it follows the cell's position, as in cell3_my_id.
+static Phrase cell_scope_name(const Cell *cell, int index) {
+    const char *id = cell->id;
+    if (id[0] == 'c' && !id[1 + strspn(id + 1, "0123456789")])
+        return phrase_format("%s", id);
+    Phrase name = phrase_format("cell%d_%s", index + 1, id);
+    for (char *dash; (dash = strchr(name.text, '-'));)
+        *dash = '_';
+    return name;
+}
+
+// `values` holds the node of the scaled input, and then that of each earlier cell.
+static NodeId lower_cell(Lowerer *lowerer, Site site, const Cell *cell, int index,
+                         const NodeId *values) {
+    Phrase scope = cell_scope_name(cell, index);
     site.channels = cell->shape.dims[0];
     site.size = shape_tail(cell->shape, 1);
     NodeId ends[2];
     for (int side = 0; side < 2; side++) {
         const Chain *chain = &cell->chains[side];
-        site.x = values[chain->from - FROM_INPUT];
+        NodeId source = site.x = values[chain->from - FROM_INPUT];
+        begin_scope(lowerer, phrase_format("%s_%s", scope.text, side_names[side]).text);
         for (int step = 0; step < chain->count; step++) {
             Phrase name = arch_step_name(cell, side, step);
             site.name = name.text;
             site.x = lower_step(lowerer, &site, &chain->steps[step]);
         }
+        if (lowerer->keeps_skips && chain->count && site.x == source)
+            site.x = graph_activation(site.graph, ACTIVATION_IDENTITY, source);
         ends[side] = site.x;
     }
+    begin_scope(lowerer, scope.text);
     return graph_add(site.graph, cell->join == JOIN_SUM ? OP_ADD : OP_MUL, NULL, ends, 2);
 }
 
@@ -121,6 +164,7 @@ static NodeId scaling_values(Graph *graph, const char *name, Shape shape, const 
     return graph_parameter(graph, name, shape, GROUP_STATISTICS, (Initial){.values = values});
 }
 
+// Returns (input − mean) · factor, where both parameters have one value for each channel.
 static NodeId scale_input(Graph *graph, NodeId input, Shape shape, const Scaling *scaling) {
     for (int axis = 1; axis < shape.rank; axis++)
         shape.dims[axis] = 1;
@@ -135,26 +179,37 @@ static bool lower_with(Network *network, const Arch *arch, const Scaling *scalin
     *network = (Network){0};
     Graph *graph = &network->graph;
     Site site = {.graph = graph, .fused = lowering == LOWER_FUSED};
+    Lowerer lowerer = {.graph = graph,
+                       .relaxation = relaxation,
+                       .keeps_skips = lowering == LOWER_PLAIN_WITH_SKIPS,
+                       .expected = NO_NODE};
+    begin_scope(&lowerer, "input");
     network->input = graph_input(graph, "input", shape_join(SHAPE(1), arch->input));
-    Lowerer lowerer = {graph, relaxation, .expected = NO_NODE};
     if (relaxation.noise != NOISE_NONE)
         lowerer.chance = graph_parameter(graph, LOWER_CHANCE, SHAPE(CHANCE_COUNT), GROUP_STATISTICS,
-                                         (Initial){1});
+                                         (Initial){.centre = 1});
     if (budget_is_set(relaxation.budget))
         lowerer.prices = pool_adopt(&graph->pool, cost_prices(arch));
-    NodeId values[1 + MAX_CELLS] = {
-        scaling ? scale_input(graph, network->input, arch->input, scaling) : network->input};
-    for (int i = 0; i < arch->cell_count; i++)
-        values[1 + i] = lower_cell(&lowerer, site, &arch->cells[i], values);
+    network->scaled =
+        scaling ? scale_input(graph, network->input, arch->input, scaling) : network->input;
 
+    NodeId values[1 + MAX_CELLS] = {network->scaled};
+    for (int i = 0; i < arch->cell_count; i++)
+        values[1 + i] = lower_cell(&lowerer, site, &arch->cells[i], i, values);
+
+    begin_scope(&lowerer, "head");
     site.x = network->features = values[arch->cell_count];
     site.name = "head";
     site.channels = arch->outputs;
-    NodeId scores = lower_step(&lowerer, &site, &arch->head);
+    NodeId scores = network->scores = lower_step(&lowerer, &site, &arch->head);
+
+    begin_scope(&lowerer, "output");
     network->output = arch->task->add_output(graph, scores, scaling ? &scaling->targets : NULL);
     network->targets = graph_input(graph, "targets", SHAPE(1, arch->outputs));
     network->loss = GRAPH_ADD(graph, arch->task->loss, NULL, scores, network->targets);
     network->objective = add_penalty(&lowerer, network->loss);
+    network->scopes = pool_adopt(&graph->pool, lowerer.scopes);
+    network->scope_count = lowerer.scope_count;
     return graph_check(graph, error);
 }
 
