@@ -1,5 +1,7 @@
 #include "search/codegen/c_calls.h"
 
+#include "search/codegen/c_limits.h"
+
 #include <stdlib.h>
 
 typedef struct {
@@ -7,19 +9,20 @@ typedef struct {
     const Graph *graph;
     const Place *places;
     char *const *members;
-    int *numbers; // of each home's variable
+    int *numbers; // by node: the N of the variable xN that points at its buffer, if it owns one
 } Caller;
 
+// The C expression that points at a node's values.
 static Phrase value_of(const Caller *caller, NodeId id) {
     NodeId home = caller->places[id].home;
     if (caller->members[id])
         return phrase_format("k->%s", caller->members[id]);
     if (home == caller->places[caller->graph->count - 1].home)
-        return (Phrase){"output"};
-    return id == 0 ? (Phrase){"input"} : phrase_format("x%d", caller->numbers[home]);
+        return phrase_format("output");
+    return id == 0 ? phrase_format("input") : phrase_format("x%d", caller->numbers[home]);
 }
 
-// The node's output, and then its inputs.
+// The arguments with which most calls begin: the node's output, and then its inputs.
 static Phrase operands_of(const Caller *caller, NodeId id) {
     const Node *node = &caller->graph->nodes[id];
     Phrase list = value_of(caller, id);
@@ -35,7 +38,8 @@ static Phrase sizes_from(Shape shape, int axis, const char *separator) {
     return list;
 }
 
-// Breaks the lines between arguments.
+// Writes a call of the template's function model_NAME, given as "NAME(arguments)". A long call is
+// broken between its arguments.
 static void write_call(const Caller *caller, Phrase call) {
     int indent = (int)strlen("    model_") + (int)strcspn(call.text, "(") + 1;
     char *rest = call.text;
@@ -60,7 +64,8 @@ static void write_conv(const Caller *caller, NodeId id, Shape x, Shape y) {
          attributes->filters[0].size, attributes->filters[0].dilation);
 }
 
-// A call for each direction, on its part of the output and of the parameters.
+// Writes a call for each direction. The second direction has the second half of the output and of
+// each parameter.
 static void write_recurrent(const Caller *caller, NodeId id, Shape x) {
     const Node *node = &caller->graph->nodes[id];
     Recurrence recurrence = node->attributes.recurrence;
@@ -83,23 +88,32 @@ static void write_recurrent(const Caller *caller, NodeId id, Shape x) {
     }
 }
 
-// A parameter as the second operand has a value for each channel, or one for all.
+// The operand of the output's size goes first. If the other is smaller, it has a value for each
+// channel or one for all, and each of its values applies to a block of consecutive outputs.
 static void write_arithmetic(const Caller *caller, NodeId id, Shape y) {
     const Node *node = &caller->graph->nodes[id];
-    Phrase operands = operands_of(caller, id);
-    size_t channels = shape_count(graph_shape(caller->graph, node->inputs[1]));
-    if (node->op == OP_SUB || channels < shape_count(y))
-        CALL("%s(%s, %zu, %zu)", node->op == OP_SUB ? "centre" : "scale", operands.text, channels,
-             shape_count(y) / channels);
+    bool swaps = shape_count(graph_shape(caller->graph, node->inputs[0])) < shape_count(y);
+    NodeId whole = node->inputs[swaps], other = node->inputs[!swaps];
+    Phrase operands = phrase_format("%s, %s, %s", value_of(caller, id).text,
+                                    value_of(caller, whole).text, value_of(caller, other).text);
+    size_t blocks = shape_count(graph_shape(caller->graph, other));
+    if (node->op == OP_SUB || blocks < shape_count(y))
+        CALL("%s(%s, %zu, %zu)",
+             node->op == OP_SUB   ? "centre"
+             : node->op == OP_ADD ? "shift"
+                                  : "scale",
+             operands.text, blocks, shape_count(y) / blocks);
     else
         CALL("%s(%s, %s)", node->op == OP_ADD ? "add" : "multiply", operands.text,
              sizes_from(y, 1, " * ").text);
+    // The input is read-only, so its gaps are filled in the centred copy.
     if (node->inputs[0] == 0)
         CALL("fill_gaps(%s, %zu, %d)", value_of(caller, id).text,
              shape_count(y) / y.dims[y.rank - 1], y.dims[y.rank - 1]);
 }
 
-// False if there is no function for it.
+// Writes the calls for a node within the limits of c_limits.c. Returns false for an op that the
+// template has no function for.
 static bool write_node(const Caller *caller, NodeId id) {
     const Node *node = &caller->graph->nodes[id];
     Shape x = graph_shape(caller->graph, node->inputs[0]), y = node->shape;
@@ -140,12 +154,17 @@ static bool write_node(const Caller *caller, NodeId id) {
     case OP_SOFTMAX:
         CALL("softmax(%s, %s)", operands.text, count.text);
         return true;
+    case OP_FLATTEN:
+        // The values keep their order, so they are copied only if they cannot stay where they are.
+        if (caller->places[id].home == id)
+            CALL("activate(%s, model_identity, %s)", operands.text, count.text);
+        return true;
     default:
-        return node->op == OP_FLATTEN && caller->places[id].home != id;
+        return false;
     }
 }
 
-// The scaling of the input, and each cell, end in a sum or a product.
+// A blank line follows the scaling of the input and each cell, which all end in a sum or a product.
 static bool ends_paragraph(const Graph *graph, NodeId id) {
     Op op = graph->nodes[id].op;
     return (op == OP_ADD || op == OP_MUL) && graph->nodes[id].shape.rank > 2;
@@ -153,7 +172,11 @@ static bool ends_paragraph(const Graph *graph, NodeId id) {
 
 bool c_calls_write(FILE *file, const Graph *graph, Placement placement, char *const *members,
                    Error *error) {
-    Caller caller = {file, graph, placement.places, members, NEW(int, graph->count)};
+    Caller caller = {.file = file,
+                     .graph = graph,
+                     .places = placement.places,
+                     .members = members,
+                     .numbers = NEW(int, graph->count)};
     NodeId output = placement.places[graph->count - 1].home;
     bool ok = true;
     for (NodeId id = 0, variables = 0; ok && id < graph->count; id++) {
@@ -167,7 +190,10 @@ bool c_calls_write(FILE *file, const Graph *graph, Placement placement, char *co
             fprintf(file, "    float *x%d = work + %zu; // %s\n", variables,
                     placement.places[id].offset, shape_phrase(shape_tail(node->shape, 1)).text);
         }
-        ok = write_node(&caller, id) || FAIL(error, "%s has no C form", op_name(node->op));
+        const char *obstacle = c_limits_obstacle(graph, id);
+        if (!obstacle && !write_node(&caller, id))
+            obstacle = "the export has no function for this op";
+        ok = !obstacle || FAIL(error, "%s has no C form: %s", op_name(node->op), obstacle);
         if (ends_paragraph(graph, id))
             fputc('\n', file);
     }

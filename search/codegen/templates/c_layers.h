@@ -1,5 +1,6 @@
 // The functions of the C export, which copies those that a network needs. They are C99.
-// A tensor is [channels][size...]. Each writes y, which can be x where placement.c allows it.
+// A tensor is [channels][size...]. Each function writes y, which may be x if its op runs in place.
+// What they assume of a node's attributes and shapes is checked in c_limits.c.
 #include <math.h>
 #include <stddef.h>
 
@@ -26,6 +27,12 @@ static void model_centre(float *y, const float *x, const float *mean, int channe
     for (int c = 0; c < channels; c++)
         for (int i = 0; i < count; i++)
             *y++ = *x++ - mean[c];
+}
+
+static void model_shift(float *y, const float *x, const float *offset, int channels, int count) {
+    for (int c = 0; c < channels; c++)
+        for (int i = 0; i < count; i++)
+            *y++ = *x++ + offset[c];
 }
 
 static void model_scale(float *y, const float *x, const float *factor, int channels, int count) {
