@@ -1,4 +1,4 @@
-// nas export
+// nas export. A format is a row of the table `formats`, and a function that writes it.
 #include "cli/commands/export.h"
 
 #include "base/numbers.h"
@@ -15,62 +15,67 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-typedef struct {
-    Bytes main, weights;
-} Product;
-
-static bool make_json(Chosen *chosen, Product *product, Error *error) {
-    product->main = chosen->json;
-    chosen->json = (Bytes){0};
+static bool write_json(const ExportSource *source, ExportFiles *files, Error *error) {
+    files->main = *source->json;
+    *source->json = (Bytes){0};
     return true;
 }
 
-static bool make_onnx(Chosen *chosen, Product *product, Error *error) {
-    product->main = chosen->onnx;
-    chosen->onnx = (Bytes){0};
+static bool write_onnx(const ExportSource *source, ExportFiles *files, Error *error) {
+    files->main = *source->onnx;
+    *source->onnx = (Bytes){0};
     return true;
 }
 
-static bool make_dot(Chosen *chosen, Product *product, Error *error) {
-    return dot_from_json(chosen->json, &product->main, error);
-}
-
-static bool make_c(Chosen *chosen, Product *product, Error *error) {
-    const char *prefix = chosen->arguments->values[OPTION_PREFIX] ?: C_FILE_PREFIX;
-    Trained trained;
-    bool ok = trained_open(&trained, chosen->json, chosen->onnx, error) &&
-              c_file_write(&trained, prefix, &product->main, error);
-    trained_free(&trained);
-    return ok;
-}
-
-static bool make_torch(Chosen *chosen, Product *product, Error *error) {
-    Trained trained;
-    bool ok = trained_open(&trained, chosen->json, chosen->onnx, error) &&
-              (chosen->weights[0].count ||
-               trained_load_weights(&trained, chosen->folder, chosen->weights, error)) &&
-              torch_file_write(&trained, chosen->weights, &product->main, &product->weights, error);
-    trained_free(&trained);
-    return ok;
+static bool write_dot(const ExportSource *source, ExportFiles *files, Error *error) {
+    return dot_from_json(*source->json, &files->main, error);
 }
 
 typedef struct {
-    const char *name, *extension;
-    Need need;
-    bool (*make)(Chosen *chosen, Product *product, Error *error);
+    const char *name;      // the value of --format
+    const char *extension; // of the files that imply the format
+    bool (*write)(const ExportSource *source, ExportFiles *files, Error *error);
+
+    // What `write` reads from its source.
+    Need need;         // NEED_NETWORK for `json` alone, or NEED_MODEL for `onnx` too
+    bool needs_graphs; // `trained`, which takes NEED_MODEL
+    bool needs_stores; // `stores`, which takes needs_graphs and the run's checkpoints
+
+    bool is_binary; // so it is never written to a terminal
+    // Only a format that has this takes --prefix.
+    bool (*check_prefix)(const char *prefix, Error *error);
+    // For a format with a second file: its path, given the first file's, which may be NULL.
+    char *(*weights_path)(const char *path, Error *error);
 } Format;
 
-static const Format formats[] = {{"json", "json", NEED_NETWORK, make_json},
-                                 {"onnx", "onnx", NEED_MODEL, make_onnx},
-                                 {"dot", "dot", NEED_NETWORK, make_dot},
-                                 {"c", "c", NEED_MODEL, make_c},
-                                 {"torch", "py", NEED_MODEL, make_torch}};
+static const Format formats[] = {
+    {.name = "json", .extension = "json", .write = write_json, .need = NEED_NETWORK},
+    {.name = "onnx",
+     .extension = "onnx",
+     .write = write_onnx,
+     .need = NEED_MODEL,
+     .is_binary = true},
+    {.name = "dot", .extension = "dot", .write = write_dot, .need = NEED_NETWORK},
+    {.name = "c",
+     .extension = "c",
+     .write = c_file_write,
+     .need = NEED_MODEL,
+     .needs_graphs = true,
+     .check_prefix = c_file_check_prefix},
+    {.name = "torch",
+     .extension = "py",
+     .write = torch_file_write,
+     .need = NEED_MODEL,
+     .needs_graphs = true,
+     .needs_stores = true,
+     .weights_path = torch_file_weights_path},
+};
 
 const char *export_format_name(int index) {
     return index < COUNT_OF(formats) ? formats[index].name : NULL;
 }
 
-// NULL if there is none.
+// Finds a format by its name or its extension, in any case. Returns NULL if there is none.
 static const Format *find_format(const char *word, bool is_extension) {
     for (int i = 0; i < COUNT_OF(formats); i++)
         if (strcasecmp(is_extension ? formats[i].extension : formats[i].name, word) == 0)
@@ -95,25 +100,53 @@ static bool choose_format(const char *name, const char *output, const Format **f
            FAIL(error, "--format %s contradicts the extension of %s", name, output);
 }
 
-// Names the second file, if the format has one.
+static bool refuse_prefix(Error *error) {
+    Phrase takers = {0};
+    for (int i = 0; i < COUNT_OF(formats); i++)
+        if (formats[i].check_prefix)
+            phrase_list(&takers, formats[i].name);
+    return FAIL(error, "only --format %s takes --prefix", takers.text);
+}
+
+// Checks the options before any work is done. Sets `weights_path` if the format has a second file.
 static bool check_options(const Format *format, const Arguments *arguments, char **weights_path,
                           Error *error) {
     const char *output = arguments->values[OPTION_OUTPUT];
     const char *prefix = arguments->values[OPTION_PREFIX];
-    if (prefix && format->make != make_c)
-        return FAIL(error, "only --format c takes --prefix");
-    if ((prefix && !c_file_check_prefix(prefix, error)) ||
+    if (prefix && !format->check_prefix)
+        return refuse_prefix(error);
+    if ((prefix && !format->check_prefix(prefix, error)) ||
         (output && !folder_check_output(output, error)))
         return false;
-    if (format->make == make_torch)
-        return (*weights_path = torch_file_weights_path(output, error)) &&
-               folder_check_output(*weights_path, error);
-    return format->make != make_onnx ||
-           !(output ? terminal_is_at(output) : isatty(STDOUT_FILENO)) ||
-           FAIL(error, "%s is binary; name a file with -o", format->name);
+    if (format->is_binary && (output ? terminal_is_at(output) : isatty(STDOUT_FILENO)))
+        return FAIL(error, "%s is binary; name a file with -o", format->name);
+    if (!format->weights_path)
+        return true;
+    *weights_path = format->weights_path(output, error);
+    return *weights_path && folder_check_output(*weights_path, error);
 }
 
-// A link, a pipe or a device such as /dev/stdout is written through, not replaced.
+// Reads what the format needs from the run, and writes the format's files into memory.
+static bool make_files(const Format *format, Chosen *chosen, ExportFiles *files, Error *error) {
+    Trained trained = {0};
+    ExportSource source = {.json = &chosen->json,
+                           .onnx = &chosen->onnx,
+                           .trained = &trained,
+                           .stores = chosen->weights,
+                           .prefix = chosen->arguments->values[OPTION_PREFIX]};
+    bool ok = chosen_read(chosen, format->need, error);
+    if (ok && format->needs_graphs)
+        ok = trained_open(&trained, chosen->json, chosen->onnx, error);
+    // chosen_read has the weights already if it had to make the model from the checkpoints.
+    if (ok && format->needs_stores && !chosen->weights[0].count)
+        ok = trained_load_weights(&trained, chosen->folder, chosen->weights, error);
+    ok = ok && format->write(&source, files, error);
+    trained_free(&trained);
+    return ok;
+}
+
+// A regular file is replaced atomically. A link, a pipe or a device such as /dev/stdout is written
+// through instead. Without a path, the bytes go to standard output.
 static bool write_output(const char *path, Bytes bytes, Error *error) {
     struct stat status;
     if (path && (lstat(path, &status) != 0 || S_ISREG(status.st_mode)))
@@ -133,18 +166,18 @@ static int export(const Arguments *arguments) {
     const Format *format;
     char *weights_path = NULL;
     Folder folder = folder_at(arguments->operand);
-    Chosen chosen = {&folder, arguments};
-    Product product = {0};
+    Chosen chosen = {.folder = &folder, .arguments = arguments};
+    ExportFiles files = {0};
     int status = STATUS_DONE;
     if (!choose_format(arguments->values[OPTION_FORMAT], output, &format, &error) ||
         !check_options(format, arguments, &weights_path, &error) ||
-        !chosen_read(&chosen, format->need, &error) || !format->make(&chosen, &product, &error))
+        !make_files(format, &chosen, &files, &error))
         status = command_fail(STATUS_BAD_INPUT, &error);
-    else if ((weights_path && !write_output(weights_path, product.weights, &error)) ||
-             !write_output(output, product.main, &error))
+    else if ((weights_path && !write_output(weights_path, files.weights, &error)) ||
+             !write_output(output, files.main, &error))
         status = command_fail(STATUS_FAILED, &error);
-    free(product.main.data);
-    free(product.weights.data);
+    free(files.main.data);
+    free(files.weights.data);
     free(weights_path);
     chosen_clear(&chosen);
     folder_free(&folder);

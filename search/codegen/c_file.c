@@ -1,16 +1,18 @@
-// All code is written with the prefix `model`, which is replaced on its way into the file. Users'
-// text goes there directly, and only into string literals.
+// All code is written with the prefix `model`, and write_code replaces that by the user's prefix.
+// Users' text, such as the names of classes, bypasses the replacement and only enters string
+// literals.
 #include "search/codegen/c_file.h"
 
 #include "search/codegen/c_calls.h"
 #include "search/codegen/template.h"
 #include "search/space/cost.h"
-#include "search/space/lower.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
+
+#define C_FILE_PREFIX "model" // unless the user gives another
 
 enum { MAX_PREFIX = 32, NUMBERS_ON_A_LINE = 5 };
 
@@ -20,9 +22,9 @@ typedef struct {
     const Graph *graph;
     const Preprocessing *preprocessing;
     Placement placement;
-    char **members; // of the struct of constants, by node; NULL but for parameters
+    char **members; // by node: a parameter's member in the struct of constants, else NULL
     int outputs;
-    float *answer; // of the self-test
+    float *answer; // the output that the self-test expects
     Pool pool;
 } Writer;
 
@@ -35,6 +37,7 @@ bool c_file_check_prefix(const char *prefix, Error *error) {
                 MAX_PREFIX - 1, prefix);
 }
 
+// Copies code into the file, with the user's prefix wherever a word begins with model_ or MODEL_.
 static void write_code(const Writer *writer, const char *code) {
     for (const char *c = code; *c;) {
         bool is_macro = strncmp(c, "MODEL_", 6) == 0;
@@ -58,7 +61,8 @@ static PRINTF_LIKE(2) void print(const Writer *writer, const char *format, ...) 
     write_code(writer, code);
 }
 
-// A cell's id may begin with a digit or with the prefix, or differ from another's only in - and _.
+// Makes a unique C identifier of each parameter's name. That name begins with a cell's id, which
+// may begin with a digit or with the prefix, or may differ from another id only in - and _.
 static void name_members(Writer *writer) {
     Labels taken = {0};
     for (NodeId id = 0; id < writer->graph->count; id++) {
@@ -77,7 +81,8 @@ static void name_members(Writer *writer) {
     labels_free(&taken);
 }
 
-// Of the first network, if several are averaged; NO_NODE if it has none.
+// Finds a parameter by name, in the first network if several are averaged. Returns NO_NODE if there
+// is none.
 static NodeId find_parameter(const Graph *graph, const char *name) {
     Phrase averaged = phrase_format("net1.%s", name);
     for (NodeId id = 0; id < graph->count; id++)
@@ -88,7 +93,8 @@ static NodeId find_parameter(const Graph *graph, const char *name) {
     return NO_NODE;
 }
 
-// The engine's output for the input of model_make_noise.
+// Computes the self-test's answer: the engine's output for the input that the template's
+// model_make_noise generates. The two generators must stay alike.
 static void find_answer(Writer *writer, Evaluator *evaluator) {
     const Node *nodes = writer->graph->nodes;
     const float *mean = nodes[find_parameter(writer->graph, LOWER_INPUT_MEAN)].initial.values;
@@ -149,9 +155,8 @@ static void write_declarations(const Writer *writer) {
     if (channels.count)
         write_names(writer, "MODEL_CHANNEL_NAMES", channels);
     Phrase macro = phrase_format("MODEL_%s_NAMES", preprocessing->task->output_noun);
-    for (char *c = macro.text; *c; c++)
-        *c = (char)toupper((unsigned char)*c);
-    write_names(writer, macro.text, preprocessing_output_names(preprocessing));
+    write_names(writer, listing_capitals(macro.text).text,
+                preprocessing_output_names(preprocessing));
     print(writer, "\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n"
                   "// Runs one case, in which NaN marks a missing value. The workspace is aligned\n"
                   "// for floats, and keeps nothing between calls. The three must not overlap.\n"
@@ -162,7 +167,7 @@ static void write_declarations(const Writer *writer) {
                   "#ifdef __cplusplus\n}\n#endif\n#endif\n\n");
 }
 
-// Nine digits give a float back exactly.
+// Writes nine significant digits, which is enough for a compiler to recover each float exactly.
 static bool write_values(const Writer *writer, const char *member, const float *values,
                          size_t count, Error *error) {
     print(writer, "    .%s = {", member);
@@ -175,7 +180,8 @@ static bool write_values(const Writer *writer, const char *member, const float *
     return true;
 }
 
-// One struct, so that its size is the same with any compiler.
+// All constants are members of one struct. Separate arrays could be padded or merged, and the flash
+// that they take would then depend on the compiler.
 static void write_struct(const Writer *writer) {
     print(writer, "struct model_constants {\n");
     for (NodeId id = 0; id < writer->graph->count; id++) {
@@ -205,7 +211,8 @@ static bool write_constants(const Writer *writer, Error *error) {
     return ok;
 }
 
-// A probability is held to a share of itself, so that an error shows even if one class is certain.
+// The tolerance for a probability is relative, so that an error shows in the small ones even if one
+// class is certain. For a target, it also grows with the target's standard deviation.
 static void write_self_test(FILE *file, const Writer *writer) {
     const Graph *graph = writer->graph;
     Phrase tolerance = {"1e-3f * expected + 1e-9f"};
@@ -230,6 +237,8 @@ static void write_self_test(FILE *file, const Writer *writer) {
             graph_shape(graph, 0).dims[1], shape_positions(graph_shape(graph, 0)), tolerance.text);
 }
 
+// The two public functions are generated first, because they decide which of the template's
+// functions go above them.
 static bool write_functions(const Writer *writer, Error *error) {
     Listing entries, layers;
     listing_open(&entries);
@@ -256,16 +265,17 @@ static bool write_functions(const Writer *writer, Error *error) {
     return ok;
 }
 
-bool c_file_write(Trained *trained, const char *prefix, Bytes *bytes, Error *error) {
+bool c_file_write(const ExportSource *source, ExportFiles *files, Error *error) {
+    Trained *trained = source->trained;
     const Graph *graph = &trained->graph;
     Listing listing;
     listing_open(&listing);
-    Writer writer = {listing.file,
-                     prefix,
-                     graph,
-                     &trained->model.preprocessing,
-                     placement_of(graph),
-                     .outputs = trained->best.archs[0].outputs};
+    Writer writer = {.file = listing.file,
+                     .prefix = source->prefix ?: C_FILE_PREFIX,
+                     .graph = graph,
+                     .preprocessing = &trained->model.preprocessing,
+                     .placement = placement_of(graph),
+                     .outputs = graph_shape(graph, graph->count - 1).dims[1]};
     pool_adopt(&writer.pool, writer.placement.places);
     writer.members = POOL_NEW(&writer.pool, char *, graph->count);
     writer.answer = POOL_NEW(&writer.pool, float, writer.outputs);
@@ -279,7 +289,7 @@ bool c_file_write(Trained *trained, const char *prefix, Bytes *bytes, Error *err
     bool ok = write_functions(&writer, error) && write_constants(&writer, error);
     print(&writer, "#endif\n");
     ok = listing_close(&listing, error) && ok;
-    *bytes = listing.bytes;
+    files->main = listing.bytes;
     pool_free(&writer.pool);
     return ok;
 }

@@ -1,11 +1,10 @@
-// A trained model as one file of C99. docs/deploy.md describes it.
+// Writes a trained model as one file of C99, which docs/deploy.md describes.
 #pragma once
 
-#include "search/codegen/trained.h"
+#include "search/codegen/exporter.h"
 
-#define C_FILE_PREFIX "model" // unless the user gives another
-
+// Checks that a prefix can begin the file's identifiers.
 bool c_file_check_prefix(const char *prefix, Error *error);
 
-// Release the bytes also after a failure.
-bool c_file_write(Trained *trained, const char *prefix, Bytes *bytes, Error *error);
+// Reads the source's `trained` and `prefix`.
+bool c_file_write(const ExportSource *source, ExportFiles *files, Error *error);

@@ -1,7 +1,5 @@
 #include "search/codegen/listing.h"
 
-#include "base/text.h"
-
 #include <ctype.h>
 #include <stdlib.h>
 
@@ -26,8 +24,8 @@ static const unsigned char *write_code_point(FILE *file, const unsigned char *te
     return text + length;
 }
 
-// In C, a question mark could begin a trigraph. Python keeps a byte that is not UTF-8 as it does in
-// a file's name.
+// In C, a question mark is escaped because it could begin a trigraph. In Python, a byte that is not
+// UTF-8 becomes a lone surrogate, which is how Python itself represents such a byte in a file name.
 static void write_string(FILE *file, Language language, const char *text) {
     bool is_utf8 = text_is_utf8(text);
     fputc('"', file);
@@ -51,6 +49,13 @@ void listing_write_strings(FILE *file, Language language, Names texts) {
         write_string(file, language, texts.items[i]);
         fputs(language == LANGUAGE_C ? ", \\\n" : ",\n", file);
     }
+}
+
+Phrase listing_capitals(const char *text) {
+    Phrase capitals = phrase_format("%s", text);
+    for (char *c = capitals.text; *c; c++)
+        *c = (char)toupper((unsigned char)*c);
+    return capitals;
 }
 
 bool listing_is_in_word(char c) {

@@ -9,7 +9,7 @@ extern const unsigned char embedded_c_layers[], embedded_torch_layers[];
 static const struct {
     const char *c, *torch;
 } forms[] = {
-#define X(ID, name, exponential, onnx, c, torch) {c, torch},
+#define X(ID, name, exponential, onnx, c_form, torch_form) {.c = c_form, .torch = torch_form},
     ACTIVATIONS(X)
 #undef X
 };
@@ -28,18 +28,18 @@ Phrase template_torch_activation(Activation activation) {
                                       : phrase_format("%s()", class_of(activation).text);
 }
 
-// Empty if the language has it already.
+// The source code that defines an activation. It is empty if torch.nn has the layer already.
 static Phrase define_activation(Language language, Activation activation) {
     if (language == LANGUAGE_C)
         return phrase_format("static float model_%s(float x) {\n    return %s;\n}\n\n",
                              activation_names[activation], forms[activation].c);
     if (is_torch_layer(activation))
-        return (Phrase){""};
+        return (Phrase){0};
     return phrase_format("class %s(nn.Module):\n    def forward(self, x):\n        return %s\n\n\n",
                          class_of(activation).text, forms[activation].torch);
 }
 
-// Release with free().
+// The whole text of a language's template. Release it with free().
 static char *template_of(Language language) {
     char *text = language == LANGUAGE_C ? text_format("%s\n", embedded_c_layers)
                                         : text_format("%s\n\n", embedded_torch_layers);
@@ -51,7 +51,7 @@ static char *template_of(Language language) {
     return text;
 }
 
-// The end of the text if no definition follows.
+// Returns the start of the next definition, or the end of the text if there is none.
 static const char *next_definition(const char *text) {
     for (; (text = strchrnul(text, '\n'))[0]; text++)
         if (text[1] == '\n' && isgraph((unsigned char)text[2]))
@@ -59,13 +59,14 @@ static const char *next_definition(const char *text) {
     return text;
 }
 
-// The word before the first bracket after the comments. Imports have none.
+// A definition's name is the word before its first bracket, not counting the comments above it. A
+// block of imports has no bracket, so its name is empty.
 static Phrase name_of(const char *definition) {
     while (*definition == '/')
         definition = strchr(definition, '\n') + 1;
     const char *end = memchr(definition, '(', next_definition(definition) - definition);
     if (!end)
-        return (Phrase){""};
+        return (Phrase){0};
     const char *start = end;
     while (listing_is_in_word(start[-1]))
         start--;
@@ -80,6 +81,7 @@ static bool has_word(const char *text, const char *end, const char *word) {
     return false;
 }
 
+// A definition is needed if the code names it, or if a later definition that is needed does.
 static bool is_needed(const char *definition, const char *code) {
     Phrase name = name_of(definition);
     if (!name.text[0])

@@ -1,13 +1,17 @@
-// The definitions that an export may copy: a file of templates/, which is built in, and then the
-// activations. After a heading, each begins after a blank line, in the first column, and uses only
-// earlier ones.
+// A template is the library of functions or classes from which an export copies those that it uses.
+// It consists of a file in templates/, which is built into the program, and then a definition for
+// each activation.
+//
+// A template is split into definitions by its layout alone. After the file's heading, each one
+// begins in the first column after a blank line, and it may use only the definitions above it.
 #pragma once
 
 #include "base/text.h"
 #include "nn/activation.h"
 #include "search/codegen/listing.h"
 
-// Writes the definitions that `code` needs, each with the blank lines after it.
+// Writes the definitions that `code` uses, directly or through others, each with the blank lines
+// that follow it.
 void template_write_needed(FILE *file, Language language, const char *code);
 
 // The expression that makes an activation's layer in PyTorch.

@@ -1,13 +1,12 @@
-// A trained model as a PyTorch module, and its state_dict as an .npz. docs/deploy.md describes
-// them.
+// Writes a trained model as a PyTorch module, and its state_dict as an .npz. docs/deploy.md
+// describes both.
 #pragma once
 
-#include "search/codegen/trained.h"
+#include "search/codegen/exporter.h"
 
-// Where the module in `path` looks for its weights; release with free(). NULL if that is no
-// module's name, or if another kind of file is in the way.
+// The path at which the module in `path` looks for its weights; release it with free(). Fails with
+// NULL if `path` does not end in .py, or if the weights would replace a file that no export wrote.
 char *torch_file_weights_path(const char *path, Error *error);
 
-// `stores` hold the networks' tensors from before folding. Release the bytes also after a failure.
-bool torch_file_write(const Trained *trained, const Store *stores, Bytes *code, Bytes *weights,
-                      Error *error);
+// Reads the source's `trained` and `stores`.
+bool torch_file_write(const ExportSource *source, ExportFiles *files, Error *error);

@@ -1,4 +1,3 @@
-// A candidate is built on its own, and each of its nodes becomes a layer.
 #include "search/codegen/torch_layers.h"
 
 #include "base/numbers.h"
@@ -8,41 +7,66 @@ typedef struct {
     TorchLayer *layer;
     Pool *pool;
     const Node *node;
-    Shape x;
-    const Store *store;
-    const Tensor *inputs[MAX_INPUTS]; // those that are parameters
+    Shape x;              // of the first input
+    TorchTensor *weights; // the other inputs, by position and without keys
 } Maker;
 
-static const float *values_of(Maker *maker, int input) {
-    return pool_adopt(maker->pool, store_read(maker->store, maker->inputs[input], PLANE_VALUE));
+bool torch_refuse(const Node *node, const char *reason, Error *error) {
+    return FAIL(error, "%s has no PyTorch form: %s", op_name(node->op), reason);
 }
 
-static void add_tensor(Maker *maker, const char *key, Shape shape, const float *values) {
-    maker->layer->tensors[maker->layer->count++] =
-        (TorchTensor){pool_adopt(maker->pool, text_format("%s", key)), shape, values};
+bool torch_is_weight(const Graph *graph, NodeId id) {
+    const Node *node = &graph->nodes[id];
+    return node->op == OP_PARAMETER ||
+           (node->op == OP_TRANSPOSE && torch_is_weight(graph, node->inputs[0]));
 }
 
-// From [taps..., in, out] to [out, in, taps...], or else to [in, out, taps...].
-static void add_weight(Maker *maker, Shape taps, int in, int out, bool out_first) {
-    size_t count = shape_count(taps);
-    float *values = POOL_NEW(maker->pool, float, count *in *out);
-    const float *from = values_of(maker, 1);
-    for (size_t tap = 0; tap < count; tap++)
-        for (size_t i = 0; i < (size_t)in; i++)
-            for (size_t o = 0; o < (size_t)out; o++)
-                values[(out_first ? o * in + i : i * out + o) * count + tap] = *from++;
-    add_tensor(maker, "weight", shape_join(out_first ? SHAPE(out, in) : SHAPE(in, out), taps),
-               values);
-    if (maker->node->input_count > 2)
-        add_tensor(maker, "bias", SHAPE(out), values_of(maker, 2));
+// Axis i of the result is axis permutation[i] of the tensor.
+static TorchTensor transpose(TorchTensor tensor, const int *permutation, Pool *pool) {
+    Shape shape = tensor.shape;
+    size_t count = shape_count(shape), strides[MAX_RANK];
+    shape_strides(tensor.shape, LAYOUT_PLAIN, strides);
+    for (int axis = 0; axis < shape.rank; axis++)
+        shape.dims[axis] = tensor.shape.dims[permutation[axis]];
+    float *values = POOL_NEW(pool, float, count);
+    for (size_t i = 0; i < count; i++) {
+        int place[MAX_RANK];
+        shape_locate(shape, i, place);
+        size_t from = 0;
+        for (int axis = 0; axis < shape.rank; axis++)
+            from += place[axis] * strides[permutation[axis]];
+        values[i] = tensor.values[from];
+    }
+    return (TorchTensor){.shape = shape, .values = values};
 }
 
+static bool read_weight(TorchTensor *weight, const Graph *graph, NodeId id, const Store *store,
+                        Pool *pool, Error *error) {
+    const Node *node = &graph->nodes[id];
+    if (node->op == OP_TRANSPOSE) {
+        if (!read_weight(weight, graph, node->inputs[0], store, pool, error))
+            return false;
+        *weight = transpose(*weight, node->attributes.transpose.permutation, pool);
+        return true;
+    }
+    const Tensor *tensor = store_expect(store, node, error);
+    if (!tensor)
+        return false;
+    *weight = (TorchTensor){.shape = node->shape,
+                            .values = pool_adopt(pool, store_read(store, tensor, PLANE_VALUE))};
+    return true;
+}
+
+static void add_tensor(Maker *maker, const char *key, TorchTensor tensor) {
+    tensor.key = pool_adopt(maker->pool, text_format("%s", key));
+    maker->layer->tensors[maker->layer->tensor_count++] = tensor;
+}
+
+// ONNX and PyTorch lay out a convolution's weight alike, whether it is transposed or not.
 static Phrase make_conv(Maker *maker) {
     const ConvAttributes *attributes = &maker->node->attributes.conv;
     Filter filter = attributes->filters[0];
     int rank = maker->x.rank - 2, in = maker->x.dims[1], out = maker->node->shape.dims[1];
-    add_weight(maker, filter_shape(filter, rank), in, attributes->depthwise ? 1 : out,
-               !attributes->depthwise && !filter.transposed);
     Phrase code = phrase_format("nn.Conv%s%dd(%d, %d, %d", filter.transposed ? "Transpose" : "",
                                 rank, in, out, filter.size);
     if (filter.size > 1)
@@ -50,12 +74,17 @@ static Phrase make_conv(Maker *maker) {
     if (filter.dilation > 1)
         phrase_append(&code, ", dilation=%d", filter.dilation);
     if (attributes->depthwise)
-        phrase_append(&code, ", groups=%d, bias=False", in);
+        phrase_append(&code, ", groups=%d", in);
+    add_tensor(maker, "weight", maker->weights[1]);
+    if (maker->node->input_count > 2)
+        add_tensor(maker, "bias", maker->weights[2]);
+    else
+        phrase_append(&code, ", bias=False");
     phrase_append(&code, ")");
     return code;
 }
 
-// One number if all axes have the same.
+// A Python tuple with a value for each axis, or a single number if all the values are equal.
 static Phrase tuple_of(const int *values, int count) {
     Phrase list = {0};
     for (int i = 0; i < count; i++)
@@ -64,13 +93,14 @@ static Phrase tuple_of(const int *values, int count) {
     return are_equal ? phrase_format("%d", values[0]) : phrase_format("(%s)", list.text);
 }
 
+// A pool over the whole input is written as an adaptive one, which also takes other sizes.
 static Phrase make_pool(const Maker *maker) {
     const PoolAttributes *attributes = &maker->node->attributes.pool;
     const char *kind = maker->node->op == OP_MAX_POOL ? "Max" : "Avg";
     int rank = maker->x.rank - 2;
-    Phrase window = tuple_of(attributes->window, rank), stride = tuple_of(attributes->stride, rank);
-    if (shape_positions(maker->node->shape) == 1)
+    if (memcmp(attributes->window, maker->x.dims + 2, rank * sizeof(int)) == 0)
         return phrase_format("nn.Adaptive%sPool%dd(1)", kind, rank);
+    Phrase window = tuple_of(attributes->window, rank), stride = tuple_of(attributes->stride, rank);
     return text_equal(window.text, stride.text)
                ? phrase_format("nn.%sPool%dd(%s)", kind, rank, window.text)
                : phrase_format("nn.%sPool%dd(%s, stride=%s)", kind, rank, window.text, stride.text);
@@ -79,11 +109,12 @@ static Phrase make_pool(const Maker *maker) {
 static Phrase make_batch_norm(Maker *maker) {
     static const char *const keys[] = {"weight", "bias", "running_mean", "running_var"};
     for (int i = 0; i < COUNT_OF(keys); i++)
-        add_tensor(maker, keys[i], SHAPE(maker->x.dims[1]), values_of(maker, 1 + i));
+        add_tensor(maker, keys[i], maker->weights[1 + i]);
     return phrase_format("nn.BatchNorm%dd(%d)", maker->x.rank - 2, maker->x.dims[1]);
 }
 
-// The nth of the tensors of this shape that an input holds, with its gates in PyTorch's order.
+// An input of a recurrent node holds several of PyTorch's tensors, one after another. This adds the
+// nth of them, and moves its gates from ONNX's order into PyTorch's.
 static void add_gates(Maker *maker, const char *key, int direction, Shape shape, int input,
                       int nth) {
     static const int sources[][MAX_GATES] = {
@@ -91,17 +122,17 @@ static void add_gates(Maker *maker, const char *key, int direction, Shape shape,
         [UNIT_LSTM] = {LSTM_INPUT, LSTM_FORGET, LSTM_NEW, LSTM_OUTPUT}};
     Unit unit = maker->node->attributes.recurrence.unit;
     size_t count = shape_count(shape), each = count / UNIT_GATES(unit);
-    const float *from = values_of(maker, input) + nth * count;
+    const float *from = maker->weights[input].values + nth * count;
     float *values = POOL_NEW(maker->pool, float, count);
     for (int gate = 0; gate < UNIT_GATES(unit); gate++)
         memcpy(values + gate * each, from + sources[unit][gate] * each, each * sizeof(float));
-    add_tensor(maker, phrase_format("layer.%s_l0%s", key, direction ? "_reverse" : "").text, shape,
-               values);
+    add_tensor(maker, phrase_format("layer.%s_l0%s", key, direction ? "_reverse" : "").text,
+               (TorchTensor){.shape = shape, .values = values});
 }
 
 static Phrase make_recurrent(Maker *maker) {
     static const char *const names[] = {
-        [UNIT_TANH] = "RNN", [UNIT_GRU] = "GRU", [UNIT_LSTM] = "LSTM"};
+        [UNIT_TANH] = "RNN", [UNIT_RELU] = "RNN", [UNIT_GRU] = "GRU", [UNIT_LSTM] = "LSTM"};
     Recurrence recurrence = maker->node->attributes.recurrence;
     int directions = recurrence_directions(recurrence), in = maker->x.dims[1];
     int width = maker->node->shape.dims[1] / directions, rows = UNIT_GATES(recurrence.unit) * width;
@@ -111,17 +142,26 @@ static Phrase make_recurrent(Maker *maker) {
         add_gates(maker, "bias_ih", d, SHAPE(rows), RECURRENT_BIAS, 2 * d);
         add_gates(maker, "bias_hh", d, SHAPE(rows), RECURRENT_BIAS, 2 * d + 1);
     }
-    return phrase_format("Recurrent(nn.%s(%d, %d%s))", names[recurrence.unit], in, width,
+    return phrase_format("Recurrent(nn.%s(%d, %d%s%s))", names[recurrence.unit], in, width,
+                         recurrence.unit == UNIT_RELU ? ", nonlinearity=\"relu\"" : "",
                          directions == 2 ? ", bidirectional=True" : "");
 }
 
-// Empty if there is no layer for it.
+// The graph's weight is [in, out], and PyTorch's is [out, in].
+static Phrase make_linear(Maker *maker) {
+    add_tensor(maker, "weight", transpose(maker->weights[1], (int[MAX_RANK]){1, 0}, maker->pool));
+    add_tensor(maker, "bias", maker->weights[2]);
+    return phrase_format("nn.Linear(%d, %d)", maker->x.dims[1], maker->node->shape.dims[1]);
+}
+
+// Returns the expression that constructs the layer, which is empty for an op that has none.
 static Phrase make_layer(Maker *maker) {
     Shape x = maker->x, y = maker->node->shape;
     switch (maker->node->op) {
     case OP_ACTIVATION:
         return template_torch_activation(maker->node->attributes.activation);
-    case OP_TAP_CONV:
+    case OP_CONV:
+    case OP_CONV_TRANSPOSE:
         return make_conv(maker);
     case OP_MAX_POOL:
     case OP_AVERAGE_POOL:
@@ -135,56 +175,56 @@ static Phrase make_layer(Maker *maker) {
     case OP_CROP:
         return phrase_format("Crop(channels=%d, steps=%d)", y.dims[1], y.dims[2]);
     case OP_FLATTEN:
-        return (Phrase){"nn.Flatten()"};
+        return phrase_format("nn.Flatten()");
     case OP_GEMM:
-        add_weight(maker, (Shape){0}, x.dims[1], y.dims[1], true);
-        return phrase_format("nn.Linear(%d, %d)", x.dims[1], y.dims[1]);
+        return make_linear(maker);
+    case OP_SOFTMAX:
+        return phrase_format("nn.Softmax(dim=-1)");
     default:
-        return (Phrase){""};
+        return (Phrase){0};
     }
 }
 
-// Each node must read the one before it, and otherwise only parameters.
-static bool add_layers(TorchChain *chain, const Store *store, const Graph *graph, const char *name,
-                       Error *error) {
-    for (NodeId id = 1, previous = 0; id < graph->count; id++) {
-        const Node *node = &graph->nodes[id];
-        if (!op_info(node->op))
-            continue;
-        if (node->inputs[0] != previous || chain->count == TORCH_MAX_LAYERS)
-            return FAIL(error, "%s has no PyTorch form", name);
-        Maker maker = {&chain->layers[chain->count++], &chain->pool, node,
-                       graph_shape(graph, previous), store};
-        for (int i = 1; i < node->input_count; i++) {
-            const Node *input = &graph->nodes[node->inputs[i]];
-            if (input->op != OP_PARAMETER)
-                return FAIL(error, "%s has no PyTorch form", name);
-            maker.inputs[i] = store_expect(store, input, error);
-            if (!maker.inputs[i])
-                return false;
-        }
-        maker.layer->code = pool_adopt(&chain->pool, text_format("%s", make_layer(&maker).text));
-        if (!maker.layer->code[0])
-            return FAIL(error, "%s has no PyTorch form", name);
-        previous = id;
+// Why the layer that make_layer writes would not compute the node, or NULL if it would.
+static const char *find_obstacle(const Node *node, Shape x) {
+    switch (node->op) {
+    case OP_CONV:
+    case OP_CONV_TRANSPOSE:
+        return shape_equal(shape_tail(x, 2), shape_tail(node->shape, 2))
+                   ? NULL
+                   : "it changes the size of its input";
+    case OP_INSTANCE_NORM:
+        return shape_positions(x) > 1 ? NULL : "its input has only one position";
+    case OP_RECURRENT:
+        if (node->input_count > RECURRENT_START)
+            return "it starts from a given state";
+        if (node->attributes.recurrence.outputs_cell_state)
+            return "it outputs its cell state";
+        return node->attributes.recurrence.direction == RUNS_BACKWARD ? "it runs only backward"
+                                                                      : NULL;
+    default:
+        return NULL;
     }
-    return true;
 }
 
-bool torch_chain_add(TorchChain *chain, const Store *store, const char *name,
-                     const Ensemble *ensemble, Shape *shape, Shape target, Error *error) {
-    Graph graph = {0};
-    Site site = {.graph = &graph,
-                 .name = name,
-                 .x = graph_input(&graph, "x", shape_join(SHAPE(1), *shape)),
-                 .channels = target.dims[0],
-                 .size = shape_tail(target, 1),
-                 .fused = true}; // so that no weight is transposed
-    NodeId output = candidate_build(&site, ensemble->candidates[0]);
-    bool ok = graph_check(&graph, error) &&
-              add_layers(chain, store, &graph, candidate_name(ensemble->candidates[0]).text, error);
-    if (ok)
-        *shape = shape_tail(graph_shape(&graph, output), 1);
-    graph_free(&graph);
-    return ok;
+bool torch_layer_make(TorchLayer *layer, const Graph *graph, NodeId id, const Store *store,
+                      Pool *pool, Error *error) {
+    const Node *node = &graph->nodes[id];
+    *layer = (TorchLayer){0};
+    Maker maker = {.layer = layer,
+                   .pool = pool,
+                   .node = node,
+                   .x = graph_shape(graph, node->inputs[0]),
+                   .weights = POOL_NEW(pool, TorchTensor, node->input_count)};
+    const char *obstacle = find_obstacle(node, maker.x);
+    if (obstacle)
+        return torch_refuse(node, obstacle, error);
+    for (int i = 1; i < node->input_count; i++) {
+        if (!torch_is_weight(graph, node->inputs[i]))
+            return torch_refuse(node, "only its first input may be a computed value", error);
+        if (!read_weight(&maker.weights[i], graph, node->inputs[i], store, pool, error))
+            return false;
+    }
+    layer->code = pool_adopt(pool, text_format("%s", make_layer(&maker).text));
+    return layer->code[0] || torch_refuse(node, "the export has no layer for this op", error);
 }

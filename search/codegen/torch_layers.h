@@ -1,32 +1,31 @@
-// A chain of candidates as PyTorch's layers, each with its tensors as PyTorch names and shapes
-// them.
+// Turns one node of a graph into a layer of torch.nn, with its tensors named and shaped as that
+// layer keeps them.
 #pragma once
 
 #include "nn/store.h"
-#include "search/space/arch.h"
 
-enum { TORCH_MAX_TENSORS = 8, TORCH_MAX_LAYERS = 4 * MAX_CHAIN };
+enum { TORCH_MAX_TENSORS = 8 }; // a recurrent layer has four for each direction
 
 typedef struct {
-    const char *key;
+    const char *key; // within the layer's state_dict, as in "running_mean"
     Shape shape;
     const float *values;
 } TorchTensor;
 
 typedef struct {
-    const char *code; // the expression that makes it
+    const char *code; // the Python expression that constructs it
     TorchTensor tensors[TORCH_MAX_TENSORS];
-    int count;
+    int tensor_count;
 } TorchLayer;
 
-// A zeroed one is empty. Release the pool.
-typedef struct {
-    TorchLayer layers[TORCH_MAX_LAYERS];
-    int count;
-    Pool pool;
-} TorchChain;
+// True for a parameter, and for a transpose of one. The export does such transposes itself.
+bool torch_is_weight(const Graph *graph, NodeId id);
 
-// Appends the ensemble of that name, which has one candidate and leads towards the shape `target`.
-// `shape` is that of a case before it, and then after.
-bool torch_chain_add(TorchChain *chain, const Store *store, const char *name,
-                     const Ensemble *ensemble, Shape *shape, Shape target, Error *error);
+// Makes the layer that is applied to the node's first input. The other inputs must be weights,
+// whose values come from the store. The layer's memory goes into the pool. Fails if no layer
+// computes exactly what the node means.
+bool torch_layer_make(TorchLayer *layer, const Graph *graph, NodeId id, const Store *store,
+                      Pool *pool, Error *error);
+
+// Sets the error for a node that PyTorch cannot be given, and returns false.
+bool torch_refuse(const Node *node, const char *reason, Error *error);

@@ -4,7 +4,6 @@
 #include "search/folder/checkpoint.h"
 #include "search/schedule/phase.h"
 #include "search/space/export.h"
-#include "search/space/lower.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -16,7 +15,16 @@ static bool fold_networks(Graph *graph, const Trained *trained, const Store *sto
     return export_graph(graph, archs, stores, trained->best.count, error);
 }
 
-// The model's own graph will not do, since ONNX spells some ops out as several.
+static bool lower_networks(Trained *trained, Error *error) {
+    for (int i = 0; i < trained->best.count; i++)
+        if (!lower(&trained->networks[i], &trained->best.archs[i], &(Scaling){0},
+                   LOWER_PLAIN_WITH_SKIPS, error))
+            return false;
+    return true;
+}
+
+// Builds the folded graph again from the architectures, and points it at the model's values. The
+// graph in best.onnx will not do, because ONNX spells some ops out as several.
 static bool rebuild_graph(Trained *trained, Error *error) {
     Graph *graph = &trained->graph;
     const Store *store = &trained->model.store;
@@ -35,10 +43,12 @@ static bool rebuild_graph(Trained *trained, Error *error) {
 
 bool trained_open(Trained *trained, Bytes json, Bytes onnx, Error *error) {
     *trained = (Trained){0};
-    const Backend *backend = cpu_backend(KERNELS_PORTABLE, error); // the same on every machine
+    // The portable kernels give the C file's self-test the same answer on every machine.
+    const Backend *backend = cpu_backend(KERNELS_PORTABLE, error);
     return model_decode(&trained->model, onnx, error) &&
            model_bind(&trained->model, backend, 1, 1, error) &&
-           best_parse(&trained->best, json, error) && rebuild_graph(trained, error);
+           best_parse(&trained->best, json, error) && lower_networks(trained, error) &&
+           rebuild_graph(trained, error);
 }
 
 static bool has_finished(const char *checkpoint) {
@@ -49,8 +59,8 @@ static bool has_finished(const char *checkpoint) {
     return is_finished;
 }
 
-// That of the latest phase that keeps weights and has finished, or else of the earliest that keeps
-// them. Release it with free().
+// The path of the checkpoint with a graph's final weights. Of the phases that keep weights, it
+// takes the latest that has finished, or the earliest if none has. Release the path with free().
 static char *find_checkpoint(const Folder *folder, int graph) {
     char *path = NULL;
     for (int phase = PHASE_COUNT - 1; phase >= 0; phase--)
@@ -73,7 +83,8 @@ static bool load_network(Store *store, const Arch *arch, int graph, const Folder
     return ok;
 }
 
-// Another build may round differently as it folds.
+// Compares the parameters of two graphs that have the same nodes. There is a tolerance, because the
+// build that wrote the model may have rounded differently as it folded.
 static bool have_same_values(const Graph *a, const Graph *b) {
     for (NodeId id = 0; id < a->count; id++) {
         const float *left = a->nodes[id].initial.values, *right = b->nodes[id].initial.values;
@@ -99,6 +110,8 @@ bool trained_load_weights(const Trained *trained, const Folder *folder, Store *s
 }
 
 void trained_free(Trained *trained) {
+    for (int i = 0; i < MAX_ENSEMBLE; i++)
+        graph_free(&trained->networks[i].graph);
     best_free(&trained->best);
     graph_free(&trained->graph);
     model_free(&trained->model);
