@@ -28,6 +28,8 @@ add_executable(probe probe.c)
 target_link_libraries(probe PRIVATE config)
 add_executable(dump dump.c)
 target_link_libraries(dump PRIVATE config)
+add_executable(branching branching.c)
+target_link_libraries(branching PRIVATE config)
 
 # Preloaded, also into mpirun's ranks, so it must work without a sanitizer's library.
 add_library(faults MODULE faults.c)

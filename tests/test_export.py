@@ -4,6 +4,7 @@ import csv
 import json
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -120,6 +121,53 @@ def test_recurrent_candidates(nas, channels):
         cells.append(cell(f"c{i + 1}", channels, [9], [f"c{i}", name, "batch"], [f"c{i}"]))
     cases = search_cells(nas, (2, 9), cells, "last" if channels == 4 else "bins9")
     check_cost(nas, check_exports(nas, cases)[0], result_of(nas.folder / "run")["best"])
+
+
+@pytest.mark.parametrize("language", ["torch", "c"])
+def test_a_graph_that_branches_and_broadcasts(request, tmp_path, language):
+    """tests/branching.c builds the graph by hand, and gives the engine's outputs for it."""
+    program = Path(request.config.getoption("--probe")).with_name("branching")
+    shell(program, language, cwd=tmp_path)
+    with np.load(tmp_path / "cases.npz") as arrays:
+        cases, expected = arrays["x"], arrays["y"]
+    assert np.ptp(expected, axis=0).min() > 100 * TOLERANCE
+    if language == "c":
+        outputs = Compiled(tmp_path / "model.c").predict(cases)
+    else:
+        model = import_file(tmp_path / "model.py").load()
+        outputs = model.predict(cases).numpy()
+        trainable = dict(model.named_parameters())
+        assert {"gate_0.0.weight", "gate_1.1.weight", "blend_weight"} <= trainable.keys()
+    np.testing.assert_allclose(outputs, expected, rtol=1e-6, atol=TOLERANCE)
+
+
+def test_the_keys_of_the_state_dict(nas):
+    """Users keep weights that they have trained further, so these names must never change."""
+    cells = [
+        cell("c1", 3, [24], ["in", "sep3", "batch"], ["in", "conv1"]),
+        cell("my-id", 3, [24], ["c1", "relu", "gru"], ["c1", "skip"]),
+    ]
+    search_cells(nas, (2, 24), cells, targets=2)
+    nas("export", "run", "-o", "model.py")
+    with np.load(nas.folder / "model.npz") as arrays:
+        shapes = {key: arrays[key].shape for key in arrays}
+    norm = ["weight", "bias", "running_mean", "running_var"]
+    assert shapes == {
+        **{f"input_{name}": (2, 1) for name in ("mean", "factor")},
+        **{f"output_{name}": (2,) for name in ("mean", "deviation")},
+        "c1_left.0.weight": (2, 1, 3),
+        "c1_left.1.weight": (3, 2, 1),
+        "c1_left.1.bias": (3,),
+        **{f"c1_left.2.{name}": (3,) for name in norm},
+        "c1_right.weight": (3, 2, 1),
+        "c1_right.bias": (3,),
+        **{f"cell2_my_id_left.1.layer.weight_{name}_l0": (9, 3) for name in ("ih", "hh")},
+        **{f"cell2_my_id_left.1.layer.bias_{name}_l0": (9,) for name in ("ih", "hh")},
+        "head.2.weight": (2, 3),
+        "head.2.bias": (2,),
+    }
+    model = import_file(nas.folder / "model.py").Model()
+    assert isinstance(model.cell2_my_id_right, torch.nn.Identity)
 
 
 def test_no_candidate_is_left_untested(nas):
