@@ -23,7 +23,12 @@ static void serve(const Arguments *arguments) {
     Workspace workspace = {0};
     Error error;
     bool ok = folder_share(&folder, &error) &&
-              workspace_open(&workspace, folder.config, arguments, &error);
+              config_load(&workspace.config, folder.config, arguments->overrides,
+                          arguments->override_count, false, &error);
+    if (ok)
+        config_keep_stored_rules(&workspace.config);
+    ok = ok && experiment_load(&workspace.experiment, &workspace.config.settings, &error) &&
+         effort_plan(&workspace.experiment, &error);
     if (ok)
         experiment_identify(&workspace.experiment, hash_of_file(folder.config));
     ok = ok && experiment_take_devices(&workspace.experiment, &error);

@@ -36,6 +36,8 @@ bool record_open_config(Workspace *workspace, const cJSON *record, const Folder 
     bool is_intact = hashes_check_config(folder, &change);
     bool loaded = config_load(config, folder->config, arguments->overrides,
                               arguments->override_count, true, error);
+    if (loaded)
+        config_keep_stored_rules(config);
     if (is_intact)
         return loaded;
     if (loaded && !config_check_fixed(config, json_get(record, "settings"), error))

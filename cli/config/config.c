@@ -326,6 +326,13 @@ bool config_check_fixed(const Config *config, const cJSON *stored, Error *error)
     return false;
 }
 
+void config_keep_stored_rules(Config *config) {
+    if (config->given[schema_find("data.folds") - schema])
+        return;
+    config->settings.data.follows_first_release = true;
+    config->settings.data.folds = 1;
+}
+
 void config_free(Config *config) {
     cJSON_Delete(config->trees);
     free(config->given);

@@ -53,4 +53,8 @@ cJSON *config_fixed_values(const Settings *settings);
 // outlives the release that began it.
 bool config_check_fixed(const Config *config, const cJSON *stored, Error *error);
 
+// For a run folder's own config.yaml, which spells out every key that its release knew. If it is
+// from the first release, this keeps the rules that the run began with.
+void config_keep_stored_rules(Config *config);
+
 void config_free(Config *config);

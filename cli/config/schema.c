@@ -80,6 +80,10 @@ const Key schema[] = {
      .help = "The test cases, which are scored once, at the end. auto takes x_test from a NumPy "
              "archive that has it, or 0.2 of built-in or synthetic data; otherwise there is no "
              "test set."},
+    {.path = "data.folds", .type = &type_effort, AT(data.folds), .fallback = "auto",
+     RANGE(1, MAX_FOLDS),
+     .help = "Cross-validates the best graphs over this many folds, both to choose among them and "
+             "to estimate the model's score. 1 keeps the single validation split."},
     {.path = "data.train_labels", .type = &type_paths, AT(data.sources[PART_TRAIN].label_paths),
      .resumable = true,
      .help = "The labels of data.train, if they are in a separate file. They must be in the same "
@@ -111,9 +115,9 @@ const Key schema[] = {
              "is none."},
     {.path = "data.group", .type = &type_column, AT(data.options.group), .fallback = "auto",
      WORDS("auto", "file"),
-     .help = "The column that names the subject or recording, or file to make each file a group. "
-             "A group is never divided between training, validation and test. auto means that "
-             "there are no groups."},
+     .help = "The column, or the array of a NumPy archive, that names the subject or recording; "
+             "or file to make each file a group. A group is never divided between training, "
+             "validation and test. auto means that there are no groups."},
     {.path = "data.time", .type = &type_column, AT(data.options.time), .fallback = "auto",
      WORDS("auto", "none"),
      .help = "The column that holds a log's times, which are used to find breaks in the "
@@ -149,7 +153,8 @@ const Key schema[] = {
      WORDS("auto", "none", "balanced"),
      .help = "balanced makes each class count equally in the loss, however rare it is. auto does "
              "so if search.metric is balanced_accuracy or macro_f1."},
-    {.path = "data.seed", .type = &type_integer, AT(data.seed), .inherits = "seed", RANGE(0, INT_MAX),
+    {.path = "data.seed", .type = &type_integer, AT(data.seed), .inherits = "seed",
+     RANGE(0, INT_MAX),
      .help = "The seed for dividing the data into sets, and for generating synthetic data."},
 
     {.path = "space.preset", .type = &type_choice, AT(space.preset), .fallback = "blocks",
@@ -188,7 +193,8 @@ const Key schema[] = {
     {.path = "space.networks", .type = &type_networks, AT(space.networks),
      .help = "Skips the search, and trains the networks of an earlier run from scratch, adapted "
              "to the shape of this data."},
-    {.path = "space.seed", .type = &type_integer, AT(space.seed), .inherits = "seed", RANGE(0, INT_MAX),
+    {.path = "space.seed", .type = &type_integer, AT(space.seed), .inherits = "seed",
+     RANGE(0, INT_MAX),
      .help = "The seed for generating the random graphs."},
 
     {.path = "budget.params", .type = &type_amount, AT(budget.params), .fallback = "none",

@@ -8,6 +8,8 @@ void summary_warn(const Experiment *experiment) {
     const Partition *partition = &experiment->partition;
     if (experiment->card_fault.message[0])
         terminal_line(stderr, "nas: a GPU is left out: %s", experiment->card_fault.message);
+    for (int i = 0; i < experiment->warnings.count; i++)
+        terminal_line(stderr, "nas: %s", experiment->warnings.items[i]);
     labels_warn(dataset, partition);
     for (Part part = PART_VALID; part < PART_COUNT; part++) {
         int unknown = split_count_unknown(&partition->splits[part]);

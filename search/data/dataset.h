@@ -14,6 +14,8 @@ typedef struct {
     double fraction;
 } Source;
 
+enum { MAX_FOLDS = 32 };
+
 typedef enum { BUILTIN_NONE, BUILTIN_DIGITS } Builtin;
 
 typedef struct {
@@ -23,6 +25,10 @@ typedef struct {
     int seed;
     unsigned task; // an index into task_names
     ReadOptions options;
+    int folds; // of cross-validation: 1 for a single validation split, or AUTO
+    // A run that the first release began must get the same cases, shape and scaling as it did then,
+    // or its data_hash would no longer match.
+    bool follows_first_release;
 } DataSettings;
 
 // It holds pointers into itself, so it must not be moved.

@@ -162,6 +162,7 @@ void experiment_free(Experiment *experiment) {
     arch_free(&experiment->typical.plain);
     arch_free(&experiment->typical.whole);
     arch_free(&experiment->typical.derived);
+    warnings_free(&experiment->warnings);
     partition_free(&experiment->partition);
     dataset_free(&experiment->dataset);
 }

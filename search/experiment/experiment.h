@@ -2,6 +2,7 @@
 // the run has begun.
 #pragma once
 
+#include "base/warnings.h"
 #include "nn/cuda/cards.h"
 #include "search/data/partition.h"
 #include "search/experiment/device.h"
@@ -15,6 +16,7 @@ typedef struct {
     Partition partition;
     Hash config_hash, data_hash; // which every checkpoint carries
     double opened_at;
+    Warnings warnings; // about the data and the settings
 
     Arch *graphs; // by id; the plain graph has no cells if it is left out
     int graph_count;

@@ -65,12 +65,12 @@ static bool choose_format(Head head, ReadFunction **read, Error *error) {
 }
 
 // The first key in use that only a table can obey, or NULL.
-static const char *key_for_tables(const ReadOptions *options) {
-    return options->window                                        ? "window"
-           : options->id                                          ? "id"
-           : options->channels.count                              ? "channels"
-           : options->group && !option_is(options->group, "file") ? "group"
-                                                                  : NULL;
+static const char *key_for_tables(const ReadOptions *options, bool is_archive) {
+    return options->window                                                       ? "window"
+           : options->id                                                         ? "id"
+           : options->channels.count                                             ? "channels"
+           : options->group && !is_archive && !option_is(options->group, "file") ? "group"
+                                                                                 : NULL;
 }
 
 static bool read_stream(Reader *reader, Stream *stream, Error *error) {
@@ -79,7 +79,7 @@ static bool read_stream(Reader *reader, Stream *stream, Error *error) {
     ReadFunction *read;
     if (!head_read(&head, bytes, stream, error) || !choose_format(head, &read, error))
         return false;
-    const char *key = key_for_tables(&reader->request.options);
+    const char *key = key_for_tables(&reader->request.options, read == read_npz);
     if (key && read != read_table && !reader->request.model)
         return FAIL(error, "data.%s applies to text tables, and this is none", key);
     return read(reader, stream, error);

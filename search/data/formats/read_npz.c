@@ -3,21 +3,24 @@
 #include "search/data/formats/formats.h"
 #include "search/data/io/npz.h"
 
+#include <stdlib.h>
+
 typedef struct {
-    Part part; // PART_COUNT if the names serve any part
+    Part part;        // PART_COUNT if the names serve any part
+    const char *word; // that names the part in its arrays
     const char *values, *labels;
 } Pair;
 
 static const Pair known_pairs[] = {
-    {PART_TRAIN, "x_train", "y_train"},
-    {PART_TRAIN, "train_images", "train_labels"},
-    {PART_VALID, "x_valid", "y_valid"},
-    {PART_VALID, "x_val", "y_val"},
-    {PART_VALID, "val_images", "val_labels"},
-    {PART_TEST, "x_test", "y_test"},
-    {PART_TEST, "test_images", "test_labels"},
-    {PART_COUNT, "x", "y"},
-    {PART_COUNT, "arr_0", "arr_1"},
+    {.part = PART_TRAIN, .word = "train", .values = "x_train", .labels = "y_train"},
+    {.part = PART_TRAIN, .word = "train", .values = "train_images", .labels = "train_labels"},
+    {.part = PART_VALID, .word = "valid", .values = "x_valid", .labels = "y_valid"},
+    {.part = PART_VALID, .word = "val", .values = "x_val", .labels = "y_val"},
+    {.part = PART_VALID, .word = "val", .values = "val_images", .labels = "val_labels"},
+    {.part = PART_TEST, .word = "test", .values = "x_test", .labels = "y_test"},
+    {.part = PART_TEST, .word = "test", .values = "test_images", .labels = "test_labels"},
+    {.part = PART_COUNT, .word = "", .values = "x", .labels = "y"},
+    {.part = PART_COUNT, .word = "", .values = "arr_0", .labels = "arr_1"},
 };
 
 bool is_npz(Head head) {
@@ -66,6 +69,53 @@ static bool read_labels(Reader *reader, zip_t *archive, const Pair *pair, int ca
     return ok || FAIL_IN(error, "array %s", pair->labels);
 }
 
+// Finds the array of groups that goes with a pair: the one that data.group names, with the word
+// "train" in it replaced by the pair's own, or with that word added. Empty if there is none.
+static Phrase find_groups(zip_t *archive, const Pair *pair, const char *name) {
+    const char *train = strcasestr(name, "train"), *word = pair->word ?: "";
+    Phrase choices[] = {
+        train ? phrase_format("%.*s%s%s", (int)(train - name), name, word, train + strlen("train"))
+              : phrase_format("%s_%s", name, word),
+        phrase_format("%s_%s", word, name), phrase_format("%s", name)};
+    bool takes_plain_name = pair->part == PART_TRAIN || !word[0];
+    for (int i = 0; i < COUNT_OF(choices) - !takes_plain_name; i++)
+        if (npz_has_array(archive, choices[i].text))
+            return choices[i];
+    return (Phrase){""};
+}
+
+static bool list_groups(Reader *reader, const Array *groups, int cases, Error *error) {
+    if (groups->shape.rank < 1 || groups->shape.dims[0] != cases ||
+        shape_count(groups->shape) != (size_t)cases)
+        return FAIL(error, "it has the shape %s, and needs one group for each of the %d cases",
+                    shape_phrase(groups->shape).text, cases);
+    reader->listed_groups = NEW(int, cases);
+    reader->file_start = reader->count;
+    for (int n = 0; n < cases; n++)
+        if (!reader_group(reader, array_text(groups, n).text, &reader->listed_groups[n], error))
+            return FAIL_IN(error, "index %d", n);
+    return true;
+}
+
+// Only the training data must have groups. Other cases are scored by group if they have any.
+static bool read_groups(Reader *reader, zip_t *archive, const Pair *pair, int cases, Error *error) {
+    const char *wanted = reader->request.options.group;
+    if (!wanted || option_is(wanted, "file"))
+        return true;
+    Phrase name = find_groups(archive, pair, wanted);
+    if (!name.text[0])
+        return reader->request.model ||
+               FAIL(error, "data.group names '%.60s', which is none of its arrays: %s", wanted,
+                    npz_list_arrays(archive).text);
+    Array groups;
+    if (!npz_read_array(archive, name.text, &groups, error))
+        return false;
+    reader_note(reader, "groups in %s", name.text);
+    bool ok = list_groups(reader, &groups, cases, error);
+    free(groups.data);
+    return ok || FAIL_IN(error, "array %s", name.text);
+}
+
 // Checks the values' size first, so that no time is spent on the labels of an unreadable array.
 static bool read_pair(Reader *reader, zip_t *archive, const Pair *pair, Error *error) {
     Stream stream;
@@ -78,8 +128,11 @@ static bool read_pair(Reader *reader, zip_t *archive, const Pair *pair, Error *e
     ok = ok &&
          (!reader_needs_labels(reader) ||
           read_labels(reader, archive, pair, header.shape.dims[0], error)) &&
+         read_groups(reader, archive, pair, header.shape.dims[0], error) &&
          (read_array_cases(reader, &stream, &header, AXES_AUTO, error) ||
           FAIL_IN(error, "array %s", pair->values));
+    free(reader->listed_groups);
+    reader->listed_groups = NULL;
     stream_close(&stream);
     return ok;
 }

@@ -168,6 +168,8 @@ static bool complete(Reader *reader, Case *item, Error *error) {
         return false;
     if (!has_label && !reader->listed.count && !reader->request.skips_labels)
         return FAIL(error, "it has no %s", reader->task->label_noun);
+    if (reader->listed_groups)
+        item->group = reader->listed_groups[reader->count - reader->file_start];
     if (reader->file && option_is(reader->request.options.group, "file") &&
         !add_group(reader, reader->file->path, &item->group, error))
         return false;

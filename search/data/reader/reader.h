@@ -62,6 +62,8 @@ struct Reader {
     // What the formats keep from file to file.
     LabelList listed;
     const char *label_end; // first or last, once the survey has found the label there
+    int *listed_groups;    // by case of the current file, if an array names them; else NULL
+    long file_start;       // the number of cases before that file
     int last_group;
     Shape image_shape;
     long log_rows;

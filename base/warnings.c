@@ -1,0 +1,24 @@
+#include "base/warnings.h"
+
+#include "base/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+void warnings_add(Warnings *warnings, const char *format, ...) {
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    if (vasprintf(&text, format, arguments) < 0)
+        abort(); // as memory_new does
+    va_end(arguments);
+    APPEND(warnings->items, warnings->count, text);
+}
+
+void warnings_free(Warnings *warnings) {
+    for (int i = 0; i < warnings->count; i++)
+        free(warnings->items[i]);
+    free(warnings->items);
+    *warnings = (Warnings){0};
+}
