@@ -49,9 +49,11 @@ static int start(Workspace *workspace, Folder *folder, const Arguments *argument
     Experiment *experiment = &workspace->experiment;
     bool ok = folder_check_free(folder, &error) &&
               workspace_load(workspace, arguments->operand, arguments, &error) &&
-              experiment_choose_devices(experiment, &error) && effort_plan(experiment, &error) &&
-              workspace_draw_graphs(workspace, &error) &&
-              config_format_resolved(&workspace->config, &experiment->settings, &config, &error);
+              experiment_choose_devices(experiment, &error);
+    if (ok)
+        effort_meet_time_limit(experiment);
+    ok = ok && effort_plan(experiment, &error) && workspace_draw_graphs(workspace, &error) &&
+         config_format_resolved(&workspace->config, &experiment->settings, &config, &error);
     if (ok)
         experiment_identify(experiment, hash_of_bytes(config));
     ok = ok && experiment_move_to_devices(experiment, &error);

@@ -49,7 +49,7 @@ typedef struct {
 static Score best_score(const Schedule *schedule, JobStatus status) {
     Score best = {0};
     for (const Job *job = schedule->jobs; job < schedule->jobs + schedule->count; job++)
-        if (job->status == status && job->valid.count &&
+        if (job->status == status && job->valid.count && !job->recipe.fold &&
             job->recipe.is_trial == phases[schedule->phase].is_trial &&
             (!best.count || score_beats(job->valid, best, schedule->experiment->settings.metric)))
             best = job->valid;
@@ -128,14 +128,18 @@ static void report_phase(const Run *run) {
     for (int slot = 0; slot < run->schedule.slots; slot++)
         counts[schedule_jobs(&run->schedule, run->schedule.phase)[slot].status]++;
     Phrase line = phrase_format("%d %s%s trained", counts[JOB_FINISHED],
-                                phases[run->schedule.phase].is_trial ? "trial" : "graph",
+                                phases[run->schedule.phase].is_trial          ? "trial"
+                                : phases[run->schedule.phase].cross_validates ? "network"
+                                                                              : "graph",
                                 counts[JOB_FINISHED] == 1 ? "" : "s");
     if (counts[JOB_FAILED])
         phrase_append(&line, ", %d diverged", counts[JOB_FAILED]);
     if (counts[JOB_SKIPPED])
         phrase_append(&line, ", %d skipped for want of time", counts[JOB_SKIPPED]);
     const Job *best = schedule_best(&run->schedule, run->schedule.phase, NULL);
-    if (best && best->valid.count && !best->recipe.is_trial) // trials do not compete
+    if (best && phases[run->schedule.phase].cross_validates)
+        phrase_append(&line, "; %s leads", job_name(best).text);
+    else if (best && !best->recipe.is_trial) // trials do not compete
         phrase_append(&line, "; %s leads with %s at epoch %d/%d", job_name(best).text,
                       score_phrase(best->valid).text,
                       divide_up(best->step, best->recipe.steps_per_epoch),

@@ -69,17 +69,22 @@ static void draw_measure(Page *page, Round round, Measure measure) {
     chart_end(page);
 }
 
+// A graph's jobs on several folds share one entry.
 static void draw_legend(Page *page, Round round) {
     int others = round.count;
     page_print(page, "<p class='legend'>");
-    for (int colour = 0; colour < COLOURS; colour++)
+    for (int colour = 0; colour < COLOURS; colour++) {
+        bool is_named = false;
         for (const JobHistory *history = round.histories; history < round.histories + round.count;
              history++)
             if (colour_of(round, history) == colour) {
-                page_print(page, "<span><i class='c%d'></i>%s</span> ", colour,
-                           name_of(page, history));
+                if (!is_named)
+                    page_print(page, "<span><i class='c%d'></i>%s</span> ", colour,
+                               name_of(page, history));
+                is_named = true;
                 others--;
             }
+    }
     if (others)
         page_print(page, "<span><i class='other'></i>%d more</span>", others);
     page_print(page, "</p>\n");

@@ -64,9 +64,10 @@ static bool add_epoch(ReportData *report, cJSON *epoch) {
     JobHistory own = {phase, .augment = json_text(json_get(epoch, "augment"))};
     if (phase < 0 || !json_to_int(json_get(epoch, "graph"), 0, INT_MAX, &own.graph))
         return false;
+    json_to_int(json_get(epoch, "fold"), 0, INT_MAX, &own.fold);
     const JobHistory *last =
         report->history_count ? &report->histories[report->history_count - 1] : NULL;
-    if (!last || last->phase != own.phase || last->graph != own.graph ||
+    if (!last || last->phase != own.phase || last->graph != own.graph || last->fold != own.fold ||
         !text_equal(last->augment, own.augment)) {
         own.epochs = cJSON_CreateArray();
         APPEND(report->histories, report->history_count, own);

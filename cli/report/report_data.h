@@ -10,7 +10,7 @@
 // One job's lines of metrics.jsonl.
 typedef struct {
     Phase phase;
-    int graph;
+    int graph, fold;     // the fold is 0 unless the job cross-validates
     const char *augment; // empty unless the job is a trial
     cJSON *epochs;
 } JobHistory;

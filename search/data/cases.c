@@ -49,6 +49,7 @@ static bool make_room(Cases *cases, size_t values, Error *error) {
             resize(&cases->targets, count, reader->targets.count * sizeof(float), error)) &&
            (!cases->lengths || resize(&cases->lengths, count, sizeof(int), error)) &&
            (!options->group || resize(&cases->group_ids, count, sizeof(int), error)) &&
+           (!options->window || resize(&cases->recordings, count, sizeof(int), error)) &&
            (!overlaps || resize(&cases->starts, count, sizeof(long), error));
 }
 
@@ -100,6 +101,8 @@ static bool keep(void *state, const Reader *reader, const Case *item, Error *err
                reader->targets.count * sizeof(float));
     if (cases->group_ids)
         cases->group_ids[n] = item->group;
+    if (cases->recordings)
+        cases->recordings[n] = item->recording;
     if (cases->starts)
         cases->starts[n] = item->start;
     return true;
@@ -139,6 +142,7 @@ void cases_free(Cases *cases) {
     free(cases->classes);
     free(cases->targets);
     free(cases->group_ids);
+    free(cases->recordings);
     free(cases->starts);
     free(cases->lengths);
     reader_free(&cases->reader);

@@ -13,6 +13,7 @@ typedef struct {
     float *targets;  // [count][reader.targets.count]; replaces labels in regression
     int *classes;    // the dataset's class indices, or UNKNOWN_CLASS; 0 in regression
     int *group_ids;  // indices into reader.groups; NULL without groups
+    int *recordings; // as in Case; NULL unless the cases are windows
     long *starts;    // each window's first row, counted over all files; NULL unless windows overlap
     Reader reader;   // kept after reading, for its labels, groups and notes
 

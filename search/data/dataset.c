@@ -17,8 +17,11 @@ static void resolve_fractions(DataSettings *settings) {
     Names train = settings->sources[PART_TRAIN].paths;
     for (Part part = PART_VALID; part < PART_COUNT; part++) {
         Source *source = &settings->sources[part];
+        double usual = part == PART_VALID && settings->folds > 1 ? 1.0 / settings->folds
+                       : part == PART_VALID || !train.count      ? DEFAULT_FRACTION
+                                                                 : 0;
         if (source->fraction == AUTO && !reader_offers(train, part))
-            source->fraction = part == PART_VALID || !train.count ? DEFAULT_FRACTION : 0;
+            source->fraction = usual;
     }
 }
 

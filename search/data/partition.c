@@ -29,23 +29,6 @@ static bool take_listed(Partition *partition, Names names, Part part, Error *err
     return train->count || FAIL(error, "data.%s leaves no group to train on", part_names[part]);
 }
 
-// Both splits are in the order of the rows, so one pass over each finds the overlaps.
-static void drop_overlaps(Partition *partition, const Split *held_out, int window) {
-    Split *train = &partition->splits[PART_TRAIN];
-    const long *starts = train->cases->starts;
-    bool *overlaps = NEW(bool, train->count);
-    for (int n = 0, other = 0; n < train->count; n++) {
-        long start = starts[train->places[n]];
-        while (other < held_out->count && starts[held_out->places[other]] + window <= start)
-            other++;
-        overlaps[n] = other < held_out->count && starts[held_out->places[other]] < start + window;
-    }
-    Split dropped = split_move(train, overlaps);
-    partition->overlaps += dropped.count;
-    split_free(&dropped);
-    free(overlaps);
-}
-
 static bool take_fraction(Partition *partition, const Dataset *dataset,
                           const DataSettings *settings, Part part, Error *error) {
     const ReadOptions *options = &settings->options;
@@ -68,7 +51,7 @@ static bool take_fraction(Partition *partition, const Dataset *dataset,
     if (cases->starts) {
         int reach = divide_up(options->window, options->stride);
         *split = split_take_stretches(train, classes, wanted, reach, rng);
-        drop_overlaps(partition, split, options->window);
+        partition->overlaps += split_drop_overlaps(train, split, options->window);
     } else {
         *split = has_targets ? split_take_spread(train, wanted, rng)
                              : split_take(train, classes, wanted, rng);

@@ -33,6 +33,10 @@ int split_group(const Split *split, int n) {
     return split->cases->group_ids ? split->cases->group_ids[split->places[n]] : NO_GROUP;
 }
 
+int split_recording(const Split *split, int n) {
+    return split->cases->recordings ? split->cases->recordings[split->places[n]] : NO_RECORDING;
+}
+
 static int stratum_of(const Split *split, Strata strata, int n) {
     return strata.of[split->places[n]];
 }
@@ -195,6 +199,80 @@ Split split_take_groups(Split *from, Strata strata, int wanted, Rng rng) {
     for (int i = 0; i < COUNT_OF(blocks); i++)
         free(blocks[i]);
     return taken;
+}
+
+// Both splits are in the order of the rows, so one pass over each finds the overlaps.
+int split_drop_overlaps(Split *from, const Split *held_out, int window) {
+    const long *starts = from->cases->starts;
+    bool *overlaps = NEW(bool, from->count);
+    for (int n = 0, other = 0; n < from->count; n++) {
+        long start = starts[from->places[n]];
+        while (other < held_out->count && starts[held_out->places[other]] + window <= start)
+            other++;
+        overlaps[n] = other < held_out->count && starts[held_out->places[other]] < start + window;
+    }
+    Split dropped = split_move(from, overlaps);
+    int count = dropped.count;
+    split_free(&dropped);
+    free(overlaps);
+    return count;
+}
+
+Split split_copy(const Split *split) {
+    Split copy = {.cases = split->cases, .count = split->count, .places = NEW(int, split->count)};
+    for (int n = 0; n < copy.count; n++)
+        copy.places[n] = split->places[n];
+    return copy;
+}
+
+// This is selection sampling: each case is taken with the chance (still wanted) / (still to come).
+// Cases of unknown classes form one more class.
+Split split_sample(const Split *split, int most) {
+    int classes, *sizes = split_class_sizes(split, &classes);
+    int *to_come = NEW(int, classes + 1), *wanted = NEW(int, classes + 1);
+    for (int k = 0; k <= classes; k++) {
+        to_come[k] = k < classes ? sizes[k] : split_count_unknown(split);
+        wanted[k] =
+            (int)fmax(ceil((double)most * to_come[k] / split->count), 0.1 * most / (classes + 1));
+    }
+    Split sample = {.cases = split->cases, .places = NEW(int, split->count)};
+    Rng rng = rng_seed(0);
+    for (int n = 0; n < split->count; n++) {
+        int k = split_class(split, n) == UNKNOWN_CLASS ? classes : split_class(split, n);
+        if (rng_between(&rng, 1, to_come[k]--) <= wanted[k]) {
+            wanted[k]--;
+            sample.places[sample.count++] = split->places[n];
+        }
+    }
+    free(sizes);
+    free(to_come);
+    free(wanted);
+    return sample;
+}
+
+int *split_class_sizes(const Split *split, int *classes) {
+    *classes = 0;
+    for (int n = 0; n < split->count; n++)
+        *classes = MAX(*classes, split_class(split, n) + 1);
+    int *sizes = NEW(int, *classes);
+    for (int n = 0; n < split->count; n++)
+        if (split_class(split, n) != UNKNOWN_CLASS)
+            sizes[split_class(split, n)]++;
+    return sizes;
+}
+
+int split_count_groups(const Split *split) {
+    bool *is_seen = NEW(bool, split->cases->reader.groups.count);
+    int count = 0;
+    for (int n = 0; n < split->count; n++) {
+        int group = split_group(split, n);
+        if (group != NO_GROUP && !is_seen[group]) {
+            is_seen[group] = true;
+            count++;
+        }
+    }
+    free(is_seen);
+    return count;
 }
 
 int split_count_unknown(const Split *split) {

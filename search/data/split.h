@@ -13,11 +13,12 @@ typedef struct {
 
 Split split_of_all(const Cases *cases);
 
-// These four describe the split's nth case. The values are unscaled, [channels, size...].
+// These describe the split's nth case. The values are unscaled, [channels, size...].
 const float *split_values(const Split *split, int n);
 int split_class(const Split *split, int n);
 Truth split_truth(const Split *split, int n);
-int split_group(const Split *split, int n); // or NO_GROUP
+int split_group(const Split *split, int n);     // or NO_GROUP
+int split_recording(const Split *split, int n); // or NO_RECORDING
 
 // Kinds of cases, such as their classes, which a split should have in their usual proportions.
 typedef struct {
@@ -41,6 +42,21 @@ Split split_take_groups(Split *from, Strata strata, int wanted, Rng rng);
 
 // Moves out the cases for which `chosen` is set. Both splits keep their order.
 Split split_move(Split *from, const bool *chosen);
+
+// Removes the windows that share rows with one of `held_out`, and returns their number.
+int split_drop_overlaps(Split *from, const Split *held_out, int window);
+
+Split split_copy(const Split *split);
+
+// Copies about `most` cases, which are always the same ones. The classes keep their proportions,
+// except that a rare one gets enough cases to be judged by.
+Split split_sample(const Split *split, int most);
+
+// Returns the number of cases in each class, up to the last that occurs. Release it with free().
+int *split_class_sizes(const Split *split, int *classes);
+
+// Returns 0 if the cases have no groups.
+int split_count_groups(const Split *split);
 
 int split_count_unknown(const Split *split);
 

@@ -55,8 +55,10 @@ bool experiment_load(Experiment *experiment, const Settings *settings, Error *er
     if (!experiment->host ||
         !partition_load(&experiment->partition, &experiment->dataset, &experiment->settings.data,
                         error) ||
-        !settings_resolve(&experiment->settings, &experiment->dataset, error))
+        !settings_resolve(&experiment->settings, &experiment->dataset, &experiment->partition,
+                          &experiment->warnings, error))
         return false;
+    folds_draw(&experiment->folds, &experiment->partition, &experiment->settings.data);
     draw_typical(experiment);
     return true;
 }
@@ -163,6 +165,7 @@ void experiment_free(Experiment *experiment) {
     arch_free(&experiment->typical.whole);
     arch_free(&experiment->typical.derived);
     warnings_free(&experiment->warnings);
+    folds_free(&experiment->folds);
     partition_free(&experiment->partition);
     dataset_free(&experiment->dataset);
 }

@@ -4,7 +4,7 @@
 
 #include "base/warnings.h"
 #include "nn/cuda/cards.h"
-#include "search/data/partition.h"
+#include "search/data/folds.h"
 #include "search/experiment/device.h"
 #include "search/experiment/settings.h"
 #include "search/folder/hashes.h"
@@ -14,6 +14,7 @@ typedef struct {
     Settings settings;
     Dataset dataset;
     Partition partition;
+    Folds folds;
     Hash config_hash, data_hash; // which every checkpoint carries
     double opened_at;
     Warnings warnings; // about the data and the settings
@@ -33,6 +34,7 @@ typedef struct {
     Device devices[MAX_CARDS]; // where jobs train: the CPU alone, or each GPU
     int device_count;
     int threads;      // for each device
+    double speed;     // the work per second of a CPU thread, if that has been measured; else 0
     uint64_t cards;   // a bit for each card that the process has taken
     int card_sharers; // the ranks that take turns on this process's card, if they are several
     Phrase no_gpu;    // why `device: auto` took the CPU

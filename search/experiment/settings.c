@@ -2,6 +2,15 @@
 
 #include "base/numbers.h"
 
+#include <stdlib.h>
+
+// A class is rare if the largest has RARE_RATIO times its cases, and at least LARGE_CLASS of them.
+// In smaller data, a rare class has too few cases to learn from or to rank graphs by.
+enum { RARE_RATIO = 20, LARGE_CLASS = 500 };
+
+// With fewer validation groups than this, one split says too little about new groups.
+enum { ENOUGH_GROUPS = 3, USUAL_FOLDS = 5 };
+
 static Phrase list_metrics(const Task *task) {
     Phrase list = {0};
     for (Metric metric = 0; metric < METRIC_COUNT; metric++)
@@ -10,9 +19,20 @@ static Phrase list_metrics(const Task *task) {
     return list;
 }
 
+static bool has_rare_class(const Split *train) {
+    int classes, *sizes = split_class_sizes(train, &classes), largest = 0, smallest = train->count;
+    for (int k = 0; k < classes; k++) {
+        largest = MAX(largest, sizes[k]);
+        smallest = sizes[k] ? MIN(smallest, sizes[k]) : smallest;
+    }
+    free(sizes);
+    return largest >= LARGE_CLASS && largest / RARE_RATIO >= smallest;
+}
+
 // Balanced class weights and a balanced metric each make the other the default.
-static bool resolve_metric(Settings *settings, const Task *task, Error *error) {
-    bool balances = settings->class_weights == CLASS_WEIGHTS_BALANCED;
+static bool resolve_metric(Settings *settings, const Task *task, const Split *train, Error *error) {
+    bool balances = settings->class_weights == CLASS_WEIGHTS_BALANCED ||
+                    (settings->class_weights == CLASS_WEIGHTS_AUTO && has_rare_class(train));
     if (balances && !(task->metrics & 1 << METRIC_BALANCED_ACCURACY))
         return FAIL(error, "data.class_weights does not suit %s", task->name);
     if (settings->metric == METRIC_AUTO)
@@ -26,6 +46,22 @@ static bool resolve_metric(Settings *settings, const Task *task, Error *error) {
     return true;
 }
 
+// `auto` keeps a validation set that the user has chosen, and spends a time limit on the model.
+static void resolve_folds(Settings *settings, const Partition *partition, Warnings *warnings) {
+    DataSettings *data = &settings->data;
+    int possible = folds_possible(partition, data);
+    int groups = split_count_groups(&partition->splits[PART_VALID]);
+    bool helps = groups > 0 && groups < ENOUGH_GROUPS && possible >= ENOUGH_GROUPS &&
+                 data->sources[PART_VALID].fraction > 0 && !settings->time_limit;
+    if (data->folds == AUTO)
+        data->folds = helps ? MIN(USUAL_FOLDS, possible) : 1;
+    if (data->folds > possible)
+        warnings_add(warnings,
+                     "the training data has enough %s for only %d of the %d folds of data.folds",
+                     groups ? "groups" : "cases", possible, data->folds);
+    data->folds = MIN(data->folds, possible);
+}
+
 // With space.networks, every graph is retrained and none is searched. An ensemble larger than the
 // list trains some networks several times.
 static void resolve_reuse(Settings *settings) {
@@ -37,13 +73,15 @@ static void resolve_reuse(Settings *settings) {
     settings->space.cells = NULL;
 }
 
-bool settings_resolve(Settings *settings, const Dataset *dataset, Error *error) {
+bool settings_resolve(Settings *settings, const Dataset *dataset, const Partition *partition,
+                      Warnings *warnings, Error *error) {
     if (settings->method == METHOD_AUTO)
         settings->method = METHOD_DARTS;
     if (settings->space.networks.count)
         resolve_reuse(settings);
     space_fill_defaults(&settings->space, dataset->shape);
-    return resolve_metric(settings, dataset->task, error);
+    resolve_folds(settings, partition, warnings);
+    return resolve_metric(settings, dataset->task, &partition->splits[PART_TRAIN], error);
 }
 
 bool settings_learns_logits(const Settings *settings) {

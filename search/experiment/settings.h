@@ -1,11 +1,12 @@
 // Everything that a config decides.
 #pragma once
 
+#include "base/warnings.h"
 #include "nn/cpu/cpu.h"
 #include "nn/cuda/cuda.h"
 #include "nn/store.h"
 #include "search/data/augment.h"
-#include "search/data/dataset.h"
+#include "search/data/folds.h"
 #include "search/space/cost.h"
 #include "search/space/space.h"
 
@@ -63,7 +64,8 @@ typedef struct {
 } Settings;
 
 // Replaces each AUTO with what suits the data, except those of the machine and of the effort.
-bool settings_resolve(Settings *settings, const Dataset *dataset, Error *error);
+bool settings_resolve(Settings *settings, const Dataset *dataset, const Partition *partition,
+                      Warnings *warnings, Error *error);
 
 bool settings_learns_logits(const Settings *settings);
 

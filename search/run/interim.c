@@ -16,7 +16,8 @@ enum { BRIEF_STEPS = 200 };
 static Job *best_scored(const Schedule *schedule, Phase phase) {
     Job *jobs = schedule_jobs(schedule, phase), *best = NULL;
     for (Job *job = jobs; job < jobs + schedule->slots; job++)
-        if (job->valid.count && (job->status == JOB_UNFINISHED || job->status == JOB_FINISHED) &&
+        if (job->valid.count && !job->recipe.fold &&
+            (job->status == JOB_UNFINISHED || job->status == JOB_FINISHED) &&
             (!best || score_beats(job->valid, best->valid, schedule->experiment->settings.metric)))
             best = job;
     return best;

@@ -77,14 +77,26 @@ double run_work_left(const Run *run) {
     return left;
 }
 
-// Gives the phase a share of the remaining time in proportion to its work, and keeps a share for
-// scoring the model. Returns 0 if there is no time limit.
-static double deadline_of_phase(const Run *run) {
+// The work per second so far, or the planned speed until the run has gone on long enough to tell.
+static double speed_so_far(const Run *run) {
+    double seconds = run->timed_at - run->began_at;
+    return seconds > run->experiment->settings.time_limit / 20 && run_work_done(run) > 0
+               ? run_work_done(run) / seconds
+               : effort_speed(run->experiment);
+}
+
+// Keeps time for scoring the model. The phase gets what later ones do not need of the rest, but at
+// least its usual share, so that no phase can starve another.
+static Deadlines deadlines_of_phase(const Run *run) {
     const Experiment *experiment = run->experiment;
     if (!experiment->settings.time_limit)
-        return 0;
-    double share = work_left_in_phase(run) / (run_work_left(run) + effort_scoring_work(experiment));
-    return run->timed_at + share * (TIME_USED * experiment->settings.time_limit - run->seconds);
+        return (Deadlines){0};
+    double speed = speed_so_far(run);
+    double left = TIME_USED * experiment->settings.time_limit - run->seconds;
+    left -= MIN(effort_scoring_work(experiment) / speed, left / 2);
+    double later = (run_work_left(run) - work_left_in_phase(run)) / speed;
+    double own = MAX(left - later, phases[run->schedule.phase].time_share * left);
+    return (Deadlines){.round = run->timed_at + own, .run = run->timed_at + left};
 }
 
 static bool run_phases(Run *run, Error *error) {
@@ -95,7 +107,7 @@ static bool run_phases(Run *run, Error *error) {
     while (!schedule_has_round_ended(&run->schedule) && !*supervisor.stop)
         if (!publish(run, NULL, error) ||
             !round_run(schedule_jobs(&run->schedule, run->schedule.phase), run->schedule.slots,
-                       run->experiment, &supervisor, deadline_of_phase(run), error) ||
+                       run->experiment, &supervisor, deadlines_of_phase(run), error) ||
             !pass_ended_phases(run, error))
             return false;
     if (*supervisor.stop)
@@ -118,6 +130,7 @@ bool run_open(Run *run, const Experiment *experiment, const Folder *folder, Obse
                  .folder = folder,
                  .observer = observer,
                  .is_repeatable = !experiment->settings.time_limit,
+                 .began_at = clock_seconds(),
                  .timed_at = experiment->opened_at};
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
         run->phase_work[phase] = effort_phase_work(experiment, phase);

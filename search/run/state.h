@@ -26,5 +26,5 @@ struct Run {
     bool is_repeatable;         // all its jobs were trained on one kind of machine
     double seconds, phase_seconds[PHASE_COUNT]; // summed over resumes
     double phase_work[PHASE_COUNT];             // as planned
-    double timed_at, publish_after;
+    double began_at, timed_at, publish_after;   // by the clock
 };

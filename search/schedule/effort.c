@@ -1,15 +1,18 @@
 #include "search/schedule/effort.h"
 
+#include "base/clock.h"
 #include "base/numbers.h"
 #include "search/experiment/cluster.h"
 #include "search/experiment/footprint.h"
+#include "search/model/stress.h"
 #include "search/space/lower.h"
+#include "search/train/train.h"
 
 #include <limits.h>
 #include <math.h>
 
 enum { DEFAULT_GRAPHS = 8, MAX_GRAPHS = 512, DEFAULT_FINALISTS = 4, MAX_AVERAGED = 4 };
-enum { MAX_TRIAL_STEPS = 2500 };
+enum { MAX_TRIAL_STEPS = 2500, FEWEST_SCORED = 1000 };
 
 // Effort is set in steps, so that small data sets get enough and large ones finish.
 static const struct {
@@ -24,8 +27,12 @@ static const struct {
 #define TRIAL 0.5             // an augmentation trial's length, relative to retraining
 #define NARROWED 0.7          // a step's cost after candidates are dropped, relative to before
 
-// The work per second of a CPU thread, and of a GPU's multiprocessor. Both estimates are high,
-// since a time limit can shorten jobs but cannot add any.
+// Under a time limit, jobs are planned no shorter than this share of their usual length. The last
+// phase is planned for 1 / STRETCH of its steps, and takes the others if time is left over.
+#define SHORTEST 0.5
+#define STRETCH 3
+
+// The work per second of a CPU thread, and of a GPU's multiprocessor, unless it has been measured.
 #define CPU_SPEED 2.5e10
 #define MULTIPROCESSOR_SPEED 1.5e10
 #define MIN_PASS_SECONDS 2e-4         // the shortest pass on a GPU, however small the network
@@ -47,7 +54,14 @@ static double unit_speed(const Experiment *experiment) {
     return is_for_card(experiment)
                ? MULTIPROCESSOR_SPEED *
                      (experiment->devices[0].backend->multiprocessors ?: USUAL_MULTIPROCESSORS)
-               : CPU_SPEED;
+               : experiment->speed ?: CPU_SPEED;
+}
+
+double effort_speed(const Experiment *experiment) {
+    double units = is_for_card(experiment)
+                       ? (double)experiment->device_count / MAX(experiment->card_sharers, 1)
+                       : experiment->threads;
+    return unit_speed(experiment) * units * cluster_get()->size;
 }
 
 // The plan uses `threads` only under a time limit. Otherwise results must not depend on it.
@@ -86,6 +100,8 @@ int effort_jobs(const Experiment *experiment, Phase phase) {
                    : 0;
     case PHASE_RETRAIN:
         return retrained(experiment);
+    case PHASE_FOLDS:
+        return retrained(experiment) * (experiment->folds.count - 1);
     default:
         return s->final_fit ? effort_most_averaged(experiment) : 0;
     }
@@ -147,24 +163,33 @@ static double step_work(const Experiment *experiment, const Arch *arch, Phase ph
     return work * passes;
 }
 
+int effort_fold_slot(const Experiment *experiment, int graph, int fold) {
+    return graph * (experiment->folds.count - 1) + fold - 1;
+}
+
 // All augmentation trials share one seed, so that only the augmentation differs.
 Recipe effort_recipe(const Experiment *experiment, Phase phase, int slot, const Arch *arch) {
     const PhaseInfo *info = &phases[phase];
-    int graph = info->is_trial ? PLAIN_GRAPH : slot;
+    int per_graph = info->cross_validates ? experiment->folds.count - 1 : 1;
+    int graph = info->is_trial ? PLAIN_GRAPH : slot / per_graph;
+    int steps = count_steps(experiment, phase);
     return (Recipe){.phase = info->name,
                     .slot = slot,
                     .graph = graph,
                     .is_trial = info->is_trial,
-                    .partition = &experiment->partition,
+                    .fold = info->cross_validates ? 1 + slot % per_graph : 0,
                     .includes_valid = info->includes_valid,
-                    .cases = count_cases(experiment, phase),
+                    .cases = info->is_trial ? count_cases(experiment, phase) : 0,
                     .arch = arch,
                     .training = training_of(experiment, phase),
                     .searches = info->searches,
                     .keeps_weights = info->keeps_weights,
-                    .rng = rng_fork(rng_seed(experiment->settings.seed), info->name, graph),
-                    .steps = count_steps(experiment, phase),
+                    .rng = rng_fork(rng_seed(experiment->settings.seed), info->name,
+                                    info->is_trial ? PLAIN_GRAPH : slot),
+                    .steps = steps,
                     .steps_per_epoch = steps_per_epoch(experiment, phase),
+                    .least_steps = MIN(info->least_steps, steps),
+                    .is_essential = info->is_essential,
                     .step_work = step_work(experiment, arch, phase)};
 }
 
@@ -177,11 +202,18 @@ Recipe effort_retrain_recipe(const Experiment *experiment, int graph, const Arch
 }
 
 double effort_scoring_work(const Experiment *experiment) {
-    const Split *splits = experiment->partition.splits;
-    double cases = splits[PART_VALID].count +
-                   (double)effort_most_averaged(experiment) * splits[PART_TEST].count;
-    return cases / experiment->settings.retrain.batch_size *
+    const double forward = 0.5; // a forward pass's share of a step, with room to spare
+    int valid = experiment->folds.items[0].scored.count, folds = experiment->folds.count;
+    double by_model = experiment->partition.splits[PART_TEST].count +
+                      2 * STRESS_COUNT * MIN(valid, STRESS_CASES) + (folds > 1 ? folds * valid : 0);
+    double cases = valid + effort_most_averaged(experiment) * by_model;
+    return forward * cases / experiment->settings.retrain.batch_size *
            step_work(experiment, &experiment->typical.derived, PHASE_RETRAIN);
+}
+
+static int stretch_of(const Settings *settings, Phase phase) {
+    bool is_last = phase == (settings->final_fit ? PHASE_FINAL : PHASE_RETRAIN);
+    return settings->time_limit && is_last ? STRETCH : 1;
 }
 
 double effort_phase_work(const Experiment *experiment, Phase phase) {
@@ -190,7 +222,8 @@ double effort_phase_work(const Experiment *experiment, Phase phase) {
                           : phases[phase].is_trial ? &experiment->typical.plain
                                                    : &experiment->typical.derived;
     return step_work(experiment, typical, phase) * count_steps(experiment, phase) *
-           effort_jobs(experiment, phase) * (searches && phase == PHASE_REFINE ? NARROWED : 1);
+           effort_jobs(experiment, phase) * (searches && phase == PHASE_REFINE ? NARROWED : 1) /
+           stretch_of(&experiment->settings, phase);
 }
 
 static double total_work(const Experiment *experiment) {
@@ -231,10 +264,13 @@ static void set_retraining(Experiment *experiment, const Settings *given, double
     double asked = given->retrain.epochs;
     if (asked == AUTO)
         settings->retrain.epochs =
-            usual_epochs(experiment, settings->final_fit ? PHASE_RETRAIN : PHASE_FINAL, length);
+            usual_epochs(experiment, settings->final_fit ? PHASE_RETRAIN : PHASE_FINAL,
+                         length * stretch_of(settings, PHASE_RETRAIN));
     if (given->final_epochs == AUTO)
         settings->final_epochs =
-            asked == AUTO ? usual_epochs(experiment, PHASE_FINAL, length) : asked;
+            asked == AUTO
+                ? usual_epochs(experiment, PHASE_FINAL, length * stretch_of(settings, PHASE_FINAL))
+                : asked;
 }
 
 // `scale` is 1 for the usual effort. It changes the number of graphs more than the length of their
@@ -242,6 +278,7 @@ static void set_retraining(Experiment *experiment, const Settings *given, double
 static void set_effort(Experiment *experiment, const Settings *given, double scale) {
     Settings *settings = &experiment->settings;
     double length = scale < 1 ? sqrt(scale) : fmin(pow(scale, 0.25), 3);
+    length = given->time_limit ? fmax(length, SHORTEST) : length;
     if (given->finalists == AUTO)
         settings->finalists = MAX(usual_finalists(scale), given->ensemble);
     if (given->graphs == AUTO)
@@ -256,21 +293,82 @@ static void set_effort(Experiment *experiment, const Settings *given, double sca
         settings->search.epochs = usual_epochs(experiment, PHASE_SEARCH, length);
 }
 
+// Sets the largest effort that fits. Returns false if not even the smallest does.
+static bool fit_effort(Experiment *experiment, const Settings *given) {
+    const double smallest = 0.02, largest_in_time = 64;
+    EffortLimit limit = is_for_card(experiment) ? card_limit : cpu_limit;
+    double scale = limit.scale, allowed = limit.seconds * unit_speed(experiment);
+    if (given->time_limit) {
+        double spent = experiment->speed ? clock_seconds() - experiment->opened_at : 0;
+        scale = largest_in_time;
+        allowed = (given->time_limit - spent) * effort_speed(experiment);
+    }
+    experiment->settings = *given;
+    for (set_effort(experiment, given, scale);
+         total_work(experiment) > allowed && scale > smallest;)
+        set_effort(experiment, given, scale /= M_SQRT2);
+    return total_work(experiment) <= allowed;
+}
+
 bool effort_plan(Experiment *experiment, Error *error) {
     const Settings given = experiment->settings;
-    EffortLimit limit = is_for_card(experiment) ? card_limit : cpu_limit;
-    if (given.time_limit) {
-        double units = !is_for_card(experiment)
-                           ? experiment->threads
-                           : (double)(experiment->device_count) / MAX(experiment->card_sharers, 1);
-        limit = (EffortLimit){64, given.time_limit * units * cluster_get()->size};
-    }
-    double allowed = limit.seconds * unit_speed(experiment), scale = limit.scale;
-    for (set_effort(experiment, &given, scale); total_work(experiment) > allowed && scale > 0.02;)
-        set_effort(experiment, &given, scale /= M_SQRT2);
+    fit_effort(experiment, &given);
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
         if (count_steps(experiment, phase) == INT_MAX)
             return FAIL(error, "%s comes to more than 2^31 steps", phases[phase].epochs_key);
+    // A validation then takes no more than about a fiftieth of a retraining.
+    double affordable = count_steps(experiment, PHASE_RETRAIN) / 16.0 * given.retrain.batch_size;
+    if (given.time_limit)
+        folds_sample(&experiment->folds, (int)fmin(fmax(affordable, FEWEST_SCORED), INT_MAX));
     experiment_reserve_graphs(experiment);
     return true;
+}
+
+// Times a search's steps and a retraining's, each for a hundredth of the limit at most. A network
+// whose step should take longer than that is not tried. Returns 0 if neither was.
+static double measure_speed(const Experiment *experiment) {
+    const double in_steps = 0.85; // the rest of a job's time goes into validating and saving
+    double seconds = fmin(experiment->settings.time_limit / 100, 0.2), work = 0, time = 0;
+    const Recipe recipes[] = {
+        effort_recipe(experiment, PHASE_SEARCH, PLAIN_GRAPH, &experiment->typical.whole),
+        effort_recipe(experiment, PHASE_RETRAIN, PLAIN_GRAPH, &experiment->typical.derived)};
+    for (const Recipe *recipe = recipes; recipe < recipes + COUNT_OF(recipes); recipe++) {
+        bool is_quick = recipe->step_work / CPU_SPEED < seconds;
+        double each = is_quick ? train_time_step(experiment, recipe, seconds) : 0;
+        work += each > 0 ? recipe->step_work : 0;
+        time += each;
+    }
+    return time > 0 ? in_steps * work / time : 0;
+}
+
+// The graphs that were asked for are kept if they fit with the epochs that were asked for, or with
+// the fewest usual ones, to which the clock will then cut those.
+static int affordable_graphs(Experiment *experiment) {
+    const Settings given = experiment->settings;
+    Settings usual_length = given;
+    usual_length.search.epochs = usual_length.retrain.epochs = usual_length.final_epochs = AUTO;
+    int graphs = given.graphs;
+    if (!fit_effort(experiment, &given) && !fit_effort(experiment, &usual_length)) {
+        usual_length.graphs = AUTO;
+        fit_effort(experiment, &usual_length);
+        graphs = MIN(graphs, MAX(experiment->settings.graphs, given.ensemble));
+    }
+    experiment->settings = given;
+    return graphs;
+}
+
+void effort_meet_time_limit(Experiment *experiment) {
+    Settings *settings = &experiment->settings;
+    if (!settings->time_limit)
+        return;
+    if (!is_for_card(experiment))
+        experiment->speed = measure_speed(experiment);
+    int asked = settings->graphs;
+    if (asked != AUTO && !settings->space.networks.count)
+        settings->graphs = affordable_graphs(experiment);
+    if (settings->graphs < asked)
+        warnings_add(&experiment->warnings,
+                     "search.time_limit is too short to train the %d graphs of search.graphs "
+                     "properly, so the run has %d",
+                     asked, settings->graphs);
 }

@@ -9,6 +9,7 @@ typedef enum {
     PHASE_SEARCH,  // every graph
     PHASE_REFINE,  // the better graphs, for longer and without their hopeless candidates
     PHASE_RETRAIN, // the best graphs, with one candidate in each ensemble
+    PHASE_FOLDS,   // the retrained graphs again, on each further fold of a cross-validation
     PHASE_FINAL,   // the networks of the model, on the training and validation cases together
     PHASE_COUNT
 } Phase;
@@ -18,7 +19,12 @@ typedef struct {
     const char *name;       // in files and on the progress line
     const char *title;      // in the report
     const char *epochs_key; // the config key that sets its length
-    bool is_trial, searches, keeps_weights, includes_valid;
+    bool is_trial, searches, keeps_weights, includes_valid, is_essential;
+    bool cross_validates; // a graph has a job for each fold but the first
+
+    // Under a time limit.
+    int least_steps;   // the fewest that are worth taking
+    double time_share; // it may take this share of the time left, whatever later phases need
 } PhaseInfo;
 
 extern const PhaseInfo phases[PHASE_COUNT];

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "search/schedule/effort.h"
+#include "search/schedule/standing.h"
 #include "search/space/derive.h"
 
 #include <math.h>
@@ -11,6 +12,8 @@
 // as a multiple of the best member's, before allowing for noise.
 #define MAX_AVERAGED_PARAMS 100000
 #define MAX_AVERAGED_LOSS 1.5
+// If the best member is flawless, the others' merit under stress may be this much below its own.
+#define MAX_STRESSED_LAG 0.05
 
 Job *schedule_jobs(const Schedule *schedule, Phase phase) {
     return schedule->jobs + (size_t)phase * schedule->slots;
@@ -23,6 +26,7 @@ static bool add_job(Schedule *schedule, int slot, Arch arch, AugmentSet augment,
     *kept = arch;
     Recipe recipe = effort_recipe(schedule->experiment, schedule->phase, slot, kept);
     recipe.augment = augment;
+    recipe.turn = schedule->added++;
     *job = job_create(&recipe, schedule->folder);
     Error damage;
     bool ok = job_restore(job, schedule->experiment, &damage, error);
@@ -72,13 +76,10 @@ static AugmentSet augment_for(const Schedule *schedule, int place) {
     return schedule->phase == PHASE_RETRAIN && place % 2 ? schedule->helpful : schedule->harmless;
 }
 
-// Returns the Arch that a graph's job starts from. A method without logits chooses the candidates
-// here, before any training.
-static Arch starting_arch(const Experiment *experiment, int graph) {
+// Chooses a drawn graph's candidates without a search.
+static Arch derive_unsearched(const Experiment *experiment, int graph) {
     const Settings *settings = &experiment->settings;
     const Arch *arch = &experiment->graphs[graph];
-    if (settings_learns_logits(settings))
-        return arch_copy(arch);
     cJSON *probabilities =
         settings->method == METHOD_LARGEST
             ? derive_largest(arch)
@@ -86,6 +87,13 @@ static Arch starting_arch(const Experiment *experiment, int graph) {
     Arch derived = derive_arch(arch, probabilities, settings_network_budget(settings));
     cJSON_Delete(probabilities);
     return derived;
+}
+
+// Returns the Arch that a graph's job starts from. A method without logits chooses the candidates
+// here, before any training.
+static Arch starting_arch(const Experiment *experiment, int graph) {
+    return settings_learns_logits(&experiment->settings) ? arch_copy(&experiment->graphs[graph])
+                                                         : derive_unsearched(experiment, graph);
 }
 
 static bool needs_search(const Experiment *experiment, int graph) {
@@ -103,13 +111,47 @@ static bool add_fresh(Schedule *schedule, bool searched, Error *error) {
     return true;
 }
 
+const Job *schedule_on_fold(const Schedule *schedule, int graph, int fold) {
+    if (fold == 0)
+        return schedule_retrained(schedule, graph);
+    const Job *job =
+        &schedule_jobs(schedule, PHASE_FOLDS)[effort_fold_slot(schedule->experiment, graph, fold)];
+    return job->status == JOB_FINISHED ? job : NULL;
+}
+
+// Graphs are compared on the same cases, so a fold counts only if all of them have finished it.
+static bool is_fold_complete(const Schedule *schedule, int fold) {
+    for (int graph = 0; graph < schedule->experiment->graph_count; graph++)
+        if (schedule_retrained(schedule, graph) && !schedule_on_fold(schedule, graph, fold))
+            return false;
+    return true;
+}
+
+static Standing standing_of(const Schedule *schedule, const Job *job) {
+    const Experiment *experiment = schedule->experiment;
+    int graph = job->recipe.graph;
+    Standing standing = {0};
+    standing_add(&standing, job, experiment->settings.metric);
+    for (int fold = 1; fold < experiment->folds.count; fold++)
+        if (job == schedule_retrained(schedule, graph) && is_fold_complete(schedule, fold))
+            standing_add(&standing, schedule_on_fold(schedule, graph, fold),
+                         experiment->settings.metric);
+    return standing;
+}
+
 const Job *schedule_best(const Schedule *schedule, Phase phase, const bool *taken) {
+    const Job *jobs =
+        schedule_jobs(schedule, phases[phase].cross_validates ? PHASE_RETRAIN : phase);
     const Job *best = NULL;
+    Standing leading = {0};
     for (int slot = 0; slot < schedule->slots; slot++) {
-        const Job *job = &schedule_jobs(schedule, phase)[slot];
-        if (job->status == JOB_FINISHED && !(taken && taken[slot]) &&
-            (!best || score_beats(job->valid, best->valid, schedule->experiment->settings.metric)))
-            best = job;
+        if (jobs[slot].status != JOB_FINISHED || !jobs[slot].valid.count || (taken && taken[slot]))
+            continue;
+        Standing standing = standing_of(schedule, &jobs[slot]);
+        if (!best || standing_beats(standing, leading)) {
+            best = &jobs[slot];
+            leading = standing;
+        }
     }
     return best;
 }
@@ -140,11 +182,12 @@ static bool suits_ensemble(const Schedule *schedule, const Job *job, Cost cost) 
     const Settings *settings = &schedule->experiment->settings;
     if (schedule->member_count == 0)
         return true;
+    Standing own = standing_of(schedule, job), best = standing_of(schedule, schedule->members[0]);
+    bool is_fragile = standing_is_flawless(best) && own.stressed < best.stressed - MAX_STRESSED_LAG;
     return budget_excess(settings->budget, cost) < 0 &&
            (settings->ensemble != AUTO ||
-            (cost.params <= MAX_AVERAGED_PARAMS &&
-             job->valid.loss <=
-                 MAX_AVERAGED_LOSS * noise_ratio(schedule) * schedule->members[0]->valid.loss));
+            (cost.params <= MAX_AVERAGED_PARAMS && !is_fragile &&
+             own.loss <= MAX_AVERAGED_LOSS * noise_ratio(schedule) * best.loss));
 }
 
 static bool choose_members(Schedule *schedule, Error *error) {
@@ -175,11 +218,35 @@ static bool add_refinements(Schedule *schedule, Error *error) {
     return promote(schedule, effort_jobs(schedule->experiment, PHASE_REFINE), error);
 }
 
+// If time ran out before any search could finish, a skipped graph is trained without one.
 static bool add_retrainings(Schedule *schedule, Error *error) {
-    return add_fresh(schedule, false, error) &&
-           promote(schedule, schedule->experiment->settings.finalists, error);
+    const Experiment *experiment = schedule->experiment;
+    int before = schedule->added;
+    if (!add_fresh(schedule, false, error) ||
+        !promote(schedule, experiment->settings.finalists, error))
+        return false;
+    for (int graph = 0; schedule->added == before && graph < experiment->graph_count; graph++)
+        if (schedule_jobs(schedule, PHASE_SEARCH)[graph].status == JOB_SKIPPED)
+            return add_job(schedule, graph, derive_unsearched(experiment, graph),
+                           schedule->harmless, error);
+    return true;
 }
 
+// The jobs are added fold by fold, so that a time limit leaves whole folds.
+static bool add_folds(Schedule *schedule, Error *error) {
+    const Experiment *experiment = schedule->experiment;
+    for (int fold = 1; fold < experiment->folds.count; fold++)
+        for (int graph = 0; graph < experiment->graph_count; graph++) {
+            const Job *job = schedule_retrained(schedule, graph);
+            if (job && !add_job(schedule, effort_fold_slot(experiment, graph, fold),
+                                arch_copy(&job->derived), job->recipe.augment, error))
+                return false;
+        }
+    return true;
+}
+
+// A final fit replaces its member's weights, so it is not worth taking with fewer steps than those
+// had.
 static bool add_final_fits(Schedule *schedule, Error *error) {
     const Experiment *experiment = schedule->experiment;
     const Task *task = experiment->dataset.task;
@@ -188,9 +255,9 @@ static bool add_final_fits(Schedule *schedule, Error *error) {
         const Job *member = schedule->members[i];
         int graph = member->recipe.graph;
         ok = add_job(schedule, graph, arch_copy(&member->derived), member->recipe.augment, error);
-        if (task->damping)
-            schedule_jobs(schedule, PHASE_FINAL)[graph].recipe.damping =
-                task->damping(member->valid);
+        Recipe *recipe = &schedule_jobs(schedule, PHASE_FINAL)[graph].recipe;
+        recipe->least_steps = MIN(member->steps, recipe->steps);
+        recipe->damping = task->damping ? task->damping(member->valid) : 0;
     }
     return ok;
 }
@@ -198,12 +265,14 @@ static bool add_final_fits(Schedule *schedule, Error *error) {
 static bool (*const add_jobs[PHASE_COUNT])(Schedule *schedule, Error *error) = {
     [PHASE_AUGMENT] = add_trials,     [PHASE_SEARCH] = add_searches,
     [PHASE_REFINE] = add_refinements, [PHASE_RETRAIN] = add_retrainings,
-    [PHASE_FINAL] = add_final_fits,
+    [PHASE_FOLDS] = add_folds,        [PHASE_FINAL] = add_final_fits,
 };
 
 bool schedule_open(Schedule *schedule, const Experiment *experiment, const Folder *folder,
                    void (*warn)(const char *message), Error *error) {
-    int slots = MAX(experiment->graph_count, 1 + AUGMENT_COUNT), count = PHASE_COUNT * slots;
+    int per_graph = MAX(experiment->folds.count - 1, 1);
+    int slots = MAX(experiment->graph_count * per_graph, 1 + AUGMENT_COUNT),
+        count = PHASE_COUNT * slots;
     *schedule = (Schedule){.experiment = experiment,
                            .folder = folder,
                            .warn = warn,
@@ -228,7 +297,7 @@ bool schedule_has_round_ended(const Schedule *schedule) {
 const Job *schedule_latest(const Schedule *schedule, int graph, bool (*counts)(const Job *job)) {
     for (int phase = PHASE_COUNT - 1; phase >= 0; phase--) {
         const Job *job = &schedule_jobs(schedule, phase)[graph];
-        if (job->status != JOB_ABSENT && !job->recipe.is_trial && counts(job))
+        if (job->status != JOB_ABSENT && !job->recipe.is_trial && !job->recipe.fold && counts(job))
             return job;
     }
     return NULL;

@@ -10,10 +10,11 @@ typedef struct {
     void (*warn)(const char *message); // reports damaged checkpoints
 
     Phase phase; // the present one
-    int slots;   // the room for jobs in each phase; a graph's slot is its id
+    int slots;   // the room for jobs in each phase; a graph's slot is its id, except on folds
     Job *jobs;   // [phase][slot]; JOB_ABSENT where there is none
     Arch *archs; // [phase][slot]; the network that each job trains
     int count;   // the length of `jobs` and of `archs`
+    int added;   // the jobs that are not absent
 
     // What the trials have shown. The helpful augmentations are among the harmless ones.
     AugmentSet harmless, helpful;
@@ -38,15 +39,19 @@ Job *schedule_jobs(const Schedule *schedule, Phase phase);
 // True if no job of the present phase is unfinished.
 bool schedule_has_round_ended(const Schedule *schedule);
 
-// The finished job of a phase with the best score that is not among `taken`; the first on a tie.
+// The finished job of a phase with the best standing that is not among `taken`; the first on a tie.
+// A retraining stands for its graph's jobs on all folds.
 const Job *schedule_best(const Schedule *schedule, Phase phase, const bool *taken);
 
-// Returns the graph's latest job for which `counts` is true, or NULL. Augmentation trials are
-// ignored.
+// Returns the graph's latest job for which `counts` is true, or NULL. Augmentation trials and
+// jobs on further folds are ignored.
 const Job *schedule_latest(const Schedule *schedule, int graph, bool (*counts)(const Job *job));
 
 // A graph's finished retraining, or NULL.
 const Job *schedule_retrained(const Schedule *schedule, int graph);
+
+// A graph's finished job on a fold, or NULL. On the first fold that is its retraining.
+const Job *schedule_on_fold(const Schedule *schedule, int graph, int fold);
 
 // The job whose weights a member brings to the model: its final fit if that finished, else itself.
 const Job *schedule_fitted(const Schedule *schedule, const Job *member);

@@ -14,10 +14,9 @@ typedef struct {
 } Column;
 
 static void encode(const Encoding *encoding, Truth truth, float *values) {
-    float smoothing = encoding->smoothing, weight = encoding->class_weights[truth.label];
+    float smoothing = encoding->smoothing;
     for (int k = 0; k < encoding->width; k++)
-        values[k] =
-            weight * (smoothing / (float)encoding->width + (k == truth.label ? 1 - smoothing : 0));
+        values[k] = smoothing / (float)encoding->width + (k == truth.label ? 1 - smoothing : 0);
 }
 
 static NodeId add_output(Graph *graph, NodeId scores, const TargetScaling *scaling) {

@@ -26,9 +26,8 @@ typedef struct {
 
 // How a Truth becomes the values that the loss compares a network's scores with.
 typedef struct {
-    int width;                  // the network's outputs
-    float smoothing;            // the share of a label that is spread over all classes
-    const float *class_weights; // by class
+    int width;       // the network's outputs
+    float smoothing; // the share of a label that is spread over all classes
     TargetScaling scaling;
 } Encoding;
 

@@ -20,16 +20,27 @@ static int class_of(const Batcher *batcher, int n) {
     return split_class(split, n);
 }
 
-// Weights each class inversely to its frequency if `balances` is set, so that the mean weight of a
-// case is 1.
-static void weigh_classes(Batcher *batcher) {
-    int classes = batcher->options.encoding.width, present = 0;
-    float *weights = batcher->weights = NEW(float, classes);
-    batcher->options.encoding.class_weights = weights;
-    for (int i = 0; batcher->options.balances && i < batcher->count; i++)
-        present += weights[class_of(batcher, batcher->cases[i])]++ == 0;
-    for (int k = 0; k < classes; k++)
-        weights[k] = weights[k] > 0 ? (float)batcher->count / (float)present / weights[k] : 1;
+static int compare_classes(const void *left, const void *right, void *batcher) {
+    int m = *(const int *)left, n = *(const int *)right;
+    return class_of(batcher, m) - class_of(batcher, n) ?: m - n;
+}
+
+static void sort_by_class(Batcher *batcher) {
+    int *cases = batcher->cases;
+    qsort_r(cases, batcher->count, sizeof(int), compare_classes, batcher);
+    batcher->starts = NEW(int, batcher->options.encoding.width + 1);
+    for (int i = 0; i < batcher->count; i++)
+        if (i == 0 || class_of(batcher, cases[i]) != class_of(batcher, cases[i - 1]))
+            batcher->starts[batcher->classes++] = i;
+    batcher->starts[batcher->classes] = batcher->count;
+}
+
+// The classes take turns, each with a random one of its cases. Weighting the loss instead would
+// leave most batches without a rare class, and let one case dominate the others.
+static int draw_balanced(const Batcher *batcher, long position) {
+    const int *start = batcher->starts + position % batcher->classes;
+    Rng rng = rng_fork(batcher->rng, "balanced", position);
+    return batcher->cases[rng_between(&rng, start[0], start[1] - 1)];
 }
 
 Batcher batcher_create(const Task *task, BatchOptions options, Rng rng) {
@@ -48,12 +59,15 @@ Batcher batcher_create(const Task *task, BatchOptions options, Rng rng) {
         rng_shuffle(&chooser, batcher.cases, batcher.count);
         batcher.count = options.most;
     }
-    weigh_classes(&batcher);
+    if (options.balances)
+        sort_by_class(&batcher);
     return batcher;
 }
 
 int batcher_case(Batcher *batcher, int step, int place) {
     long position = (long)step * batcher->options.size + place, pass = position / batcher->count;
+    if (batcher->options.balances)
+        return draw_balanced(batcher, position);
     if (pass != batcher->pass) {
         Rng rng = rng_fork(batcher->rng, "pass", pass);
         memcpy(batcher->order, batcher->cases, batcher->count * sizeof(int));
@@ -81,5 +95,5 @@ void batcher_load(Batcher *batcher, int step, Feeder *feeder) {
 void batcher_free(Batcher *batcher) {
     free(batcher->cases);
     free(batcher->order);
-    free(batcher->weights);
+    free(batcher->starts);
 }

@@ -12,8 +12,8 @@ typedef struct {
     int most;               // use only this many cases, chosen at random; 0 for all
     int size;
     AugmentSet augment;
-    Encoding encoding; // how targets are encoded; the batcher sets the class weights
-    bool balances;     // every class weighs the same in the loss
+    Encoding encoding; // how targets are encoded
+    bool balances;     // every class is drawn equally often
 } BatchOptions;
 
 typedef struct {
@@ -24,7 +24,10 @@ typedef struct {
     int count;
     int *order; // the permutation for `pass`
     long pass;
-    float *weights; // by class
+    // If it balances, `cases` is sorted by class. Of the classes that occur, the ith has the cases
+    // from starts[i] to starts[i + 1].
+    int *starts;
+    int classes;
 } Batcher;
 
 Batcher batcher_create(const Task *task, BatchOptions options, Rng rng);

@@ -22,6 +22,7 @@ Job job_create(const Recipe *recipe, const Folder *folder) {
                  .source = SOURCE_NONE,
                  .steps = recipe->steps,
                  .status = JOB_UNFINISHED,
+                 .stressed = NAN,
                  .metrics = cJSON_CreateArray(),
                  .rank = -1};
 }
@@ -29,6 +30,7 @@ Job job_create(const Recipe *recipe, const Folder *folder) {
 Phrase job_name(const Job *job) {
     const Recipe *recipe = &job->recipe;
     return recipe->is_trial ? phrase_format("trial of %s", augment_phrase(recipe->augment).text)
+           : recipe->fold   ? phrase_format("graph %d, fold %d", recipe->graph, recipe->fold + 1)
                             : phrase_format("graph %d", recipe->graph);
 }
 
@@ -44,6 +46,8 @@ void job_record_epoch(Job *job, float loss_sum, Score valid, const Store *store)
     cJSON_AddNumberToObject(line, "graph", recipe->graph);
     if (recipe->is_trial)
         cJSON_AddStringToObject(line, "augment", augment_phrase(recipe->augment).text);
+    if (recipe->fold)
+        cJSON_AddNumberToObject(line, "fold", recipe->fold + 1);
     cJSON_AddNumberToObject(line, "epoch", divide_up(job->step, recipe->steps_per_epoch));
     cJSON_AddItemToObject(line, "train_loss", json_of_float(loss_sum / (float)steps_in_epoch));
     if (valid.count) {
@@ -123,6 +127,8 @@ cJSON *job_to_json(const Job *job, const Experiment *experiment) {
         arch_to_json(&job->derived, cJSON_AddObjectToObject(state, "derived"));
     if (job->valid.count)
         cJSON_AddItemToObject(state, "valid", score_to_json(job->valid));
+    if (!isnan(job->stressed))
+        cJSON_AddItemToObject(state, "stressed", json_of_float(job->stressed));
     cJSON_AddItemReferenceToObject(state, "metrics", job->metrics);
     return state;
 }
@@ -167,6 +173,7 @@ bool job_take_state(Job *job, const Experiment *experiment, cJSON *state, Error 
     job->steps = steps;
     job->step = step;
     job->valid = valid;
+    job->stressed = (float)json_number(state, "stressed");
     json_to_int(json_get(state, "augment"), 0, (1 << AUGMENT_COUNT) - 1, &job->recipe.augment);
     job->loss_sum = (float)json_number(state, "loss_sum");
     job->seconds = fmax(0, json_number(state, "seconds"));

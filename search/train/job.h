@@ -15,12 +15,19 @@ typedef struct {
 
 #define MACHINE_MIXED "mixed"
 
+// A job's time under a limit, in seconds from its start. A zeroed one sets no limit.
+typedef struct {
+    double share; // what it should take
+    double most;  // what it may take to reach its least steps; negative to skip it
+    bool must_finish;
+} Allowance;
+
 typedef struct {
     Recipe recipe;
     char *checkpoints[SOURCE_NONE]; // the paths of the latest checkpoint and its backup
     CheckpointSource source;        // which checkpoint holds the job's saved state
-    double allowance;               // seconds left for it under a time limit; negative to skip it
-    int first_step;                 // the step at which this process took it up
+    Allowance allowance;
+    int first_step; // the step at which this process took it up
 
     // What the checkpoint keeps.
     JobStatus status;
@@ -28,6 +35,7 @@ typedef struct {
     int step;       // how many are done
     float loss_sum; // over the steps of the current epoch, as last saved
     Score valid;    // the last epoch's score; its count is 0 before the first
+    float stressed; // the merit of its trained network under stress, or NaN
     cJSON *metrics; // an array with an entry for each epoch
     Arch derived;   // the chosen candidates, once the job has finished
     Cost cost;      // the cost of `derived`
@@ -52,7 +60,7 @@ bool job_save(Job *job, const Experiment *experiment, const Store *store, Error 
 // Reads what job_save kept of the store.
 bool job_load_store(const Job *job, Store *store, Error *error);
 
-// As in "graph 3", or "trial of shift".
+// As in "graph 3", "graph 3, fold 2" or "trial of shift".
 Phrase job_name(const Job *job);
 
 // Returns the candidates' probabilities after the job's last epoch, or NULL if it has none.

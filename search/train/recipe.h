@@ -12,9 +12,9 @@ typedef struct {
     bool is_trial;     // it tries an augmentation, and does not compete with the other graphs
 
     // Its cases.
-    const Partition *partition;
+    int fold;            // an index into the experiment's folds; 0 unless it cross-validates
     bool includes_valid; // it trains on the validation cases too, and so gets no score
-    int cases;           // how many it trains on: all, or a random choice of them
+    int cases;           // it trains on a random choice of this many, or on all if 0
     AugmentSet augment;
 
     // What it learns.
@@ -29,5 +29,8 @@ typedef struct {
 
     // When it stops. Its last epoch may be short.
     int steps, steps_per_epoch;
-    double step_work; // the estimated cost of a step, in the units of graph_estimate_work
+    int least_steps;   // if a time limit leaves it fewer, it is skipped
+    bool is_essential; // the run has no model unless a job like this one finishes
+    int turn;          // under a time limit, jobs start in this order
+    double step_work;  // the estimated cost of a step, in the units of graph_estimate_work
 } Recipe;

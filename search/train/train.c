@@ -6,6 +6,8 @@
 #include "search/train/train.h"
 
 #include "base/clock.h"
+#include "base/numbers.h"
+#include "search/model/stress.h"
 #include "search/train/second_order.h"
 
 #include <math.h>
@@ -14,6 +16,9 @@
 // ever closer to a single candidate.
 #define FIRST_TEMPERATURE 4.0
 #define LAST_TEMPERATURE 0.5
+
+enum { FEWEST_STEPS = 30 };     // a time limit never leaves a job that finishes with fewer
+enum { FEWEST_STRESSED = 100 }; // on fewer validation cases, a perfect score may be luck
 
 // The logits wait until the weights are good enough to tell the candidates apart.
 static int first_step_of(const Trainer *trainer, const Learner *learner) {
@@ -93,6 +98,28 @@ float train_half_step(Trainer *trainer, Learner *learner, int step) {
     return loss;
 }
 
+// The first step also warms the caches, so it counts only if there is no time for another.
+double train_time_step(const Experiment *experiment, const Recipe *recipe, double seconds) {
+    enum { MAX_STEPS = 1000 };
+    Trainer trainer;
+    Error ignored;
+    double each = 0;
+    if (trainer_create(&trainer, experiment, recipe, &experiment->devices[0], 1, &ignored)) {
+        trainer.warmup = 0;
+        trainer.steps = MAX_STEPS;
+        double began = clock_seconds();
+        train_step(&trainer, 0);
+        double warmed = clock_seconds();
+        each = warmed - began;
+        for (int step = 1; step < MAX_STEPS && clock_seconds() - began < seconds; step++) {
+            train_step(&trainer, step);
+            each = (clock_seconds() - warmed) / step;
+        }
+    }
+    trainer_free(&trainer);
+    return each;
+}
+
 // The state of one call of train_job.
 typedef struct {
     Job *job;
@@ -105,20 +132,33 @@ typedef struct {
 } Loop;
 
 // Estimates a validation's duration, in training steps. A forward pass is about a third of a step.
-static double validation_length(const Recipe *recipe) {
-    int cases = recipe->includes_valid ? 0 : recipe->partition->splits[PART_VALID].count;
+static double validation_length(const Loop *loop) {
+    const Recipe *recipe = &loop->job->recipe;
+    int cases = recipe->includes_valid ? 0 : loop->trainer.fold->scored.count;
     return cases / 3.0 / recipe->training->batch_size;
 }
 
-// Under a time limit, the job gets as many steps as still fit. The learning rates follow that
-// number, so they still end at zero.
-static int steps_in_time(const Loop *loop) {
+// The steps that the job will have taken by that many seconds from its start, at its pace so far.
+static int steps_within(const Loop *loop, double seconds) {
     const Job *job = loop->job;
-    if (!job->allowance)
-        return job->steps;
     double spent = clock_seconds() - loop->began_at, each = spent / (job->step - loop->first_step);
-    double more = (job->allowance - spent) / each - validation_length(&job->recipe);
+    double more = (seconds - spent) / each - validation_length(loop);
     return job->step + (int)fmin(fmax(more, 0), job->recipe.steps - job->step);
+}
+
+// Under a time limit, the job gets as many steps as fit its share of the time, and the learning
+// rates follow that number, so they still end at zero. A barely trained network would be ranked by
+// chance. So a job overruns its share to reach its least steps, and gives up early if it cannot.
+static void keep_pace(const Loop *loop) {
+    Job *job = loop->job;
+    Allowance allowance = job->allowance;
+    int least = job->recipe.least_steps, reachable = steps_within(loop, allowance.most);
+    bool is_pace_known = clock_seconds() - loop->began_at > allowance.most / 10;
+    if (allowance.must_finish || 2 * job->step >= least)
+        least = clamp(reachable, MIN(FEWEST_STEPS, least), least);
+    else if (is_pace_known && reachable < least)
+        job->status = JOB_SKIPPED;
+    job->steps = MAX(steps_within(loop, allowance.share), least);
 }
 
 static bool take_step(Loop *loop, Error *error) {
@@ -128,9 +168,18 @@ static bool take_step(Loop *loop, Error *error) {
     train_step(trainer, job->step);
     pthread_mutex_lock(&loop->supervisor->lock);
     job->step++;
-    job->steps = steps_in_time(loop);
+    if (job->allowance.most)
+        keep_pace(loop);
     pthread_mutex_unlock(&loop->supervisor->lock);
     return trainer->backend->check(trainer->backend, error);
+}
+
+// A trained network is also scored under stress, in case validation cannot tell it from others.
+static bool is_stress_due(const Loop *loop) {
+    const Job *job = loop->job;
+    return job->step == job->steps && !job->recipe.is_trial &&
+           metrics[loop->experiment->settings.metric].is_share &&
+           loop->trainer.fold->scored.count >= FEWEST_STRESSED;
 }
 
 // Scores the network and records the epoch. A loss that is no longer finite fails the job, and the
@@ -141,6 +190,10 @@ static bool end_epoch(Loop *loop, Error *error) {
     float loss_sum = trainer_loss_sum(trainer);
     bool validates = isfinite(loss_sum) && !job->recipe.includes_valid;
     Score valid = validates ? trainer_validate(trainer) : job->valid;
+    float stressed = validates && is_stress_due(loop)
+                         ? stress_merit(loop->experiment->settings.metric, &trainer->evaluator,
+                                        &trainer->fold->scored, trainer->scaling, &trainer->tally)
+                         : NAN;
     trainer_set_loss_sum(trainer, 0);
     if (!trainer->backend->check(trainer->backend, error))
         return false;
@@ -153,6 +206,7 @@ static bool end_epoch(Loop *loop, Error *error) {
         job_record_epoch(job, loss_sum, valid, &trainer->store);
         if (job->step == job->steps) {
             job->status = JOB_FINISHED;
+            job->stressed = stressed;
             ok = job_derive(job, loop->experiment, job_probabilities(job), error);
         }
     }
@@ -168,10 +222,9 @@ static bool is_save_due(const Loop *loop) {
     double every = loop->experiment->settings.checkpoint_seconds;
     double unsaved = clock_seconds() - loop->saved_at;
     bool validates = job_awaits_validation(job);
-    double next = !validates ? loop->step_seconds
-                  : loop->validation_seconds > 0
-                      ? loop->validation_seconds
-                      : loop->step_seconds * validation_length(&job->recipe);
+    double next = !validates                     ? loop->step_seconds
+                  : loop->validation_seconds > 0 ? loop->validation_seconds
+                                                 : loop->step_seconds * validation_length(loop);
     if (next > 1 && unsaved >= 100 * loop->save_seconds)
         return true;
     return every > 0 ? unsaved + next >= every
@@ -244,7 +297,7 @@ bool train_job(Job *job, const Experiment *experiment, const Device *device, int
                  .supervisor = supervisor,
                  .first_step = job->step,
                  .began_at = clock_seconds()};
-    if (job->allowance < 0)
+    if (job->allowance.most < 0)
         return skip(&loop, error);
     bool ok = trainer_create(&loop.trainer, experiment, &job->recipe, device, threads, error) &&
               (job->step == 0 || job_load_store(job, &loop.trainer.store, error)) &&

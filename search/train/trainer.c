@@ -24,7 +24,7 @@ static bool create_batches(Trainer *trainer, Learner *learner, const Experiment 
     options.size = recipe->training->batch_size;
     options.encoding = (Encoding){.width = arch->outputs,
                                   .smoothing = (float)recipe->training->label_smoothing,
-                                  .scaling = recipe->partition->scaling.targets};
+                                  .scaling = trainer->scaling->targets};
     options.balances = experiment->settings.class_weights == CLASS_WEIGHTS_BALANCED;
     Rng rng = rng_fork(recipe->rng, "batches", learner == &trainer->logits);
     learner->batcher = batcher_create(arch->task, options, rng);
@@ -69,15 +69,15 @@ static bool create_plans(Trainer *trainer, Method method, Error *error) {
 
 static bool create_learners(Trainer *trainer, const Experiment *experiment, Error *error) {
     const Recipe *recipe = &trainer->recipe;
-    const Split *train = &recipe->partition->splits[PART_TRAIN];
-    const Split *valid = &recipe->partition->splits[PART_VALID];
+    const Split *valid = &experiment->folds.items[0].valid;
     trainer->store.groups[GROUP_WEIGHTS].optimizer = recipe->training->weights;
     trainer->store.groups[GROUP_LOGITS].optimizer = experiment->settings.logits;
     trainer->weights.groups = GROUP_BIT(GROUP_WEIGHTS);
     trainer->logits.groups = GROUP_BIT(GROUP_LOGITS);
-    BatchOptions for_weights = {.splits = {train, recipe->includes_valid ? valid : NULL},
-                                .most = recipe->cases,
-                                .augment = recipe->augment};
+    BatchOptions for_weights = {
+        .splits = {&trainer->fold->train, recipe->includes_valid || recipe->fold ? valid : NULL},
+        .most = recipe->cases,
+        .augment = recipe->augment};
     BatchOptions for_logits = {.splits = {valid}};
     return create_plans(trainer, experiment->settings.method, error) &&
            create_batches(trainer, &trainer->weights, experiment, for_weights, error) &&
@@ -97,16 +97,16 @@ static Relaxation relaxation_of(const Settings *settings, const Arch *arch) {
 // Lowers the recipe's Arch to a graph. Damping shrinks the deviation by which the outputs are
 // scaled. The loss is taken before that scaling, so damping does not change what the network
 // learns.
-static bool lower_recipe(Network *network, const Recipe *recipe, const Settings *settings,
+static bool lower_recipe(Network *network, const Recipe *recipe, const Experiment *experiment,
                          Error *error) {
-    Scaling scaling = recipe->partition->scaling;
+    Scaling scaling = experiment->partition.scaling;
     float *damped = NEW(float, recipe->arch->outputs);
     for (int k = 0; recipe->damping > 0 && k < recipe->arch->outputs; k++)
         damped[k] = (1 - recipe->damping) * scaling.targets.deviation[k];
     if (recipe->damping > 0)
         scaling.targets.deviation = damped;
-    bool ok = lower_relaxed(network, recipe->arch, &scaling, relaxation_of(settings, recipe->arch),
-                            error);
+    bool ok = lower_relaxed(network, recipe->arch, &scaling,
+                            relaxation_of(&experiment->settings, recipe->arch), error);
     free(damped);
     return ok;
 }
@@ -116,7 +116,7 @@ static bool lower_recipe(Network *network, const Recipe *recipe, const Settings 
 static int validation_batch(const Trainer *trainer) {
     enum { MAX_CASES = 256, MAX_VALUES = 1 << 17 }; // these keep its memory small
     const Recipe *recipe = &trainer->recipe;
-    int count = recipe->partition->splits[PART_VALID].count, batch = recipe->training->batch_size;
+    int count = trainer->fold->scored.count, batch = recipe->training->batch_size;
     if (trainer->backend->is_host)
         return MIN(batch, count);
     int most = MAX(batch, MIN(MAX_CASES, (int)(MAX_VALUES / shape_count(recipe->arch->input))));
@@ -125,15 +125,18 @@ static int validation_batch(const Trainer *trainer) {
 
 bool trainer_create(Trainer *trainer, const Experiment *experiment, const Recipe *recipe,
                     const Device *device, int threads, Error *error) {
-    *trainer =
-        (Trainer){.recipe = *recipe, .warmup = experiment->settings.warmup, .steps = recipe->steps};
+    *trainer = (Trainer){.recipe = *recipe,
+                         .fold = &experiment->folds.items[recipe->fold],
+                         .scaling = &experiment->partition.scaling,
+                         .warmup = experiment->settings.warmup,
+                         .steps = recipe->steps};
     trainer->backend = trainer->memory.backend = device->backend->fork(device->backend, error);
     if (!trainer->backend)
         return false;
     trainer->tally = tally_create(recipe->arch->task, recipe->arch->outputs);
     trainer->loss_sum = device_pool_allocate(&trainer->memory, sizeof(float), error);
     Network *network = &trainer->network;
-    if (!trainer->loss_sum || !lower_recipe(network, recipe, &experiment->settings, error) ||
+    if (!trainer->loss_sum || !lower_recipe(network, recipe, experiment, error) ||
         !store_create(&trainer->store, &network->graph, trainer->backend, recipe->rng, error))
         return false;
     trainer->threads = trainer->backend->is_host
@@ -156,8 +159,7 @@ void trainer_differentiate(Trainer *trainer, Plan *plan, const Learner *batch) {
 }
 
 Score trainer_validate(Trainer *trainer) {
-    return evaluator_score(&trainer->evaluator, &trainer->recipe.partition->splits[PART_VALID],
-                           &trainer->tally);
+    return evaluator_score(&trainer->evaluator, &trainer->fold->scored, &trainer->tally);
 }
 
 float trainer_loss_sum(const Trainer *trainer) {

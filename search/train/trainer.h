@@ -27,6 +27,8 @@ typedef struct {
 // It holds pointers into itself, so it must not be moved.
 typedef struct {
     Recipe recipe;
+    const Fold *fold;
+    const Scaling *scaling;
     const Backend *backend; // a queue of its own
     int threads;
     DevicePool memory;
@@ -53,7 +55,7 @@ float *trainer_parameter(const Trainer *trainer, const char *name);
 // Runs a plan forward and backward, on the batch that a learner has last sent.
 void trainer_differentiate(Trainer *trainer, Plan *plan, const Learner *batch);
 
-// Scores the network on the validation split.
+// Scores the network on its fold's validation cases.
 Score trainer_validate(Trainer *trainer);
 
 // The sum of the steps' training losses, which is not finite after a divergence.

@@ -150,7 +150,10 @@ static Job *start_remote_job(Workers *workers, const Folder *folder, const cJSON
     if (!read_job(remote, experiment, folder, json_get(message, "job"), &error))
         workers_fail(workers, &error);
     remote->job.source = message_number(message, "source");
-    remote->job.allowance = json_number(message, "allowance");
+    remote->job.allowance = (Allowance){.share = json_number(message, "share"),
+                                        .most = json_number(message, "most"),
+                                        .must_finish = message_number(message, "must_finish")};
+    remote->job.recipe.least_steps = message_number(message, "least_steps");
     bool started = !workers->failed &&
                    workers_start(workers, &remote->job, message_number(message, "threads"));
     return started ? NULL : &remote->job;

@@ -12,15 +12,18 @@ typedef struct {
     Job **queue;
     int count, next, running;
     int slots, threads_per_job; // a rank trains `slots` jobs at once
-    double deadline;            // a time of the clock, or 0 for none
-    int *loads;                 // the number of running jobs on each rank
+    Deadlines deadlines;
+    int *loads; // the number of running jobs on each rank
 } Round;
 
 static void send_job(Round *round, int rank, const Job *job) {
     cJSON *message = message_create("train");
     cJSON_AddNumberToObject(message, "ticket", (int)(job - round->jobs));
     cJSON_AddNumberToObject(message, "threads", round->threads_per_job);
-    cJSON_AddNumberToObject(message, "allowance", job->allowance);
+    cJSON_AddNumberToObject(message, "share", job->allowance.share);
+    cJSON_AddNumberToObject(message, "most", job->allowance.most);
+    cJSON_AddNumberToObject(message, "must_finish", job->allowance.must_finish);
+    cJSON_AddNumberToObject(message, "least_steps", job->recipe.least_steps);
     cJSON_AddNumberToObject(message, "source", job->source);
     cJSON_AddItemToObject(message, "job", job_to_json(job, round->workers.experiment));
     message_send(rank, message);
@@ -32,13 +35,20 @@ static void count_load(Round *round, int rank, int change) {
 }
 
 // The remaining jobs run in waves, which share the time equally. With no time left a job is
-// skipped, unless it is in the first wave.
-static double allowance_of_next(const Round *round) {
+// skipped, unless it is essential and in the first wave.
+static Allowance allowance_of_next(const Round *round) {
+    if (!round->deadlines.round)
+        return (Allowance){0};
     const double instant = 1e-9;
     int at_once = round->slots * cluster_get()->size;
-    double each =
-        (round->deadline - clock_seconds()) / divide_up(round->count - round->next, at_once);
-    return !round->deadline ? 0 : each > instant ? each : round->next < at_once ? instant : -1;
+    double now = clock_seconds(), left = round->deadlines.round - now;
+    Allowance allowance = {.share = left / divide_up(round->count - round->next, at_once),
+                           .most = left > instant ? left : -1,
+                           .must_finish = round->queue[round->next]->recipe.is_essential &&
+                                          round->next < at_once};
+    if (allowance.must_finish)
+        allowance.most = MAX(round->deadlines.run - now, instant);
+    return allowance;
 }
 
 // Starts queued jobs while there is room, each on the rank that is running the fewest.
@@ -115,10 +125,15 @@ static int compare_work_left(const void *left, const void *right) {
     return (a < b) - (a > b);
 }
 
+// A deadline may skip the last jobs, so those must be the ones that matter least.
+static int compare_turns(const void *left, const void *right) {
+    return (*(Job *const *)left)->recipe.turn - (*(Job *const *)right)->recipe.turn;
+}
+
 bool round_run(Job *jobs, int count, const Experiment *experiment, Supervisor *supervisor,
-               double deadline, Error *error) {
+               Deadlines deadlines, Error *error) {
     Round round = {.jobs = jobs,
-                   .deadline = deadline,
+                   .deadlines = deadlines,
                    .queue = NEW(Job *, count),
                    .loads = NEW(int, cluster_get()->size)};
     int present = 0;
@@ -127,7 +142,8 @@ bool round_run(Job *jobs, int count, const Experiment *experiment, Supervisor *s
         if (jobs[i].status == JOB_UNFINISHED)
             round.queue[round.count++] = &jobs[i];
     }
-    qsort(round.queue, round.count, sizeof(Job *), compare_work_left);
+    qsort(round.queue, round.count, sizeof(Job *),
+          deadlines.round ? compare_turns : compare_work_left);
 
     // Separate jobs never wait for each other, so they get the threads first. Ended jobs count too,
     // and other ranks do not: a job's thread count must be the same after any resume.

@@ -4,7 +4,12 @@
 
 #include "search/workers/workers.h"
 
+// Times of the clock, or 0 for none. Jobs are shortened or skipped so as to end by the round's
+// deadline, but essential ones may go on until the run's.
+typedef struct {
+    double round, run;
+} Deadlines;
+
 // Trains the unfinished jobs among `count`. True also after a stop.
-// Unless `deadline` is 0, jobs are shortened or skipped so as to end by that time of the clock.
 bool round_run(Job *jobs, int count, const Experiment *experiment, Supervisor *supervisor,
-               double deadline, Error *error);
+               Deadlines deadlines, Error *error);

@@ -3,7 +3,7 @@
 
 #include "search/data/reader/options.h"
 
-enum { NO_LABEL = -1, NO_GROUP = -1 };
+enum { NO_LABEL = -1, NO_GROUP = -1, NO_RECORDING = 0 };
 
 typedef struct {
     Shape shape;
@@ -14,6 +14,7 @@ typedef struct {
     int group;            // an id among the reader's groups, or NO_GROUP
     long row;             // the case's number in its file, or its first row's in a log; from 1
     long start;           // for a window, the number of rows before it in all files
+    int recording;        // for a window, the number of its file, id or group; else NO_RECORDING
     const char *id;
 } Case;
 

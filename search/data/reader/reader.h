@@ -67,6 +67,7 @@ struct Reader {
     int last_group;
     Shape image_shape;
     long log_rows;
+    int recordings; // those that have been cut into windows
     Floats arranged, fitted;
     float *case_targets; // the current case's targets
     Pool pool;

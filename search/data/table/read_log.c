@@ -111,6 +111,7 @@ static bool emit_rows(Log *log, int length, long end, Error *error) {
                         end - length + 1);
     item.start = reader->log_rows + item.row - 1;
     item.group = log->group;
+    item.recording = log->window ? reader->recordings : NO_RECORDING;
     item.id = log->id_text;
     item.targets = targets;
     item.label = has_listed_labels(log) ? label : NO_LABEL;
@@ -210,6 +211,7 @@ static bool read_step(Log *log, Error *error) {
         differs(log, table->id, log->id_text) || differs(log, table->group, log->group_text);
     if (is_new && !end_stretch(log, log->row - 1, error))
         return false;
+    log->reader->recordings += is_new || log->row == 1;
     if ((is_new && !begin_recording(log, error)) ||
         (table->time != NO_COLUMN && !follow_time(log, error)))
         return FAIL_IN(error, "line %ld", table->rows.line);
