@@ -18,6 +18,8 @@ static bool store_option(Arguments *arguments, Option option, Error *error) {
     arguments->values[option] = options[option].value ? optarg : "";
     if (option == OPTION_SET)
         APPEND(arguments->overrides, arguments->override_count, optarg);
+    if (option == OPTION_THRESHOLD)
+        APPEND(arguments->thresholds, arguments->threshold_count, optarg);
     if (option == OPTION_DEVICE || option == OPTION_THREADS)
         APPEND(arguments->overrides, arguments->override_count,
                pool_adopt(&arguments->pool, text_format("%s=%s", options[option].name, optarg)));
@@ -74,6 +76,7 @@ static int run_command(const Command *command, int argc, char **argv) {
         status = command->run(&arguments);
     }
     free(arguments.overrides);
+    free(arguments.thresholds);
     pool_free(&arguments.pool);
     return status;
 }

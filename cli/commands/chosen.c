@@ -3,7 +3,7 @@
 #include "cli/commands/drive.h"
 #include "cli/commands/record.h"
 #include "cli/output/terminal.h"
-#include "search/run/deliver.h"
+#include "search/run/assess.h"
 #include "search/run/interim.h"
 #include "search/run/outcome.h"
 #include "search/run/results.h"
@@ -43,7 +43,7 @@ static bool choose_graph(Run *run, const char *id, Bytes *onnx, Error *error) {
 // for mixtures of candidates, so they cannot score the derived network.
 static bool validate(Chosen *chosen, Run *run, Error *error) {
     Score valid = {0};
-    if (run->schedule.members[0]->recipe.keeps_weights && !deliver_validate(run, &valid, error))
+    if (run->schedule.members[0]->recipe.keeps_weights && !assess_validation(run, &valid, error))
         return false;
     chosen->valid = valid.count ? results_score_json(run, PART_VALID, valid) : NULL;
     return true;

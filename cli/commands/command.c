@@ -30,6 +30,12 @@ const OptionForm options[OPTION_COUNT] = {
     [OPTION_LABELS] = {.name = "labels",
                        .value = "FILE",
                        .help = "the labels, if DATA does not hold them"},
+    [OPTION_THRESHOLD] = {.name = "threshold",
+                          .value = "CLASS=P",
+                          .help =
+                              "choose CLASS exactly when its probability reaches P; repeatable"},
+    [OPTION_PER_RECORDING] = {.name = "per-recording",
+                              .help = "one row for each recording, from the mean of its windows"},
     [OPTION_SET] = {.name = "set",
                     .value = "KEY=VALUE",
                     .help = "override a config key; repeatable"},

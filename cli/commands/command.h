@@ -21,6 +21,8 @@ typedef enum {
     OPTION_PREFIX,
     OPTION_STEPS,
     OPTION_LABELS,
+    OPTION_THRESHOLD,
+    OPTION_PER_RECORDING,
     OPTION_SET,
     OPTION_DEVICE,
     OPTION_THREADS,
@@ -49,6 +51,8 @@ typedef struct {
     const char *values[OPTION_COUNT]; // NULL if not given, "" for a switch
     char **overrides;                 // from --set, --device and --threads, in order
     int override_count;
+    char **thresholds; // from --threshold
+    int threshold_count;
     Pool pool;
 } Arguments;
 

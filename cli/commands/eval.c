@@ -8,11 +8,12 @@
 
 static bool on_prediction(void *card, const Reader *reader, const Prediction *prediction,
                           Error *error) {
-    scorecard_add(card, prediction->outputs, prediction->truth, prediction->group);
+    scorecard_add(card, prediction->outputs, prediction->truth, prediction->group,
+                  prediction->recording);
     return true;
 }
 
-static bool report(const Scoring *scoring, const Scorecard *card, Error *error) {
+static bool report(const Scoring *scoring, Scorecard *card, Error *error) {
     const Reader *reader = &scoring->reader;
     Tally all = card->all;
     if (all.known == 0)
@@ -45,8 +46,7 @@ static int eval(const Arguments *arguments) {
     bool ok = scoring_open(&scoring, arguments, &error);
     Scorecard card = {0};
     if (ok)
-        card =
-            scorecard_create(scoring.model.preprocessing.task, (int)scoring.model.evaluator.width);
+        card = scorecard_create(&scoring.model.preprocessing, scoring.thresholds);
     ok = ok && scoring_run(&scoring, arguments, on_prediction, &card, &error) &&
          report(&scoring, &card, &error);
     scorecard_free(&card);

@@ -2,6 +2,7 @@
 #include "cli/commands/scoring.h"
 #include "cli/output/spreadsheet.h"
 #include "cli/output/terminal.h"
+#include "search/model/verdict.h"
 
 #include <errno.h>
 #include <math.h>
@@ -10,11 +11,15 @@
 #include <unistd.h>
 
 typedef struct {
-    const Preprocessing *model;
+    const Scoring *scoring;
     const char *path; // NULL for standard output
     char *temporary;  // renamed to `path` at the end; NULL if `path` is written directly
     FILE *file;       // NULL until the first row
     bool has_places, has_ids;
+    // With --per-recording, the present recording and its first window, whose id it owns.
+    bool is_per_recording;
+    Verdict verdict;
+    Prediction first;
     Status status; // the exit status if the command fails
     // Kept apart from the reader's error, which would name the line being read and not the earlier
     // one whose prediction failed.
@@ -48,8 +53,8 @@ static bool begin(Output *output, const Reader *reader, const Prediction *first,
     output->has_places = reader->names_cases;
     output->has_ids = first->id != NULL;
     fputs("prediction", file);
-    const Task *task = output->model->task;
-    Names names = preprocessing_output_names(output->model);
+    const Task *task = output->scoring->model.preprocessing.task;
+    Names names = preprocessing_output_names(&output->scoring->model.preprocessing);
     for (int k = task->decide ? 0 : 1; k < names.count; k++) {
         putc(',', file);
         spreadsheet_write(file, task->column_prefix, names.items[k]);
@@ -61,8 +66,8 @@ static bool begin(Output *output, const Reader *reader, const Prediction *first,
 static bool write_row(Output *output, const Prediction *prediction, Error *error) {
     FILE *file = output->file;
     const float *outputs = prediction->outputs;
-    const Task *task = output->model->task;
-    Names names = preprocessing_output_names(output->model);
+    const Task *task = output->scoring->model.preprocessing.task;
+    Names names = preprocessing_output_names(&output->scoring->model.preprocessing);
     for (int k = 0; k < names.count; k++)
         if (!isfinite(outputs[k]))
             return FAIL(error,
@@ -70,7 +75,8 @@ static bool write_row(Output *output, const Prediction *prediction, Error *error
                         "those of the training data",
                         prediction->path, prediction->row);
     if (task->decide)
-        spreadsheet_write(file, "", names.items[task->decide(outputs, names.count)]);
+        spreadsheet_write(
+            file, "", names.items[task->decide(outputs, names.count, output->scoring->thresholds)]);
     for (int k = 0; k < names.count; k++)
         fprintf(file, "%s%.*g", k || task->decide ? "," : "", task->digits, outputs[k]);
     if (output->has_places) {
@@ -85,11 +91,34 @@ static bool write_row(Output *output, const Prediction *prediction, Error *error
     return (putc('\n', file) != EOF && !ferror(file)) || fail_to_write(output, error);
 }
 
+static bool end_recording(Output *output, Error *error) {
+    if (!output->verdict.windows)
+        return true;
+    output->first.outputs = verdict_take(&output->verdict);
+    return write_row(output, &output->first, error);
+}
+
+// A case that is no window is a whole recording already.
+static bool write_or_gather(Output *output, const Prediction *prediction, Error *error) {
+    if (!output->is_per_recording || prediction->recording == NO_RECORDING)
+        return write_row(output, prediction, error);
+    if (prediction->recording != output->verdict.recording && !end_recording(output, error))
+        return false;
+    if (!output->verdict.windows) {
+        free((char *)output->first.id);
+        output->first = *prediction;
+        output->first.id = prediction->id ? text_format("%s", prediction->id) : NULL;
+    }
+    verdict_add(&output->verdict, prediction->recording, prediction->outputs,
+                (int)output->scoring->model.evaluator.width);
+    return true;
+}
+
 static bool on_prediction(void *state, const Reader *reader, const Prediction *prediction,
                           Error *error) {
     Output *output = state;
     return ((output->file || begin(output, reader, prediction, &output->cause)) &&
-            write_row(output, prediction, &output->cause)) ||
+            write_or_gather(output, prediction, &output->cause)) ||
            FAIL(error, "%s", output->cause.message);
 }
 
@@ -104,19 +133,23 @@ static bool finish(Output *output, bool ok, Error *error) {
     if (!ok && output->temporary)
         unlink(output->temporary);
     free(output->temporary);
+    free((char *)output->first.id);
+    verdict_free(&output->verdict);
     return ok;
 }
 
 static int predict(const Arguments *arguments) {
     Error error;
     Scoring scoring = {0};
-    Output output = {&scoring.model.preprocessing, arguments->values[OPTION_OUTPUT],
+    Output output = {&scoring, arguments->values[OPTION_OUTPUT],
+                     .is_per_recording = arguments->values[OPTION_PER_RECORDING] != NULL,
                      .status = STATUS_BAD_INPUT};
     bool ok = (!output.path || folder_check_output(output.path, &error)) &&
               check_not_input(output.path, arguments->operand, &error) &&
               scoring_open(&scoring, arguments, &error);
     scoring.request.skips_labels = true;
-    ok = ok && scoring_run(&scoring, arguments, on_prediction, &output, &error);
+    ok = ok && scoring_run(&scoring, arguments, on_prediction, &output, &error) &&
+         end_recording(&output, &error);
     ok = finish(&output, ok, &error);
     scoring_free(&scoring);
     return ok ? STATUS_DONE : command_fail(output.status, &error);
@@ -131,6 +164,6 @@ const Command command_predict = {
         "labels\n"
         "or not. --set changes a key that says how, such as data.stride.\n\n"
         "Example: nas predict runs/ecg new.csv -o predictions.csv\n",
-    .options = TAKES(OPTION_OUTPUT) | SCORING_OPTIONS,
+    .options = TAKES(OPTION_OUTPUT) | TAKES(OPTION_PER_RECORDING) | SCORING_OPTIONS,
     .run = predict,
 };

@@ -37,6 +37,33 @@ static bool check_keys(const Config *config, Error *error) {
     return true;
 }
 
+// A class's name may itself hold an equals sign, so the last one counts.
+static bool read_threshold(Scoring *scoring, const char *text, Error *error) {
+    const Preprocessing *model = &scoring->model.preprocessing;
+    const char *equals = strrchr(text, '=');
+    double probability;
+    if (!model->task->decide)
+        return FAIL(error, "--threshold does not suit %s", model->task->name);
+    if (!equals || !text_to_number(equals + 1, &probability) || !((float)probability > 0) ||
+        probability > 1)
+        return FAIL(error,
+                    "--threshold needs a class and a probability above 0 and up to 1, as in "
+                    "%s=0.3, not '%s'",
+                    model->classes.names[0], text);
+    Phrase name = phrase_format("%.*s", (int)(equals - text), text), known = {0};
+    int k = labels_find(&model->classes, name.text);
+    k = k >= 0 ? k : labels_find(&model->classes, labels_spell(name.text).text);
+    for (int i = 0; i < model->classes.count; i++)
+        phrase_list(&known, model->classes.names[i]);
+    if (k < 0)
+        return FAIL(error, "--threshold: the model has no class '%s'; its classes are %s",
+                    name.text, known.text);
+    if (!scoring->thresholds)
+        scoring->thresholds = NEW(float, model->classes.count);
+    scoring->thresholds[k] = (float)probability;
+    return true;
+}
+
 bool scoring_open(Scoring *scoring, const Arguments *arguments, Error *error) {
     *scoring = (Scoring){0};
     Model *model = &scoring->model;
@@ -45,6 +72,8 @@ bool scoring_open(Scoring *scoring, const Arguments *arguments, Error *error) {
     bool ok = read_model(arguments->operand, &onnx, error) &&
               (model_decode(model, onnx, error) || FAIL_IN(error, "%s", arguments->operand));
     free(onnx.data);
+    for (int i = 0; ok && i < arguments->threshold_count; i++)
+        ok = read_threshold(scoring, arguments->thresholds[i], error);
     if (!ok ||
         !config_load_for_model(&scoring->config, &model->preprocessing.options,
                                arguments->overrides, arguments->override_count, error) ||
@@ -75,6 +104,7 @@ bool scoring_run(Scoring *scoring, const Arguments *arguments, PredictionSink *s
 }
 
 void scoring_free(Scoring *scoring) {
+    free(scoring->thresholds);
     reader_free(&scoring->reader);
     model_free(&scoring->model);
     config_free(&scoring->config);

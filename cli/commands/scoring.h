@@ -4,12 +4,14 @@
 #include "cli/commands/command.h"
 #include "search/model/predict.h"
 
-#define SCORING_OPTIONS (TAKES(OPTION_SET) | TAKES(OPTION_THREADS) | TAKES(OPTION_QUIET))
+#define SCORING_OPTIONS \
+    (TAKES(OPTION_THRESHOLD) | TAKES(OPTION_SET) | TAKES(OPTION_THREADS) | TAKES(OPTION_QUIET))
 
 // It holds pointers into itself, so it must not be moved.
 typedef struct {
     Config config; // the model's data keys, with the user's changes
     Model model;
+    float *thresholds; // as for Task.decide
     Request request;
     Reader reader;
 } Scoring;

@@ -1,11 +1,13 @@
 #include "cli/output/conclusion.h"
 
 #include "base/numbers.h"
+#include "cli/config/config.h"
+#include "cli/output/findings.h"
 #include "cli/output/terminal.h"
-#include "search/schedule/schedule.h"
+#include "search/run/results.h"
 
 #include <errno.h>
-#include <math.h>
+#include <limits.h>
 #include <stdlib.h>
 
 // Writes a chain as nested calls, as in "gelu(batch(conv9(c1)))".
@@ -21,6 +23,45 @@ static Phrase describe_chain(const Arch *arch, const Chain *chain) {
 static void print_score(const char *name, Score score, const char *remark) {
     terminal_line(stdout, "%-12s%s, of %s cases%s", name, score_phrase(score).text,
                   terminal_count(score.count).text, remark);
+}
+
+static void print_finding(const char *name, Phrase finding) {
+    if (finding.text[0])
+        terminal_line(stdout, "%-12s%s", name, finding.text);
+}
+
+// Prints the headline metric and how certain it is, and then the one that ranked the graphs.
+static void print_assessment(const char *name, const cJSON *json, Metric ranking,
+                             const char *remark) {
+    Score score;
+    if (!score_from_json(&score, json))
+        return;
+    print_score(name, score, remark);
+    print_finding("", findings_certainty(json, score.task->headline));
+    if (ranking == score.task->headline)
+        return;
+    terminal_line(stdout, "%-12s%s %s, the metric that ranked the graphs", "",
+                  metrics[ranking].title,
+                  metric_format(ranking, metrics[ranking].measure(score)).text);
+    print_finding("", findings_certainty(json, ranking));
+}
+
+static void print_classes(const cJSON *score) {
+    enum { MAX_SHOWN = 20 };
+    const cJSON *classes = json_get(score, "by_class"), *entry;
+    if (cJSON_GetArraySize(classes) > MAX_SHOWN) {
+        terminal_line(stdout, "%-12sthe worst is %s; the report has all",
+                      "Classes:", findings_worst_class(score).text);
+        return;
+    }
+    if (classes)
+        terminal_line(stdout, "%-12s%7s %10s %10s  class", "Classes:", "recall", "precision",
+                      "cases");
+    cJSON_ArrayForEach(entry, classes) {
+        terminal_line(stdout, "%-12s%7s %10s %10s  %s", "", findings_share(entry, "recall").text,
+                      findings_share(entry, "precision").text,
+                      terminal_count(json_number(entry, "cases")).text, entry->string);
+    }
 }
 
 static void print_group_scores(const cJSON *groups) {
@@ -93,34 +134,108 @@ static void print_damping(const Schedule *schedule) {
                       "Damping:", 100 * damping);
 }
 
+// The plan leaves the trials out if there is too little time for them, and so may the clock.
+static void print_augmentation(const Run *run) {
+    const Job *trials = run->schedule.jobs;
+    int finished = 0, skipped = 0;
+    for (const Job *job = trials; job < trials + run->schedule.count; job++) {
+        finished += job->recipe.is_trial && job->status == JOB_FINISHED;
+        skipped += job->recipe.is_trial && job->status == JOB_SKIPPED;
+    }
+    Bytes config = {0};
+    Error ignored;
+    bool is_left_out = file_read(run->folder->config, INT_MAX, &config, &ignored) &&
+                       config_was_auto(config, "data.augment");
+    free(config.data);
+    if (is_left_out || (skipped && finished < 2))
+        terminal_line(stdout, "%-12snot tried, for want of time", "Augment:");
+    else
+        terminal_line(stdout, "%-12s%s%s",
+                      "Augment:", augment_phrase(schedule_model_augment(&run->schedule)).text,
+                      skipped ? " (some kinds were not tried, for want of time)" : "");
+}
+
+static void print_cuts(const Run *run) {
+    const Schedule *schedule = &run->schedule;
+    const Fold *fold = &run->experiment->folds.items[0];
+    terminal_line(stdout, "%-12sthe clock shaped this run, so another will differ", "Time limit:");
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++) {
+        double jobs = 0, skipped = 0, steps = 0, planned = 0;
+        const Job *first = schedule_jobs(schedule, phase);
+        for (const Job *job = first; job < first + schedule->slots; job++) {
+            jobs += job->status != JOB_ABSENT;
+            skipped += job->status == JOB_SKIPPED;
+            steps += job->status == JOB_FINISHED ? job->steps : 0;
+            planned += job->status == JOB_FINISHED ? job->recipe.steps : 0;
+        }
+        Phrase cuts = {0};
+        if (skipped)
+            phrase_list(&cuts, phrase_format("%.0f of %.0f trainings skipped", skipped, jobs).text);
+        if (steps < planned)
+            phrase_list(&cuts,
+                        phrase_format("%s of at most %s steps taken", terminal_count(steps).text,
+                                      terminal_count(planned).text)
+                            .text);
+        if (cuts.text[0])
+            terminal_line(stdout, "%-12s%s: %s", "", phases[phase].name, cuts.text);
+    }
+    if (fold->scored.count < fold->valid.count)
+        terminal_line(stdout, "%-12sonly %s of the %s validation cases were scored", "",
+                      terminal_count(fold->scored.count).text,
+                      terminal_count(fold->valid.count).text);
+}
+
+static void print_scores(const Run *run, const cJSON *outcome) {
+    const Task *task = run->experiment->dataset.task;
+    Metric ranking = run->experiment->settings.metric;
+    Metric shown = task_shown_metric(task, ranking);
+    const cJSON *folds = json_get(outcome, "cross_validation");
+    const char *name;
+    const cJSON *score = review_main_score(outcome, &name);
+    print_assessment("Validation:", json_get(outcome, "valid"), ranking,
+                     " (optimistic: it chose the network)");
+    print_assessment("Folds:", folds, ranking,
+                     phrase_format(" in %.0f folds", json_number(folds, "folds")).text);
+    print_assessment("Test:", json_get(outcome, "test"), ranking, "");
+    print_group_scores(json_get(score, "groups"));
+    print_finding("Recordings:", findings_recordings(score));
+    print_classes(score);
+    print_finding("Expected:", findings_expected(outcome, shown));
+    print_finding("Stress:", findings_stress(outcome, shown));
+}
+
+static void print_warnings(const Run *run, const cJSON *outcome) {
+    cJSON *warnings = results_warnings_json(run, outcome), *warning;
+    cJSON_ArrayForEach(warning, warnings) {
+        terminal_line(stdout, "%-12s%s", "Warning:", json_text(warning));
+    }
+    cJSON_Delete(warnings);
+}
+
 void conclusion_print(const Run *run) {
     const Job *best = run->schedule.members[0];
-    if (!isfinite(run->test.loss))
-        terminal_line(stderr, "nas: the test loss is not finite, so the test score is unsound; "
-                              "look in data.test for values far beyond those of data.train");
+    cJSON *outcome = results_outcome_json(run);
     terminal_line(
         stdout, "Best network: graph %d%s, after %s", best->recipe.graph,
         best->recipe.graph == PLAIN_GRAPH ? ", the plain one, which no searched graph beat" : "",
         terminal_duration(run->seconds).text);
     print_network(&best->derived);
     print_ensemble(run);
-    terminal_line(stdout, "%-12s%s",
-                  "Augment:", augment_phrase(schedule_model_augment(&run->schedule)).text);
+    print_augmentation(run);
     print_damping(&run->schedule);
-    print_score("Validation:", best->valid, " (optimistic: it chose the network)");
-    if (run->test.count)
-        print_score("Test:", run->test, "");
-    print_group_scores(json_get(run->details[run->test.count ? PART_TEST : PART_VALID], "groups"));
+    print_scores(run, outcome);
     terminal_line(
         stdout, "%-12s%s parameters, %s multiply-adds a case, %s bytes of flash, %s of RAM",
         "Size:", terminal_count(run->schedule.cost.params).text,
         terminal_count(run->schedule.cost.macs).text, terminal_count(run->schedule.cost.flash).text,
         terminal_count(run->schedule.cost.ram).text);
+    print_finding("Budget:", findings_budget(outcome));
     print_diverged(run);
     if (run->experiment->settings.time_limit)
-        terminal_line(stdout, "%-12sthe clock shaped this run, so another will differ",
-                      "Time limit:");
+        print_cuts(run);
+    print_warnings(run, outcome);
     terminal_line(stdout, "%-12s%s", "Model:", run->folder->best_onnx);
+    cJSON_Delete(outcome);
 }
 
 void conclusion_advise(const Folder *folder) {

@@ -56,12 +56,20 @@ static Score best_score(const Schedule *schedule, JobStatus status) {
     return best;
 }
 
-// Shows a percentage alone, and an error such as RMSE with its name.
-static Phrase describe_best(Score best) {
+static Phrase describe_score(const Run *run, Score score) {
+    Metric metric = task_shown_metric(score.task, run->experiment->settings.metric);
+    return phrase_format("%s %s", metrics[metric].title,
+                         metric_format(metric, metrics[metric].measure(score)).text);
+}
+
+// Shows plain accuracy as a percentage alone, and any other metric with its name.
+static Phrase describe_best(const Run *run, Score best) {
     if (!best.count)
         return (Phrase){""};
-    bool is_share = metrics[best.task->headline].is_share;
-    return phrase_format("best %s", (is_share ? score_figure(best) : score_phrase(best)).text);
+    bool is_plain =
+        task_shown_metric(best.task, run->experiment->settings.metric) == METRIC_ACCURACY;
+    return phrase_format("best %s",
+                         (is_plain ? score_figure(best) : describe_score(run, best)).text);
 }
 
 static double work_of_all_steps(const Schedule *schedule) {
@@ -90,7 +98,7 @@ static Status assess(Progress *progress, const Run *run, const Job *job, double 
                                 divide_up(job->steps, job->recipe.steps_per_epoch)),
                   1},
         .share = {phrase_format("%3.0f%%", floor(100 * progress->share)), 6},
-        .best = {describe_best(best), 3},
+        .best = {describe_best(run, best), 3},
         .time = {phrase_format("%s left", terminal_duration(seconds).text), 5}};
 }
 
@@ -141,7 +149,7 @@ static void report_phase(const Run *run) {
         phrase_append(&line, "; %s leads", job_name(best).text);
     else if (best && !best->recipe.is_trial) // trials do not compete
         phrase_append(&line, "; %s leads with %s at epoch %d/%d", job_name(best).text,
-                      score_phrase(best->valid).text,
+                      describe_score(run, best->valid).text,
                       divide_up(best->step, best->recipe.steps_per_epoch),
                       divide_up(best->steps, best->recipe.steps_per_epoch));
     terminal_line(stderr, "%-8s %s", phrase_format("%s:", phases[run->schedule.phase].name).text,

@@ -1,8 +1,6 @@
 #include "cli/report/page.h"
 
-#include "base/system.h"
 #include "cli/output/terminal.h"
-#include "cli/report/chart.h"
 #include "cli/report/sections.h"
 #include "search/folder/hashes.h"
 
@@ -15,34 +13,6 @@
 extern const unsigned char embedded_style[];
 extern const size_t embedded_style_size;
 
-static void print_tile(Page *page, const char *figure, const char *name, const char *remark) {
-    page_print(page, "<div><b>%s</b>%s<small>%s</small></div>\n", figure, name, remark);
-}
-
-static void print_score_tile(Page *page, const cJSON *json, const char *part, const char *remark) {
-    Score score;
-    if (!score_from_json(&score, json))
-        return;
-    print_tile(page, score_figure(score).text,
-               phrase_format("%s %s", part, metrics[score.task->headline].title).text,
-               phrase_format("of %s cases%s", terminal_count(score.count).text, remark).text);
-}
-
-static void print_tiles(Page *page, const cJSON *best) {
-    page_print(page, "<div class='tiles'>\n");
-    print_score_tile(page, json_get(best, "test"), "test", "");
-    print_score_tile(page, json_get(best, "valid"), "validation",
-                     "; optimistic, since it chose the network");
-    print_tile(page, terminal_count(json_number(best, "params")).text, "parameters", "");
-    print_tile(page, chart_number(json_number(best, "macs")).text, "multiply-adds", "for a case");
-    if (json_get(best, "flash"))
-        print_tile(
-            page, system_phrase_bytes(json_number(best, "flash")).text, "of flash",
-            phrase_format("and %s of RAM", system_phrase_bytes(json_number(best, "ram")).text)
-                .text);
-    page_print(page, "</div>\n");
-}
-
 static void print_outcome(Page *page, const ReportData *report) {
     const cJSON *result = report->result, *cause = json_get(result, "error");
     page_print(page, "<h1>Search on %s</h1>\n<p>%d graph%s in %s, on %s.</p>\n",
@@ -51,13 +21,15 @@ static void print_outcome(Page *page, const ReportData *report) {
                terminal_duration(fmax(0, json_number(result, "seconds"))).text,
                page_text(page, json_text(json_get(result, "device"))));
     if (report->is_finished)
-        print_tiles(page, json_get(result, "best"));
+        decision_draw(page, report);
     else if (cause)
         page_print(page, "<p class='notice'>This run failed: %s</p>\n",
                    page_text(page, json_text(cause)));
     else
         page_print(page, "<p class='notice'>This run has not finished. If it was interrupted, "
                          "<code>nas resume</code> continues it.</p>\n");
+    if (!report->is_finished)
+        decision_list_warnings(page, report);
 }
 
 static const char *role_of(const ReportData *report, const GraphResult *entry) {
@@ -110,10 +82,11 @@ static void print_page(Page *page, ReportData *report) {
                "<title>Search on %s</title>\n<style>\n%.*s</style></head><body>\n",
                page_text(page, report->data.text), (int)embedded_style_size, embedded_style);
     print_outcome(page, report);
-    page_print(page, "<h2>Networks</h2>\n");
-    print_networks(page, report);
     page_print(page, "<h2>%s</h2>\n", report->task->mistakes_title);
     mistakes_draw(page, report);
+    classes_draw(page, report);
+    page_print(page, "<h2>Networks</h2>\n");
+    print_networks(page, report);
     page_print(page, "<h2>%s against cost</h2>\n",
                metrics[report->task->headline].is_share ? "Accuracy" : "Error");
     graphs_draw(page, report);

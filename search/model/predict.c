@@ -46,6 +46,7 @@ static bool enqueue(void *state, const Reader *reader, const Case *item, Error *
                                          .row = item->row,
                                          .id = item->id ? text_format("%s", item->id) : NULL,
                                          .group = item->group,
+                                         .recording = item->recording,
                                          .truth = truth,
                                          .outputs = queue->outputs + place * width};
     return queue->count < queue->model->evaluator.batch || flush(queue, reader, error);

@@ -8,6 +8,7 @@ typedef struct {
     long row;             // as in Case
     const char *id;       // or NULL
     int group;            // among the reader's, or NO_GROUP
+    int recording;        // as in Case
     Truth truth;          // its label is a class of the model, or UNKNOWN_CLASS
     const float *outputs; // probabilities, or targets
 } Prediction;

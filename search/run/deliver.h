@@ -1,4 +1,4 @@
-// From a run's trained networks to its model, and that model's scores.
+// From a run's trained networks to its model.
 #pragma once
 
 #include "search/run/state.h"
@@ -8,13 +8,8 @@
 bool deliver_load_weights(Store *store, const Experiment *experiment, const Job *job,
                           const Arch *arch, Error *error);
 
-// Encodes an ONNX model that averages retrained jobs, using their final fits if `is_final`.
-bool deliver_encode(const Run *run, const Job *const *members, int count, bool is_final,
-                    Bytes *onnx, Error *error);
+// Encodes an ONNX model that averages the networks of finished jobs.
+bool deliver_encode(const Run *run, const Job *const *jobs, int count, Bytes *onnx, Error *error);
 
-// Scores the best member on the validation cases, with the weights from before its final fit
-// trained on them, and fills the run's `details`.
-bool deliver_validate(Run *run, Score *valid, Error *error);
-
-// Writes best.onnx and best.json, and fills the run's `test` and `details`.
-bool deliver_best(Run *run, Error *error);
+// Encodes the run's model: its members, with the weights of their final fits where those finished.
+bool deliver_encode_model(const Run *run, Bytes *onnx, Error *error);

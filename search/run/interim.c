@@ -91,8 +91,7 @@ bool interim_choose(Run *run, Bytes *onnx, Store *weights, Phrase *description, 
                                      schedule_has_round_ended(&run->schedule)
                                          ? "fully trained"
                                          : "before the end of its final fit");
-        return !onnx || deliver_encode(run, run->schedule.members, run->schedule.member_count, true,
-                                       onnx, error);
+        return !onnx || deliver_encode_model(run, onnx, error);
     }
     Job *job = choose_job(&run->schedule);
     if (!job)
@@ -119,5 +118,5 @@ bool interim_take_graph(Run *run, int graph, Bytes *onnx, Error *error) {
                     retrained.text[0] ? "those that have: " : "none has yet", retrained.text);
     run->schedule.members[0] = job;
     run->schedule.member_count = 1;
-    return !onnx || deliver_encode(run, run->schedule.members, 1, true, onnx, error);
+    return !onnx || deliver_encode_model(run, onnx, error);
 }

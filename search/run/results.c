@@ -2,6 +2,7 @@
 
 #include "search/experiment/cluster.h"
 #include "search/experiment/hardware.h"
+#include "search/run/review.h"
 #include "search/schedule/schedule.h"
 
 #include <math.h>
@@ -99,18 +100,27 @@ static cJSON *graph_to_json(const Run *run, int graph) {
     return json;
 }
 
-cJSON *results_score_json(const Run *run, Part part, Score score) {
-    cJSON *item = score_to_json(score);
-    const cJSON *detail;
-    cJSON_ArrayForEach(detail, run->details[part]) {
-        cJSON_AddItemToObject(item, detail->string, cJSON_Duplicate(detail, true));
+static void add_copies(cJSON *into, const cJSON *from) {
+    const cJSON *item;
+    cJSON_ArrayForEach(item, from) {
+        cJSON_AddItemToObject(into, item->string, cJSON_Duplicate(item, true));
     }
-    return item;
 }
 
-static cJSON *best_to_json(const Run *run) {
-    if (run->status != RUN_FINISHED)
-        return cJSON_CreateNull();
+cJSON *results_score_json(const Run *run, Part part, Score score) {
+    cJSON *json = score_to_json(score);
+    add_copies(json, run->details[part]);
+    return json;
+}
+
+static void add_budget(cJSON *json, Budget budget) {
+    for (int resource = 0; resource < RESOURCE_COUNT; resource++)
+        if (budget.of[resource] > 0)
+            cJSON_AddNumberToObject(json, resource_names[resource], budget.of[resource]);
+}
+
+cJSON *results_outcome_json(const Run *run) {
+    const Settings *settings = &run->experiment->settings;
     cJSON *json = cJSON_CreateObject();
     cJSON_AddNumberToObject(json, "graph", run->schedule.members[0]->recipe.graph);
     cJSON *members = cJSON_AddArrayToObject(json, "ensemble");
@@ -118,10 +128,27 @@ static cJSON *best_to_json(const Run *run) {
         cJSON_AddItemToArray(members, cJSON_CreateNumber(run->schedule.members[i]->recipe.graph));
     cJSON_AddItemToObject(json, "augment", augment_to_json(schedule_model_augment(&run->schedule)));
     add_cost(json, run->schedule.cost);
+    add_budget(cJSON_AddObjectToObject(json, "budget"), settings->budget);
+    cJSON_AddStringToObject(json, "metric", metric_names[settings->metric]);
     cJSON_AddItemToObject(json, "valid",
                           results_score_json(run, PART_VALID, run->schedule.members[0]->valid));
     if (run->test.count)
         cJSON_AddItemToObject(json, "test", results_score_json(run, PART_TEST, run->test));
+    add_copies(json, run->findings);
+    return json;
+}
+
+cJSON *results_warnings_json(const Run *run, const cJSON *outcome) {
+    const Warnings *of_data = &run->experiment->warnings;
+    Warnings of_model = {0};
+    if (run->status == RUN_FINISHED)
+        review_model(run, outcome, &of_model);
+    cJSON *json = cJSON_CreateArray();
+    for (int i = 0; i < of_model.count; i++)
+        cJSON_AddItemToArray(json, cJSON_CreateString(of_model.items[i]));
+    for (int i = 0; i < of_data->count; i++)
+        cJSON_AddItemToArray(json, cJSON_CreateString(of_data->items[i]));
+    warnings_free(&of_model);
     return json;
 }
 
@@ -148,7 +175,9 @@ bool results_save_progress(const Run *run, const Error *failure, Error *error) {
     cJSON_AddItemToObject(
         json, "hashes",
         hashes_to_json(run->folder, experiment->config_hash, run->status == RUN_FINISHED));
-    cJSON_AddItemToObject(json, "best", best_to_json(run));
+    cJSON *outcome = run->status == RUN_FINISHED ? results_outcome_json(run) : cJSON_CreateNull();
+    cJSON_AddItemToObject(json, "warnings", results_warnings_json(run, outcome));
+    cJSON_AddItemToObject(json, "best", outcome);
     cJSON *graphs = cJSON_AddArrayToObject(json, "graphs");
     for (int graph = 0; graph < experiment->graph_count; graph++)
         if (experiment->graphs[graph].cell_count)

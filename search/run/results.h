@@ -11,6 +11,12 @@ bool results_save_progress(const Run *run, const Error *failure, Error *error);
 // A score with the run's `details` of that part, as result.json has it.
 cJSON *results_score_json(const Run *run, Part part, Score score);
 
+// `best` in the result.json of a finished run.
+cJSON *results_outcome_json(const Run *run);
+
+// `warnings` in result.json: those about a finished run's outcome, and then those about the data.
+cJSON *results_warnings_json(const Run *run, const cJSON *outcome);
+
 // The content of best.json.
 cJSON *results_best_json(const Run *run);
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "search/run/assess.h"
 #include "search/run/deliver.h"
 #include "search/run/results.h"
 #include "search/schedule/effort.h"
@@ -99,6 +100,15 @@ static Deadlines deadlines_of_phase(const Run *run) {
     return (Deadlines){.round = run->timed_at + own, .run = run->timed_at + left};
 }
 
+static bool deliver_best(Run *run, Error *error) {
+    Bytes onnx = {0};
+    bool ok = deliver_encode_model(run, &onnx, error) &&
+              file_replace(run->folder->best_onnx, onnx.data, onnx.size, error) &&
+              results_save_best(run, error) && assess_model(run, onnx, error);
+    free(onnx.data);
+    return ok;
+}
+
 static bool run_phases(Run *run, Error *error) {
     Supervisor supervisor = {.notify = on_event,
                              .state = run,
@@ -161,4 +171,5 @@ void run_free(Run *run) {
     schedule_free(&run->schedule);
     for (Part part = PART_VALID; part < PART_COUNT; part++)
         cJSON_Delete(run->details[part]);
+    cJSON_Delete(run->findings);
 }

@@ -23,6 +23,7 @@ struct Run {
     Schedule schedule;
     Score test;                 // its count is 0 if there is no test set
     cJSON *details[PART_COUNT]; // what result.json adds to the scores of a finished run
+    cJSON *findings;            // and what it adds to `best`
     bool is_repeatable;         // all its jobs were trained on one kind of machine
     double seconds, phase_seconds[PHASE_COUNT]; // summed over resumes
     double phase_work[PHASE_COUNT];             // as planned

@@ -1,12 +1,21 @@
 // One class for each case. The outputs are the classes' probabilities, and the loss is the mean
 // cross-entropy of the cases whose class is known.
+#include "base/numbers.h"
 #include "search/task/task.h"
 
 #include <float.h>
 #include <limits.h>
 #include <math.h>
+#include <stdlib.h>
 
 enum { MAX_CONFUSED_CLASSES = 1000 }; // a larger confusion matrix is not kept
+
+enum { MAX_CURVES = 32 }; // with more classes, none gets a threshold curve
+
+// The thresholds at which a class's recall and precision are reported.
+static const float levels[] = {0.01f, 0.02f, 0.05f, 0.1f, 0.2f,  0.3f,  0.4f, 0.5f,
+                               0.6f,  0.7f,  0.8f,  0.9f, 0.95f, 0.98f, 0.99f};
+enum { LEVELS = COUNT_OF(levels) };
 
 // Counts for one class: the cases that belong to it, that are predicted as it, and both.
 typedef struct {
@@ -23,20 +32,43 @@ static NodeId add_output(Graph *graph, NodeId scores, const TargetScaling *scali
     return GRAPH_ADD(graph, OP_SOFTMAX, NULL, scores);
 }
 
-static int most_probable(const float *probabilities, int classes) {
+// A class that reaches its threshold comes before all that have none, and one that falls short of
+// it comes after them. Classes with thresholds are compared by probability / threshold.
+static double claim(const float *probabilities, const float *thresholds, int k) {
+    if (!thresholds || thresholds[k] == 0)
+        return probabilities[k];
+    double ratio = (double)probabilities[k] / thresholds[k];
+    return ratio >= 1 ? ratio + 1 : ratio - 2;
+}
+
+static int decide(const float *probabilities, int classes, const float *thresholds) {
     int best = 0;
     for (int k = 1; k < classes; k++)
-        if (probabilities[k] > probabilities[best])
+        if (claim(probabilities, thresholds, k) > claim(probabilities, thresholds, best))
             best = k;
     return best;
+}
+
+static int *reaching_of(const Tally *tally, int k, bool is_truth) {
+    return tally->reaching + (size_t)(2 * k + is_truth) * LEVELS;
+}
+
+static void tally_levels(Tally *tally, const float *probabilities, Truth truth) {
+    if (!tally->reaching)
+        tally->reaching = NEW(int, (size_t)2 * tally->width * LEVELS);
+    for (int k = 0; k < tally->width; k++)
+        for (int level = 0; level < LEVELS && probabilities[k] >= levels[level]; level++)
+            reaching_of(tally, k, k == truth.label)[level]++;
 }
 
 static void tally_case(Tally *tally, const float *probabilities, Truth truth) {
     Column *columns = tally->columns;
     size_t classes = tally->width;
-    if (tally->keeps_confusion && !tally->confusion && classes <= MAX_CONFUSED_CLASSES)
+    if (tally->keeps_details && !tally->confusion && classes <= MAX_CONFUSED_CLASSES)
         tally->confusion = memory_new(classes * classes, sizeof(int));
-    int prediction = most_probable(probabilities, tally->width);
+    if (tally->keeps_details && classes <= MAX_CURVES)
+        tally_levels(tally, probabilities, truth);
+    int prediction = decide(probabilities, tally->width, tally->thresholds);
     columns[prediction].predictions++;
     if (truth.label == UNKNOWN_CLASS)
         return;
@@ -47,6 +79,16 @@ static void tally_case(Tally *tally, const float *probabilities, Truth truth) {
     tally->loss -= logf(probability < FLT_MIN ? FLT_MIN : probability); // fmaxf would hide a NaN
     if (tally->confusion)
         tally->confusion[truth.label * classes + prediction]++;
+}
+
+static void merge_columns(Tally *into, const Tally *from, int sign) {
+    Column *sums = into->columns;
+    const Column *columns = from->columns;
+    for (int k = 0; k < into->width; k++) {
+        sums[k].truths += sign * columns[k].truths;
+        sums[k].predictions += sign * columns[k].predictions;
+        sums[k].hits += sign * columns[k].hits;
+    }
 }
 
 // Cases of unknown classes count as one more class, which is never right.
@@ -68,6 +110,37 @@ static Score score(const Tally *tally) {
                    .macro_f1 = (float)(f1 / involved)};
 }
 
+// The trivial model gives each class its frequency as its probability, and so always answers with
+// the commonest.
+static Score score_trivial(const Tally *tally) {
+    const Column *columns = tally->columns;
+    Column *guesses = NEW(Column, tally->width);
+    Tally trivial = {
+        .width = tally->width, .count = tally->count, .known = tally->known, .columns = guesses};
+    int commonest = 0;
+    for (int k = 0; k < tally->width; k++) {
+        double truths = guesses[k].truths = columns[k].truths;
+        trivial.loss -= truths > 0 ? truths * log(truths / tally->known) : 0;
+        commonest = truths > columns[commonest].truths ? k : commonest;
+    }
+    guesses[commonest].predictions = tally->count;
+    guesses[commonest].hits = guesses[commonest].truths;
+    Score result = score(&trivial);
+    free(guesses);
+    return result;
+}
+
+// The mean of K recalls has the variance p(1 − p)·Σ(1 / nₖ) / K².
+static double balanced_count(const Tally *tally) {
+    const Column *columns = tally->columns;
+    double classes = 0, inverses = 0;
+    for (const Column *column = columns; column < columns + tally->width; column++) {
+        classes += column->truths > 0;
+        inverses += column->truths > 0 ? 1 / column->truths : 0;
+    }
+    return classes * classes / inverses;
+}
+
 static void write_score(Score score, cJSON *json) {
     cJSON_AddNumberToObject(json, "accuracy", metrics[METRIC_ACCURACY].measure(score));
     cJSON_AddItemToObject(json, "balanced_accuracy", json_of_float(score.balanced_accuracy));
@@ -81,7 +154,38 @@ static bool read_score(Score *score, const cJSON *json) {
     return json_to_int(json_get(json, "correct"), 0, INT_MAX, &score->correct);
 }
 
-static void write_details(const Tally *tally, cJSON *json) {
+// A share of no cases is null.
+static cJSON *share_to_json(double part, double whole) {
+    return whole > 0 ? json_of_float((float)(part / whole)) : cJSON_CreateNull();
+}
+
+static void write_curve(const Tally *tally, int k, cJSON *json) {
+    const int *hits = reaching_of(tally, k, true), *alarms = reaching_of(tally, k, false);
+    cJSON *thresholds = cJSON_AddArrayToObject(json, "threshold");
+    cJSON *recalls = cJSON_AddArrayToObject(json, "recall");
+    cJSON *precisions = cJSON_AddArrayToObject(json, "precision");
+    for (int level = 0; level < LEVELS; level++) {
+        cJSON_AddItemToArray(thresholds, json_of_float(levels[level]));
+        cJSON_AddItemToArray(recalls,
+                             share_to_json(hits[level], ((Column *)tally->columns)[k].truths));
+        cJSON_AddItemToArray(precisions, share_to_json(hits[level], hits[level] + alarms[level]));
+    }
+}
+
+static void write_classes(const Tally *tally, const char *const *names, cJSON *json) {
+    for (int k = 0; k < tally->width; k++) {
+        const Column *column = (Column *)tally->columns + k;
+        cJSON *entry = cJSON_AddObjectToObject(json, names[k]);
+        cJSON_AddNumberToObject(entry, "cases", column->truths);
+        cJSON_AddItemToObject(entry, "recall", share_to_json(column->hits, column->truths));
+        cJSON_AddItemToObject(entry, "precision", share_to_json(column->hits, column->predictions));
+        if (tally->reaching && column->truths > 0)
+            write_curve(tally, k, cJSON_AddObjectToObject(entry, "curve"));
+    }
+}
+
+static void write_details(const Tally *tally, const char *const *names, cJSON *json) {
+    write_classes(tally, names, cJSON_AddObjectToObject(json, "by_class"));
     cJSON *rows = tally->confusion ? cJSON_AddArrayToObject(json, "confusion") : NULL;
     for (size_t k = 0, classes = tally->width; rows && k < classes; k++)
         cJSON_AddItemToArray(rows,
@@ -102,12 +206,15 @@ const Task task_classification = {
     .ranking = METRIC_ACCURACY,
     .column_size = sizeof(Column),
     .tally_case = tally_case,
+    .merge_columns = merge_columns,
     .score = score,
+    .score_trivial = score_trivial,
+    .balanced_count = balanced_count,
     .write_score = write_score,
     .read_score = read_score,
     .write_details = write_details,
 
-    .decide = most_probable,
+    .decide = decide,
     .column_prefix = "p_",
     .digits = 7,
 
@@ -115,5 +222,6 @@ const Task task_classification = {
     .outputs_noun = "classes",
     .output_name = "probabilities",
     .output_meaning = "the probability of each class",
+    .trivial_model = "always answering the commonest class",
     .mistakes_title = "Confusion matrix",
 };

@@ -61,6 +61,24 @@ static void tally_case(Tally *tally, const float *outputs, Truth truth) {
     tally->known++;
 }
 
+// Moves the sums of `from` to the origin of `into` first.
+static void merge_columns(Tally *into, const Tally *from, int sign) {
+    double count = from->count;
+    for (int k = 0; k < into->width; k++) {
+        Column *sums = (Column *)into->columns + k;
+        const Column *c = (Column *)from->columns + k;
+        sums->origin = into->count ? sums->origin : c->origin;
+        double shift = c->origin - sums->origin;
+        sums->squared_error += sign * c->squared_error;
+        sums->sum += sign * (c->sum + count * shift);
+        sums->squares += sign * (c->squares + shift * (2 * c->sum + count * shift));
+        sums->output_sum += sign * (c->output_sum + count * shift);
+        sums->output_squares +=
+            sign * (c->output_squares + shift * (2 * c->output_sum + count * shift));
+        sums->products += sign * (c->products + shift * (c->sum + c->output_sum + count * shift));
+    }
+}
+
 // The slope is Σ cov(output, target) / Σ var(output), with each target's terms divided by its
 // variance. A constant target adds its squared error to the loss, and nothing to the slope.
 static Score score(const Tally *tally) {
@@ -80,6 +98,20 @@ static Score score(const Tally *tally) {
                    .slope = variance > 1e-9 ? (float)(covariance / variance) : 1};
 }
 
+// The trivial model always gives each target's mean.
+static Score score_trivial(const Tally *tally) {
+    const Column *columns = tally->columns;
+    double spreads = 0, varying = 0;
+    for (const Column *c = columns; c < columns + tally->width; c++) {
+        double spread = fmax(0, c->squares - c->sum * c->sum / tally->count);
+        spreads += spread;
+        varying += spread > 0;
+    }
+    return (Score){.loss = (float)(varying / tally->width),
+                   .rmse = (float)sqrt(spreads / tally->width / tally->count),
+                   .slope = 1};
+}
+
 static void write_score(Score score, cJSON *json) {
     cJSON_AddItemToObject(json, "rmse", json_of_float(score.rmse));
     cJSON_AddItemToObject(json, "slope", json_of_float(score.slope));
@@ -91,7 +123,7 @@ static bool read_score(Score *score, const cJSON *json) {
     return true;
 }
 
-static void write_details(const Tally *tally, cJSON *json) {
+static void write_details(const Tally *tally, const char *const *names, cJSON *json) {
     const Column *columns = tally->columns;
     cJSON *list = tally->width > 1 ? cJSON_AddArrayToObject(json, "rmse_by_target") : NULL;
     for (int k = 0; list && k < tally->width; k++)
@@ -128,7 +160,9 @@ const Task task_regression = {
     .ranking = METRIC_LOSS, // which weighs all targets alike, whatever their units
     .column_size = sizeof(Column),
     .tally_case = tally_case,
+    .merge_columns = merge_columns,
     .score = score,
+    .score_trivial = score_trivial,
     .write_score = write_score,
     .read_score = read_score,
     .write_details = write_details,
@@ -141,5 +175,6 @@ const Task task_regression = {
     .outputs_noun = "targets",
     .output_name = "prediction",
     .output_meaning = "the targets in their own units",
+    .trivial_model = "always answering the mean",
     .mistakes_title = "Predicted against true",
 };

@@ -34,12 +34,16 @@ typedef struct {
 // Running sums over cases, from which a Score is computed.
 typedef struct {
     const Task *task;
-    int width;            // the network's outputs
-    int count, known;     // cases, and those whose truth the model could have given
-    double loss;          // summed over the known cases, if the task has a loss per case
-    void *columns;        // the task's own sums for each output
-    int *confusion;       // [truth][prediction], if the task keeps that
-    bool keeps_confusion; // for the caller to set before the first case
+    int width;        // the network's outputs
+    int count, known; // cases, and those whose truth the model could have given
+    double loss;      // summed over the known cases, if the task has a loss per case
+    void *columns;    // the task's own sums for each output
+    int *confusion;   // [truth][prediction], if the task keeps that
+    int *reaching;    // [class][is it the truth][level]: cases by the threshold that they reach
+
+    // For the caller to set before the first case.
+    bool keeps_details;      // `confusion` and `reaching` are wanted
+    const float *thresholds; // as for Task.decide
 } Tally;
 
 struct Task {
@@ -63,22 +67,29 @@ struct Task {
     Metric ranking;     // the one that ranks graphs by default
     size_t column_size; // the bytes of the tally's sums for one output
     void (*tally_case)(Tally *tally, const float *outputs, Truth truth);
+    void (*merge_columns)(Tally *into, const Tally *from, int sign); // as for tally_merge
     Score (*score)(const Tally *tally);
+    Score (*score_trivial)(const Tally *tally); // of the best answer that ignores the input
+    // Optional: the number of cases that would make a plain share as certain as a balanced one is.
+    double (*balanced_count)(const Tally *tally);
     void (*write_score)(Score score, cJSON *json); // all but its loss and its count
     bool (*read_score)(Score *score, const cJSON *json);
-    void (*write_details)(const Tally *tally, cJSON *json);
+    void (*write_details)(const Tally *tally, const char *const *output_names, cJSON *json);
     // Optional: some cases' outputs [count][width] beside their truths, for the report to plot.
     cJSON *(*examples)(const float *outputs, const Truth *truths, int count, int width);
 
     // A row of `nas predict`. Its first column is the decision, or without one the first output.
-    int (*decide)(const float *outputs, int width); // optional: the class that the outputs choose
-    const char *column_prefix;                      // before an output's name
+    // Optional: the class that the outputs choose. `thresholds` may be NULL. Otherwise it has for
+    // each class the probability from which that is chosen, or 0 if it has no threshold.
+    int (*decide)(const float *outputs, int width, const float *thresholds);
+    const char *column_prefix; // before an output's name
     int digits;
 
     // Words.
     const char *output_noun, *outputs_noun; // the plural is also the key of their names in files
     const char *output_name;                // in ONNX
     const char *output_meaning;             // in exported source code
+    const char *trivial_model;              // what the trivial model does
     const char *mistakes_title;             // in the report
 };
 

@@ -39,6 +39,10 @@ Phrase score_phrase(Score score) {
     return phrase_format("%s %s", metrics[score.task->headline].title, score_figure(score).text);
 }
 
+Metric task_shown_metric(const Task *task, Metric ranking) {
+    return metrics[ranking].is_share ? ranking : task->headline;
+}
+
 cJSON *score_to_json(Score score) {
     cJSON *json = cJSON_CreateObject();
     cJSON_AddItemToObject(json, "loss", json_of_float(score.loss));
@@ -65,23 +69,35 @@ void tally_add(Tally *tally, const float *outputs, Truth truth) {
     tally->count++;
 }
 
-Score tally_score(const Tally *tally) {
-    Score score = tally->task->score(tally);
+void tally_merge(Tally *into, const Tally *from, int sign) {
+    into->task->merge_columns(into, from, sign);
+    into->count += sign * from->count;
+    into->known += sign * from->known;
+    into->loss += sign * from->loss;
+}
+
+static Score complete(Score score, const Tally *tally) {
     score.task = tally->task;
     score.count = tally->count;
     return score;
 }
 
+Score tally_score(const Tally *tally) {
+    return complete(tally->task->score(tally), tally);
+}
+
+Score tally_score_trivial(const Tally *tally) {
+    return complete(tally->task->score_trivial(tally), tally);
+}
+
 void tally_clear(Tally *tally) {
-    size_t width = tally->width;
     tally->count = tally->known = 0;
     tally->loss = 0;
-    memset(tally->columns, 0, width * tally->task->column_size);
-    if (tally->confusion)
-        memset(tally->confusion, 0, width * width * sizeof(int));
+    memset(tally->columns, 0, tally->width * tally->task->column_size);
 }
 
 void tally_free(Tally *tally) {
     free(tally->columns);
     free(tally->confusion);
+    free(tally->reaching);
 }

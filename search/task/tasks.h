@@ -25,6 +25,10 @@ double score_headline(Score score);
 Phrase score_figure(Score score);
 Phrase score_phrase(Score score);
 
+// The metric to show people when graphs are ranked by `ranking`: that one if it is a share, and
+// otherwise the headline, which is easier to read than a loss.
+Metric task_shown_metric(const Task *task, Metric ranking);
+
 cJSON *score_to_json(Score score);
 
 // Reads a score, and infers its task from the headline metric that is present.
@@ -34,9 +38,15 @@ Tally tally_create(const Task *task, int width);
 
 void tally_add(Tally *tally, const float *outputs, Truth truth);
 
+// Adds the cases of another tally, or with a sign of −1 takes them out. It ignores the details.
+void tally_merge(Tally *into, const Tally *from, int sign);
+
 Score tally_score(const Tally *tally);
 
-// Empties it, and keeps its memory.
+// The score that the best answer which ignores the input would have on the same cases.
+Score tally_score_trivial(const Tally *tally);
+
+// Empties a tally that keeps no details.
 void tally_clear(Tally *tally);
 
 void tally_free(Tally *tally);
