@@ -60,6 +60,14 @@ def test_three_ranks_match_one_process(nas, mpirun, threads):
     assert all("rank" not in graph for graph in result_of(alone)["graphs"])
 
 
+def test_ranks_share_the_folds(nas, mpirun):
+    data = {"synthetic": {"shape": [2, 24], "classes": 3, "cases": 90}, "folds": 3}
+    alone = nas.search("alone", **RUN, data=data | {"augment": "none"})
+    done = mpirun(2, *SEARCH)
+    assert done.returncode == 0, done.stderr
+    assert outputs_of(nas.folder / "run") == outputs_of(alone)
+
+
 def test_a_run_outlives_any_rank(nas, mpirun, faults):
     reference = outputs_of(nas.search("alone", **RUN))
     killed = mpirun(3, *SEARCH, special={2: assignments(faults("kill", 9))})

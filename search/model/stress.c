@@ -16,7 +16,10 @@ const StressInfo stresses[] = {
                        .gain = 1,
                        .speed = 1,
                        .offset = 0.5f},
-    [STRESS_SPEED] = {.name = "speed", .title = "5% faster or slower", .gain = 1, .speed = 1.05f},
+    [STRESS_SPEED] = {.name = "speed",
+                      .title = "at 5% more or less speed",
+                      .gain = 1,
+                      .speed = 1.05f},
 };
 
 // Catmull-Rom interpolation, which dulls high frequencies less than a straight line does. Beyond

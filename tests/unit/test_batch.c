@@ -81,10 +81,17 @@ static void targets_are_smoothed_and_balanced_over_both_splits(void **state) {
     batcher_load(&batcher, 0, &feeder);
     feeder_send(&feeder);
     feeder_gather(&feeder, inputs, targets[0]);
-    const float expected[2][2] = {{0.9f * 2 / 3, 0.1f * 2 / 3}, {0.1f * 2, 0.9f * 2}};
+    const float expected[2][2] = {{0.9f, 0.1f}, {0.1f, 0.9f}};
     for (int place = 0; place < 4; place++)
         assert_values("target", targets[place], expected[(int)inputs[place]], 2, 1e-6, 0);
-    assert_true(inputs[0] + inputs[1] + inputs[2] + inputs[3] == 1);
+    assert_true(inputs[0] + inputs[1] + inputs[2] + inputs[3] == 2);
+    int drawn[4] = {0};
+    for (int step = 0; step < 1500; step++)
+        for (int place = 0; place < 4; place++)
+            drawn[batcher_case(&batcher, step, place)]++;
+    assert_int_equal(drawn[3], 3000);
+    for (int n = 0; n < 3; n++)
+        assert_in_range(drawn[n], 900, 1100);
     feeder_free(&feeder);
     batcher_free(&batcher);
 }
