@@ -45,7 +45,7 @@ def check_saved_models(program, folder):
 
 def test_every_operator_in_onnx_runtime(build, tmp_path):
     table = (ROOT / "nn/onnx/operators.c").read_text()
-    supported = set(re.findall(r'^    \{(?:\w+\()?"([A-Z]\w+)"', table, re.MULTILINE))
+    supported = set(re.findall(r'^    \{(?:\w+\(|\.type = )"([A-Z]\w+)"', table, re.MULTILINE))
     assert check_saved_models(build / "tests/library/test_operators", tmp_path) == supported
     manual = (ROOT / "docs/library.md").read_text()
     assert {name for name in supported if not re.search(rf"\b{name}\b", manual)} == set()

@@ -83,7 +83,8 @@ const Key schema[] = {
     {.path = "data.folds", .type = &type_effort, AT(data.folds), .fallback = "auto",
      RANGE(1, MAX_FOLDS),
      .help = "Cross-validates the best graphs over this many folds, both to choose among them and "
-             "to estimate the model's score. 1 keeps the single validation split."},
+             "to estimate the model's score. 1 keeps the single validation split. auto takes up "
+             "to 5 if that split would hold only one or two groups."},
     {.path = "data.train_labels", .type = &type_paths, AT(data.sources[PART_TRAIN].label_paths),
      .resumable = true,
      .help = "The labels of data.train, if they are in a separate file. They must be in the same "
@@ -151,8 +152,9 @@ const Key schema[] = {
              "raise the validation loss."},
     {.path = "data.class_weights", .type = &type_choice, AT(class_weights), .fallback = "auto",
      WORDS("auto", "none", "balanced"),
-     .help = "balanced makes each class count equally in the loss, however rare it is. auto does "
-             "so if search.metric is balanced_accuracy or macro_f1."},
+     .help = "balanced trains on each class equally often, however rare it is. auto does so if "
+             "search.metric is balanced_accuracy or macro_f1, or if that is auto too and a class of "
+             "500 or more cases is 20 times as large as another."},
     {.path = "data.seed", .type = &type_integer, AT(data.seed), .inherits = "seed",
      RANGE(0, INT_MAX),
      .help = "The seed for dividing the data into sets, and for generating synthetic data."},

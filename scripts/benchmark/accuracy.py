@@ -32,6 +32,13 @@ LIMITS = {
     "Fashion-MNIST": ["budget.params=100k", "search.time_limit=30m"],
     "SwedishLeaf": ["budget.params=3000", "search.time_limit=20s"],
 }
+# Sets whose test cases come from other people or machines, and the settings that read them.
+GROUPED = {
+    "har": ["data.group=subject_train"],
+    "hapt": ["data.group=subject", "data.window=128", "data.stride=64"],
+    "mitbih": ["data.group=record_train"],
+    "bearings": ["data.group=rpm_train"],
+}
 SPACES = {
     "default": [],
     "offered": ["space.ensembles.recurrent=[rnn, gru, lstm, bigru, bilstm]"],
@@ -65,6 +72,10 @@ class Lab:
         if name == "Fashion-MNIST":
             parts = {"train": "train", "test": "t10k"}
             return {k: str(FASHION / f"{v}-images-idx3-ubyte.gz") for k, v in parts.items()}
+        if name == "hapt":
+            return {part: str(self.data / "hapt" / part) for part in ("train", "test")}
+        if name in GROUPED:
+            return {"train": str(self.data / f"{name}.npz")}
         train = next(
             f
             for d in ("ucr", "multivariate", "regression")
@@ -138,10 +149,23 @@ def recurrent(lab: Lab, names: list[str]) -> None:
             print_outcome(f"{name}, {label}", lab.run(name, label, *settings))
 
 
+def grouped(lab: Lab, names: list[str]) -> None:
+    print_header("Data", "Seed", "Metric", "Expected, in %", "Test, in %", "Processor time")
+    for name in names or GROUPED:
+        for seed in range(lab.seeds):
+            outcome = lab.run_once(name, "default", seed, GROUPED[name])
+            result = lab.runs / f"{name}-default-{seed}/result.json"
+            best: Any = json.loads(result.read_text())["best"]
+            metric = best["metric"]
+            expected = " to ".join(f"{100 * end:.1f}" for end in best["expected"][metric])
+            test = f"{100 * best['test'][metric]:.1f}"
+            print_row(name, str(seed), metric, expected, test, f"{outcome.core_seconds:.0f} s")
+
+
 def main() -> None:
-    tables = {table.__name__: table for table in (ucr, others, methods, recurrent)}
+    tables = {table.__name__: table for table in (ucr, others, methods, recurrent, grouped)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="with ucr/, multivariate/, regression/, mnist1d/")
+    parser.add_argument("data", type=Path, help="the folder that docs/results.md describes")
     parser.add_argument("table", choices=tables)
     parser.add_argument("names", nargs="*", help="only these rows")
     parser.add_argument("--seeds", type=int, default=1)

@@ -32,7 +32,8 @@ static bool has_rare_class(const Split *train) {
 // Balanced class weights and a balanced metric each make the other the default.
 static bool resolve_metric(Settings *settings, const Task *task, const Split *train, Error *error) {
     bool balances = settings->class_weights == CLASS_WEIGHTS_BALANCED ||
-                    (settings->class_weights == CLASS_WEIGHTS_AUTO && has_rare_class(train));
+                    (settings->class_weights == CLASS_WEIGHTS_AUTO &&
+                     settings->metric == METRIC_AUTO && has_rare_class(train));
     if (balances && !(task->metrics & 1 << METRIC_BALANCED_ACCURACY))
         return FAIL(error, "data.class_weights does not suit %s", task->name);
     if (settings->metric == METRIC_AUTO)

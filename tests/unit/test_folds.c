@@ -8,7 +8,7 @@
 
 enum { CASES = 240, GROUPS = 12, WINDOW = 10, STRIDE = 4 };
 
-typedef enum { PLAIN, GROUPED, OVERLAPPING, KINDS } Kind;
+typedef enum { PLAIN, GROUPED, OVERLAPPING, KINDS } Dealing;
 
 static void check_apart(const Cases *cases, const Fold *fold) {
     for (int v = 0; v < fold->valid.count; v++)
@@ -22,7 +22,7 @@ static void check_apart(const Cases *cases, const Fold *fold) {
 
 static void every_case_validates_once_and_apart_from_its_like(void **state) {
     for (int seed = 0; seed < 60; seed++) {
-        Kind kind = seed % KINDS;
+        Dealing kind = seed % KINDS;
         Rng rng = rng_seed(seed);
         int classes[CASES], groups[CASES], validated[CASES] = {0};
         long starts[CASES];
