@@ -1,6 +1,8 @@
 """Configs and command lines, right and wrong."""
 
+import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -29,6 +31,12 @@ SIDES = "       left: {from: in, chain: [conv]},\n       right: {from: %s, chain
         (DATA + "kernels: sse\n", 2, ["auto, avx512, avx2, portable"]),
         (DATA + "checkpoint: {every: soon}\n", 2, ["30s"]),
         (DATA + "seed: 1\nseed: 2\n", 3, ["twice; see line 2"]),
+        (DATA + "search:\n  <<: 3\n", 3, ["'<<' takes a section"]),
+        (DATA + "search:\n  <<:\n  - {graphs: 1}\n  - [epochs]\n", 3, ["'<<' takes a section"]),
+        (DATA + "search:\n  <<: {graphs: 1}\n  <<: {epochs: 1}\n", 4, ["twice; see line 3"]),
+        (DATA + "search:\n  '<<': {graphs: 1}\n", 3, ["unknown key 'search.<<'"]),
+        (DATA + "search: &s\n  <<: *s\n", 3, ["no anchor &s"]),
+        (DATA + "search: &s\n  plain: true\nretrain: {<<: *s}\n", 3, ["'retrain.plain'"]),
         (DATA + "search:\n\tepochs: 3\n", 3, ["not tabs"]),
         ("seed:\u00a01\n" + DATA, 2, ["line 1 has a no-break space"]),
         ("```yaml\n" + DATA + "```\n", 1, ["backquotes"]),
@@ -93,6 +101,40 @@ def test_kernels_are_those_asked_for(nas, kernels):
         return
     assert f"cpu ({expected})" in nas("search", config, "-o", "run").stderr
     assert result_of(nas.folder / "run")["best"]["test"]["accuracy"] > 0.9
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "search: &s {epochs: 3, batch_size: 8}\nretrain: {<<: *s}",
+        "search: &s {epochs: 3, graphs: 2, batch_size: 8}\nretrain: {epochs: 5, <<: *s, graphs: 1}",
+        "search: {<<: [&a {epochs: 3}, &b {epochs: 4, graphs: 2}]}\nretrain: {<<: [*b, *a]}",
+        "search: &s {<<: &a {epochs: 3, graphs: 2}, epochs: 4}\nretrain: {<<: [*s, *a]}",
+        "search: &s {epochs: 1, weights: {lr: 1, clip: 2}}\nretrain: {<<: *s, weights: {lr: 0.2}}",
+        "<<: {seed: 4, retrain: {epochs: 1}}\nseed: 5\nsearch: {<<: [], epochs: 3}",
+    ],
+)
+def test_merge_keys_mean_what_they_do_in_pyyaml(nas, text):
+    def resolved(config):
+        (nas.folder / "c.yaml").write_text(config)
+        run = nas.folder / "run"
+        shutil.rmtree(run, ignore_errors=True)
+        nas("search", "c.yaml", "-o", run)
+        return yaml.safe_load((run / "config.yaml").read_text())
+
+    text += "\ndata: {synthetic: {shape: [1, 8], cases: 30}}\nspace: {depth: 1}\n"
+    assert resolved(text) == resolved(json.dumps(yaml.safe_load(text)))
+
+
+def test_a_dotted_key_wins_over_a_merged_section(nas):
+    (nas.folder / "c.yaml").write_text(
+        "data: {synthetic: {shape: [1, 8], cases: 30}}\n"
+        "search: &s {graphs: 1, epochs: 1, weights: {lr: 0.5, clip: 2}}\n"
+        "retrain: {weights.lr: 0.25, <<: *s}\n"
+    )
+    nas("search", "c.yaml", "-o", "run")
+    weights = yaml.safe_load((nas.folder / "run/config.yaml").read_text())["retrain"]["weights"]
+    assert (weights["lr"], weights["clip"]) == (0.25, 2)
 
 
 def test_set_equals_the_file(nas):

@@ -8,10 +8,13 @@
 #include <string.h>
 #include <yaml.h>
 
+#define MERGE_KEY "<<"
+
 typedef struct {
     yaml_parser_t parser;
     yaml_event_t event; // the current event
     cJSON *anchors;     // by name: references into the tree
+    cJSON *merged;      // the values of merge keys, which anchors may still refer to
     int items;          // the number read so far, with aliases expanded
     int line;
     Error *error;
@@ -117,11 +120,61 @@ static bool read_pair(Reader *reader, cJSON *object, int depth) {
     return value != NULL;
 }
 
+// In quotes, << is an ordinary key.
+static bool is_merge_key(const yaml_event_t *event) {
+    return event->type == YAML_SCALAR_EVENT &&
+           event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+           text_equal((char *)event->data.scalar.value, MERGE_KEY);
+}
+
+// Reads the value of a merge key: a mapping, or a list of them. `merge` holds any earlier one.
+static bool read_merge(Reader *reader, const cJSON **merge, int depth) {
+    int line = reader->line;
+    if (*merge)
+        return FAIL(reader->error, "'<<' is given twice; see line %d, and write <<: [*a, *b]",
+                    yaml_line(*merge));
+    cJSON *value = next_event(reader) ? read_item(reader, depth + 1) : NULL;
+    if (!value)
+        return false;
+    cJSON_AddItemToArray(reader->merged, value);
+    value->valueint = reader->line = line;
+    *merge = value;
+    bool ok = cJSON_IsObject(value) || cJSON_IsArray(value);
+    for (const cJSON *item = value->child; cJSON_IsArray(value) && item; item = item->next)
+        ok &= cJSON_IsObject(item);
+    return ok || FAIL(reader->error, "'<<' takes a section, such as *name, or a list of sections");
+}
+
+// Copies the keys that the object lacks to its front. A config is applied in order, so its own keys
+// then win even if they are spelled otherwise, as `weights.lr` and `weights: {lr}` are.
+static bool merge_mapping(Reader *reader, cJSON *object, const cJSON *source) {
+    int own_count = cJSON_GetArraySize(object);
+    for (const cJSON *item = source->child; item; item = item->next)
+        if (!json_get(object, item->string))
+            cJSON_AddItemToObject(object, item->string, cJSON_Duplicate(item, true));
+    for (int i = 0; i < own_count; i++)
+        cJSON_AddItemToArray(object, cJSON_DetachItemViaPointer(object, object->child));
+    return cJSON_GetArraySize(object) <= MAX_CONFIG_KEYS ||
+           FAIL(reader->error, "a section has more than %d keys", MAX_CONFIG_KEYS);
+}
+
+// Of a list of mappings, the earlier ones win.
+static bool apply_merge(Reader *reader, cJSON *object, const cJSON *merge) {
+    if (cJSON_IsObject(merge))
+        return merge_mapping(reader, object, merge);
+    for (const cJSON *source = merge->child; source; source = source->next)
+        if (!merge_mapping(reader, object, source))
+            return false;
+    return true;
+}
+
 static bool read_mapping(Reader *reader, cJSON *object, int depth) {
+    const cJSON *merge = NULL;
     while (next_event(reader)) {
         if (reader->event.type == YAML_MAPPING_END_EVENT)
-            return true;
-        if (!read_pair(reader, object, depth))
+            return !merge || apply_merge(reader, object, merge);
+        if (is_merge_key(&reader->event) ? !read_merge(reader, &merge, depth)
+                                         : !read_pair(reader, object, depth))
             return false;
     }
     return false;
@@ -194,12 +247,14 @@ static cJSON *read_stream(Reader *reader) {
 }
 
 cJSON *yaml_parse(Bytes text, int *line, Error *error) {
-    Reader reader = {.anchors = cJSON_CreateObject(), .error = error};
+    Reader reader = {
+        .anchors = cJSON_CreateObject(), .merged = cJSON_CreateArray(), .error = error};
     yaml_parser_initialize(&reader.parser);
     yaml_parser_set_input_string(&reader.parser, (unsigned char *)text.data, text.size);
     cJSON *root = read_stream(&reader);
     *line = reader.line;
     cJSON_Delete(reader.anchors);
+    cJSON_Delete(reader.merged);
     yaml_event_delete(&reader.event);
     yaml_parser_delete(&reader.parser);
     return root;
