@@ -145,3 +145,34 @@ def test_srun_without_mpi_is_refused(nas):
     step = {"SLURM_STEP_NUM_TASKS": "4"}
     status, messages = nas.attempt("search", nas.config(), "-o", "run", variables=step)
     assert (status, "srun --mpi=pmix" in messages) == (1, True)
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"PMI_SIZE": "2", "PMI_RANK": "0"},
+        {"PMI_SIZE": "2", "PMI_RANK": "1"},
+        {"PMI_SIZE": "8", "PMI_RANK": "0", "SLURM_STEP_NUM_TASKS": "2"},  # MPICH in a Slurm job
+        {"MV2_COMM_WORLD_SIZE": "2"},
+        {"PMIX_RANK": "1"},
+    ],
+    ids=str,
+)
+def test_the_launcher_of_another_mpi_is_refused(nas, variables):
+    for arguments in (("search", nas.config(), "-o", "run"), ("resume", "run")):
+        status, messages = nas.attempt(*arguments, variables=variables)
+        assert (status, "another MPI" in messages) == (1, True)
+    assert not (nas.folder / "run").exists()
+
+
+def test_a_lone_process_runs_under_any_launcher(nas):
+    lone = {"PMI_SIZE": "1", "PMI_RANK": "3", "MPI_LOCALNRANKS": "4"}
+    assert nas.attempt("search", nas.config(), "-o", "run", variables=lone)[0] == 0
+    assert result_of(nas.folder / "run")["ranks"] == 1
+
+
+def test_ranks_that_mpi_does_not_connect_are_refused(nas, mpirun):
+    nas.config()
+    done = mpirun(1, *SEARCH, special={0: ["OMPI_COMM_WORLD_SIZE=2"]})
+    assert (done.returncode, "MPI connects only 1" in done.stderr) == (1, True)
+    assert not (nas.folder / "run").exists()

@@ -20,7 +20,8 @@ typedef struct {
 // bound to the same ones.
 typedef bool ClusterJoin(Cluster *cluster, int cores, Error *error);
 
-// Loads MPI if a launcher has started this process, and otherwise does nothing.
+// Loads MPI if a launcher has started this process, and otherwise does nothing. Fails if the
+// launcher has started several processes that MPI cannot connect.
 bool cluster_join(Error *error);
 
 const Cluster *cluster_get(void);
