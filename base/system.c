@@ -1,42 +1,29 @@
 #include "base/system.h"
 
+#include "base/cgroup.h"
 #include "base/numbers.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-// Reads the first or second number in a cgroup file. Returns infinity if there is no limit, which
-// the file shows as "max" or −1, or by not existing.
-static double limit_in(const char *path, bool is_second) {
-    char text[64] = "", *rest = text;
-    FILE *file = fopen(path, "re");
-    double limit = file && fgets(text, sizeof text, file) ? strtod(text, &rest) : 0;
-    if (is_second)
-        limit = strtod(rest, NULL);
-    if (file)
-        fclose(file);
-    return limit > 0 ? limit : INFINITY;
+static double soft_limit(int resource) {
+    struct rlimit limit;
+    bool is_limited = getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+    return is_limited ? (double)limit.rlim_cur : INFINITY;
+}
+
+double system_mapping_limit(void) {
+    return fmin(soft_limit(RLIMIT_AS), soft_limit(RLIMIT_DATA));
 }
 
 double system_memory(void) {
-    double bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    struct rlimit address_space;
-    if (getrlimit(RLIMIT_AS, &address_space) == 0)
-        bytes = fmin(bytes, (double)address_space.rlim_cur);
-    return fmin(bytes, fmin(limit_in("/sys/fs/cgroup/memory.max", false),
-                            limit_in("/sys/fs/cgroup/memory/memory.limit_in_bytes", false)));
+    double installed = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    return fmin(installed, fmin(cgroup_memory(""), system_mapping_limit()));
 }
 
-// Without a quota this is ∞/∞ or ∞, and fmin passes over NaN.
 double system_cpu_quota(void) {
-    const char *unified = "/sys/fs/cgroup/cpu.max";
-    double version2 = limit_in(unified, false) / limit_in(unified, true);
-    double version1 = limit_in("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", false) /
-                      limit_in("/sys/fs/cgroup/cpu/cpu.cfs_period_us", false);
-    return fmin(fmin(version2, version1), INFINITY);
+    return cgroup_cores("");
 }
 
 bool system_check_memory(double bytes, Error *error) {

@@ -3,7 +3,10 @@
 
 #include "base/text.h"
 
-// In bytes: the least of the machine's memory, its container's, and `ulimit -v`.
+// The bytes that it may map, used or not, by `ulimit -v` and `ulimit -d`; infinite without these.
+double system_mapping_limit(void);
+
+// In bytes: the least of the machine's memory, its control group's, and the mapping limit.
 double system_memory(void);
 
 // How many cores' time the control group may use; infinite if it has no limit.
