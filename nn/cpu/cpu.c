@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/system.h"
+#include "nn/cpu/blas.h"
 
 #include <cblas.h>
 #include <math.h>
@@ -27,6 +28,8 @@ const Backend *cpu_variant(int index) {
 const char *const kernels_names[] = {"auto", "avx512", "avx2", "portable", NULL};
 
 const Backend *cpu_backend(Kernels kernels, Error *error) {
+    if (!blas_reserve_buffers(error))
+        return NULL;
     Phrase offered = {0};
     for (int i = 0; cpu_variant(i); i++) {
         if (kernels == KERNELS_AUTO || text_equal(cpu_variant(i)->variant, kernels_names[kernels]))

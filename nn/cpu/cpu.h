@@ -8,7 +8,7 @@ enum { MAX_THREADS = 256 };
 typedef enum { KERNELS_AUTO, KERNELS_AVX512, KERNELS_AVX2, KERNELS_PORTABLE } Kernels;
 extern const char *const kernels_names[];
 
-// NULL if this processor cannot run them.
+// NULL if this processor cannot run them, or a limit on memory leaves no room for them.
 const Backend *cpu_backend(Kernels kernels, Error *error);
 
 // The variants that this processor can run, fastest first; NULL past the last.

@@ -1,6 +1,7 @@
 #include "nn/onnx/executor.h"
 
 #include "base/numbers.h"
+#include "nn/cpu/blas.h"
 #include "nn/cpu/slices.h"
 #include "nn/onnx/operators.h"
 #include "nn/plan.h"
@@ -31,7 +32,7 @@ bool executor_create(Executor *executor, const Program *program, const char *con
     bool ok = wiring_create(&executor->wiring, program, outputs, error);
     executor->inputs = NEW(Value, executor->wiring.input_count);
     executor->gradient_inputs = NEW(bool, executor->wiring.input_count);
-    return ok;
+    return ok && blas_reserve_buffers(error);
 }
 
 bool executor_bind(Executor *executor, int input, Value value, Error *error) {

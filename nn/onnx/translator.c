@@ -1,6 +1,7 @@
 #include "nn/onnx/translator.h"
 
 #include "nn/compose.h"
+#include "nn/cpu/blas.h"
 #include "nn/cpu/cpu.h"
 #include "nn/plan.h"
 
@@ -24,7 +25,7 @@ static bool run_node(Translator *translator, const Node *node, void *result, Err
         .output = graph_add(&graph, node->op, &node->attributes, inputs, node->input_count),
         .threads = 1};
     Store store = {.backend = cpu_variant(0)};
-    Plan *plan = plan_create(&graph, &store, options, error);
+    Plan *plan = blas_reserve_buffers(error) ? plan_create(&graph, &store, options, error) : NULL;
     bool ok = plan != NULL;
     if (ok)
         plan_forward(plan, result);

@@ -24,7 +24,8 @@ void workers_begin(Workers *workers, const Experiment *experiment, Supervisor *s
 void workers_fail(Workers *workers, const Error *error) {
     if (!workers->failed)
         workers->error = *error;
-    workers->failed = workers->supervisor->halted = true;
+    workers->failed = true;
+    workers->supervisor->halted = true;
 }
 
 static void *work(void *argument) {
@@ -73,7 +74,8 @@ bool workers_start(Workers *workers, Job *job, int threads) {
     }
     free(worker);
     Error error;
-    error_set(&error, "cannot start a thread: %s; try fewer with --threads", strerror(code));
+    error_set(&error, "cannot start a thread: %s; allow more memory, or try fewer with --threads",
+              strerror(code));
     workers_fail(workers, &error);
     return false;
 }

@@ -1,4 +1,5 @@
 // Products of matrices, whose leading axes are broadcast.
+#include "nn/cpu/blas.h"
 #include "nn/cpu/general/general.h"
 
 #include <cblas.h>
@@ -24,23 +25,31 @@ static void multiply_plainly(DataType type, Matrix a, Matrix b, Matrix c, int ro
     }
 }
 
-void matrix_multiply(DataType type, Matrix a, Matrix b, Matrix c, int rows, int columns, int depth,
-                     bool accumulate) {
-    if (!rows || !columns || (!depth && accumulate))
-        return;
+static void multiply_by_blas(DataType type, Matrix a, Matrix b, Matrix c, int rows, int columns,
+                             int depth, bool accumulate) {
     CBLAS_TRANSPOSE of_a = a.transposed ? CblasTrans : CblasNoTrans;
     CBLAS_TRANSPOSE of_b = b.transposed ? CblasTrans : CblasNoTrans;
-    if (c.transposed) // cᵀ = bᵀ·aᵀ
-        matrix_multiply(type, matrix_transpose(b), matrix_transpose(a), matrix_transpose(c),
-                        columns, rows, depth, accumulate);
-    else if (!depth || !type_is_real(type))
-        multiply_plainly(type, a, b, c, rows, columns, depth);
-    else if (type == TYPE_FLOAT32)
+    blas_begin();
+    if (type == TYPE_FLOAT32)
         cblas_sgemm(CblasRowMajor, of_a, of_b, rows, columns, depth, 1, a.data, a.stride, b.data,
                     b.stride, accumulate, c.data, c.stride);
     else
         cblas_dgemm(CblasRowMajor, of_a, of_b, rows, columns, depth, 1, a.data, a.stride, b.data,
                     b.stride, accumulate, c.data, c.stride);
+    blas_end();
+}
+
+void matrix_multiply(DataType type, Matrix a, Matrix b, Matrix c, int rows, int columns, int depth,
+                     bool accumulate) {
+    if (!rows || !columns || (!depth && accumulate))
+        return;
+    if (c.transposed) // cᵀ = bᵀ·aᵀ
+        matrix_multiply(type, matrix_transpose(b), matrix_transpose(a), matrix_transpose(c),
+                        columns, rows, depth, accumulate);
+    else if (!depth || !type_is_real(type))
+        multiply_plainly(type, a, b, c, rows, columns, depth);
+    else
+        multiply_by_blas(type, a, b, c, rows, columns, depth, accumulate);
 }
 
 typedef struct {

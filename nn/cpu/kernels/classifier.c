@@ -1,5 +1,6 @@
 // The linear layer, softmax and the losses. Softmax and the losses are so small that one thread
 // computes them.
+#include "nn/cpu/blas.h"
 #include "nn/cpu/kernels/kernels.h"
 
 #include <cblas.h>
@@ -11,12 +12,14 @@ static void gemm_forward(const Call *call, const Team *team) {
     const Operand *x = &call->inputs[0], *weight = &call->inputs[1], *bias = &call->inputs[2];
     int in = weight->shape.dims[0], out = weight->shape.dims[1];
     Range cases = team_share(team, x->shape.dims[0], 1);
+    blas_begin();
     // Case by case: OpenBLAS's AVX-512 sgemm allocates when the result has few columns.
     for (size_t n = cases.begin; n < cases.end; n++) {
         float *y = memcpy(call->output.data + n * out, bias->data, out * sizeof(float));
         cblas_sgemv(CblasRowMajor, CblasTrans, in, out, 1, weight->data, out, x->data + n * in, 1,
                     1, y, 1);
     }
+    blas_end();
 }
 
 static void gemm_backward(const Call *call, const Team *team) {
@@ -24,6 +27,7 @@ static void gemm_backward(const Call *call, const Team *team) {
     int batch = x->shape.dims[0], in = weight->shape.dims[0], out = weight->shape.dims[1];
     const float *dy = call->output.gradient;
     Range cases = team_share(team, batch, 1), rows = team_share(team, in, 1);
+    blas_begin();
     if (x->gradient && cases.begin < cases.end) // ∂x = ∂y·Wᵀ
         cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)(cases.end - cases.begin), in,
                     out, 1, dy + cases.begin * out, out, weight->data, out, x->accumulate,
@@ -32,6 +36,7 @@ static void gemm_backward(const Call *call, const Team *team) {
         cblas_sgemm(CblasRowMajor, CblasTrans, CblasNoTrans, (int)(rows.end - rows.begin), out,
                     batch, 1, x->data + rows.begin, in, dy, out, weight->accumulate,
                     weight->gradient + rows.begin * out, out);
+    blas_end();
     if (bias->gradient && team->thread == 0)
         for (int n = 0; n < batch; n++)
             scale_into(bias->gradient, dy + (size_t)n * out, 1, out, bias->accumulate || n > 0);
