@@ -1,10 +1,12 @@
 #include "base/file.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -56,6 +58,14 @@ bool file_read(const char *path, size_t limit, Bytes *bytes, Error *error) {
     }
     if (file)
         fclose(file);
+    return ok;
+}
+
+bool file_read_stored(const char *path, Bytes *bytes, Error *error) {
+    errno = 0;
+    bool ok = file_read(path, INT_MAX, bytes, error);
+    if (!ok && errno == ENOMEM)
+        memory_exhausted();
     return ok;
 }
 
@@ -113,6 +123,25 @@ bool folder_create(const char *path, Error *error) {
     }
     free(prefix);
     return ok;
+}
+
+char *folder_create_numbered(const char *path, Error *error) {
+    char *parent = path_folder(path);
+    bool has_parent = folder_create(parent, error);
+    free(parent);
+    if (!has_parent)
+        return NULL;
+    for (int number = 1;; number++) {
+        char *folder = number == 1 ? text_format("%s", path) : text_format("%s-%d", path, number);
+        bool is_created = mkdir(folder, 0777) == 0, is_taken = !is_created && errno == EEXIST;
+        if (is_created && sync_folder_of(folder))
+            return folder;
+        if (!is_taken)
+            error_set(error, "cannot create the folder %s: %s", folder, strerror(errno));
+        free(folder);
+        if (!is_taken)
+            return NULL;
+    }
 }
 
 char *path_absolute(const char *folder, const char *path) {

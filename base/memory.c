@@ -2,9 +2,21 @@
 
 #include <stdlib.h>
 
+static void (*exhaustion_handler)(void);
+
+void memory_on_exhaustion(void (*handler)(void)) {
+    exhaustion_handler = handler;
+}
+
+void memory_exhausted(void) {
+    if (exhaustion_handler)
+        exhaustion_handler();
+    abort();
+}
+
 static void *require(void *block) {
     if (!block)
-        abort();
+        memory_exhausted();
     return block;
 }
 

@@ -1,8 +1,13 @@
-// Allocation for small bookkeeping structures, which aborts if memory runs out. Anything that grows
-// with the user's data or networks must be allocated with a check instead, and fail with an Error.
+// Allocation for small bookkeeping structures, which ends the process if memory runs out. Anything
+// that grows with the user's data or networks must be allocated with a check instead, and fail with
+// an Error.
 #pragma once
 
 #include <stddef.h>
+
+// Ends the process for want of memory. It aborts, unless the handler that is set here exits first.
+_Noreturn void memory_exhausted(void);
+void memory_on_exhaustion(void (*handler)(void));
 
 // Zeroed; release with free().
 __attribute__((returns_nonnull)) void *memory_new(size_t count, size_t size);

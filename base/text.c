@@ -17,7 +17,7 @@ char *text_format(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     if (vasprintf(&text, format, arguments) < 0)
-        abort();
+        memory_exhausted();
     va_end(arguments);
     return text;
 }

@@ -11,7 +11,7 @@ void warnings_add(Warnings *warnings, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     if (vasprintf(&text, format, arguments) < 0)
-        abort(); // as memory_new does
+        memory_exhausted();
     va_end(arguments);
     APPEND(warnings->items, warnings->count, text);
 }

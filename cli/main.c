@@ -1,10 +1,10 @@
 // The command line: picks the command, and parses its options.
 #include "cli/help/help.h"
 #include "cli/output/terminal.h"
+#include "cli/process.h"
 
 #include <errno.h>
 #include <getopt.h>
-#include <signal.h>
 #include <stdlib.h>
 
 // The code that getopt_long returns for an option: its letter, or else a number from 256 up.
@@ -61,6 +61,19 @@ static bool parse_arguments(const Command *command, int argc, char **argv, Argum
            FAIL(error, "%s needs a %s", command->name, command->operand);
 }
 
+// Flushes the output of a command that has done its work, and returns the exit status.
+static int finish_output(bool is_summary) {
+    bool is_flushed = fflush(stdout) == 0;
+    if (is_flushed && !ferror(stdout))
+        return STATUS_DONE;
+    // If only an earlier write failed, its cause is no longer known.
+    Phrase cause = is_flushed ? (Phrase){""} : phrase_format(": %s", strerror(errno));
+    terminal_line(stderr, "nas: cannot write the output%s%s", cause.text,
+                  is_summary ? "; the files are saved all the same" : "");
+    clearerr(stdout);
+    return is_summary ? STATUS_DONE : STATUS_FAILED;
+}
+
 static int run_command(const Command *command, int argc, char **argv) {
     Arguments arguments = {0};
     Error error;
@@ -72,6 +85,8 @@ static int run_command(const Command *command, int argc, char **argv) {
         help_command(command);
     } else {
         status = command->run(&arguments);
+        if (status == STATUS_DONE && command->prints_only_summary)
+            status = finish_output(true);
     }
     free(arguments.overrides);
     pool_free(&arguments.pool);
@@ -126,12 +141,8 @@ static int dispatch(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
-    signal(SIGXFSZ, SIG_IGN); // so that a limit on file sizes gives an error with a message
+    process_prepare();
     terminal_guard_output();
     int status = dispatch(argc, argv);
-    if (status == STATUS_DONE && (fflush(stdout) != 0 || ferror(stdout))) {
-        terminal_line(stderr, "nas: cannot write the output: %s", strerror(errno));
-        return STATUS_FAILED;
-    }
-    return status;
+    return status == STATUS_DONE ? finish_output(false) : status;
 }

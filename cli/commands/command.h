@@ -57,6 +57,7 @@ typedef struct {
     const char *details;                  // the long description and example in its --help
     unsigned options;
     int (*run)(const Arguments *arguments); // returns the exit status
+    bool prints_only_summary; // its results are files, so it succeeds even if it cannot print
 } Command;
 
 extern const Command command_devices, command_search, command_resume, command_export, command_bench;

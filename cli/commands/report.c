@@ -39,4 +39,5 @@ const Command command_report = {
         "Example: nas report runs/ecg\n",
     .options = TAKES(OPTION_SET),
     .run = report,
+    .prints_only_summary = true,
 };

@@ -59,4 +59,5 @@ const Command command_resume = {
         "Example: nas resume runs/ecg\n",
     .options = CONFIG_OPTIONS,
     .run = resume,
+    .prints_only_summary = true,
 };

@@ -100,4 +100,5 @@ const Command command_run = {
         "Example: nas run model.onnx images.npy -o results\n",
     .options = TAKES(OPTION_OUTPUT) | TAKES(OPTION_DEVICE) | TAKES(OPTION_THREADS),
     .run = run,
+    .prints_only_summary = true,
 };

@@ -53,7 +53,6 @@ void stop_catch_signals(const char *advice) {
     // SIGHUP stays ignored if it already is, as under nohup.
     if (sigaction(SIGHUP, NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
         handle(SIGHUP, on_signal);
-    signal(SIGPIPE, SIG_IGN); // a reader of the progress that goes away must not end the run
 }
 
 void stop_lift_deadline(void) {

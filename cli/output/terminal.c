@@ -52,7 +52,7 @@ static FILE *guard(FILE *stream, char buffer[LINE_BYTES]) {
     cookie_io_functions_t functions = {.write = write_guarded, .close = close_guarded};
     FILE *guarded = fopencookie(stream, "w", functions);
     if (!guarded)
-        abort(); // out of memory
+        memory_exhausted();
     setvbuf(guarded, buffer, _IOLBF, LINE_BYTES);
     return guarded;
 }
@@ -87,7 +87,7 @@ void terminal_line(FILE *stream, const char *format, ...) {
     int length = vasprintf(&line, format, arguments);
     va_end(arguments);
     if (length < 0)
-        return;
+        memory_exhausted();
     make_printable(line, length, "");
     terminal_status("");
     fprintf(stream, "%s\n", line);

@@ -28,7 +28,8 @@ char *markup_escape(const char *text, int most) {
 void page_print(Page *page, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    vfprintf(page->out, format, arguments);
+    if (vfprintf(page->out, format, arguments) < 0) // the page is built in memory
+        memory_exhausted();
     va_end(arguments);
 }
 

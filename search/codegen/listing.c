@@ -1,5 +1,7 @@
 #include "search/codegen/listing.h"
 
+#include "base/memory.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 
@@ -7,7 +9,7 @@ void listing_open(Listing *listing) {
     *listing = (Listing){0};
     listing->file = open_memstream(&listing->bytes.data, &listing->bytes.size);
     if (!listing->file)
-        abort(); // as memory_new does
+        memory_exhausted();
 }
 
 bool listing_close(Listing *listing, Error *error) {

@@ -20,7 +20,8 @@ static bool save_metrics(const Run *run, Error *error) {
         const cJSON *epoch;
         cJSON_ArrayForEach(epoch, run->schedule.jobs[i].metrics) {
             char *line = cJSON_PrintUnformatted(epoch);
-            fprintf(text, "%s\n", line);
+            if (fprintf(text, "%s\n", line) < 0)
+                memory_exhausted();
             free(line);
         }
     }
