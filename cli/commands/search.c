@@ -21,18 +21,24 @@ static Phrase name_of(const char *operand) {
     return name.text[0] ? name : (Phrase){"run"};
 }
 
-// runs/NAME, or else the first free one of runs/NAME-2, runs/NAME-3, and so on.
-static Folder default_folder(const char *operand) {
-    Phrase name = name_of(operand), root = phrase_format("runs/%s", name.text);
-    for (int attempt = 2; file_exists(root.text); attempt++)
-        root = phrase_format("runs/%s-%d", name.text, attempt);
-    return folder_at(root.text);
+// Creates the folder that -o names, or else the first free one of runs/NAME, runs/NAME-2, and so
+// on. That one is chosen only now, since other searches may have started while the data was read.
+static bool create_folder(Folder *folder, const Arguments *arguments, Error *error) {
+    if (arguments->values[OPTION_OUTPUT])
+        return folder_create(folder->root, error);
+    char *root = folder_create_numbered(folder->root, error);
+    if (!root)
+        return false;
+    folder_free(folder);
+    *folder = folder_at(root);
+    free(root);
+    return true;
 }
 
 // Creates and locks the folder, and writes config.yaml. Returns the exit status: a folder that
 // cannot be written is a failure, and one that is already in use is bad usage.
 static int claim(Folder *folder, Bytes config, const Arguments *arguments, Error *error) {
-    if (!folder_create(folder->root, error))
+    if (!create_folder(folder, arguments, error))
         return STATUS_FAILED;
     if (!folder_lock(folder, error) || !folder_check_free(folder, error))
         return STATUS_BAD_INPUT;
@@ -47,7 +53,7 @@ static int start(Workspace *workspace, Folder *folder, const Arguments *argument
     Error error;
     Bytes config = {0};
     Experiment *experiment = &workspace->experiment;
-    bool ok = folder_check_free(folder, &error) &&
+    bool ok = (!arguments->values[OPTION_OUTPUT] || folder_check_free(folder, &error)) &&
               workspace_load(workspace, arguments->operand, arguments, &error) &&
               experiment_choose_devices(experiment, &error) && effort_plan(experiment, &error) &&
               workspace_draw_graphs(workspace, &error) &&
@@ -63,7 +69,8 @@ static int start(Workspace *workspace, Folder *folder, const Arguments *argument
 
 static int lead(const Arguments *arguments) {
     const char *root = arguments->values[OPTION_OUTPUT];
-    Folder folder = root ? folder_at(root) : default_folder(arguments->operand);
+    Folder folder =
+        folder_at(root ? root : phrase_format("runs/%s", name_of(arguments->operand).text).text);
     Workspace workspace = {0};
     int status = start(&workspace, &folder, arguments);
     workspace_free(&workspace);
@@ -86,4 +93,5 @@ const Command command_search = {
                "Example: nas search ecg_TRAIN.tsv -o runs/ecg --set data.test=ecg_TEST.tsv\n",
     .options = TAKES(OPTION_OUTPUT) | CONFIG_OPTIONS,
     .run = search,
+    .prints_only_summary = true,
 };
