@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/text.h"
 
-#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -46,21 +45,14 @@ cJSON *json_of_float(float value) {
     return cJSON_CreateNumber(strtod(text, NULL));
 }
 
-cJSON *json_load(const char *path, Error *error) {
-    Bytes bytes;
-    if (!file_read(path, INT_MAX, &bytes, error))
-        return NULL;
-    cJSON *json = cJSON_ParseWithOpts(bytes.data, NULL, true);
-    free(bytes.data);
-    if (!json)
-        error_set(error, "%s is damaged: it is not valid JSON", path);
-    return json;
-}
-
 bool json_save(const char *path, const cJSON *json, Error *error) {
-    char *body = cJSON_Print(json), *text = text_format("%s\n", body);
-    bool ok = file_replace(path, text, strlen(text), error);
-    free(body);
+    enum { FIRST_BUFFER = 4096 };
+    char *text = cJSON_PrintBuffered(json, FIRST_BUFFER, true); // cJSON_Print would copy the text
+    if (!text)
+        return FAIL(error, "not enough memory to write %s", path);
+    size_t length = strlen(text);
+    text[length] = '\n';
+    bool ok = file_replace(path, text, length + 1, error);
     free(text);
     return ok;
 }

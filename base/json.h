@@ -23,8 +23,5 @@ bool json_to_int(const cJSON *item, int lowest, int highest, int *value);
 // A number with the digits that a float holds, and no more.
 cJSON *json_of_float(float value);
 
-// NULL on failure.
-cJSON *json_load(const char *path, Error *error);
-
 // Replaces the file atomically.
 bool json_save(const char *path, const cJSON *json, Error *error);

@@ -48,12 +48,16 @@ static void print_graphs(const Experiment *experiment) {
     Footprint footprint = footprint_of_experiment(experiment);
     puts("Sizes count all candidates; the final network is smaller.\n");
     int threads = footprint_threads(experiment);
-    terminal_line(stdout, "Memory: about %s (%s of data, %s to train with %d thread%s), of %s%s%s",
-                  system_phrase_bytes(footprint.data + footprint.training).text,
-                  system_phrase_bytes(footprint.data).text,
-                  system_phrase_bytes(footprint.training).text, threads, threads == 1 ? "" : "s",
-                  system_phrase_bytes(footprint.available).text, experiment->cards ? " on " : "",
-                  experiment->cards ? experiment->devices[0].backend->device : "");
+    Phrase results = {""};
+    if (footprint.results >= 1 << 20)
+        results = phrase_format(", %s for results", system_phrase_bytes(footprint.results).text);
+    terminal_line(
+        stdout, "Memory: about %s (%s of data, %s to train with %d thread%s%s), of %s%s%s",
+        system_phrase_bytes(footprint.data + footprint.training + footprint.results).text,
+        system_phrase_bytes(footprint.data).text, system_phrase_bytes(footprint.training).text,
+        threads, threads == 1 ? "" : "s", results.text,
+        system_phrase_bytes(footprint.available).text, experiment->cards ? " on " : "",
+        experiment->cards ? experiment->devices[0].backend->device : "");
 }
 
 // Opens devices only for `device: auto`, so that a config that names a GPU can be checked on a

@@ -1,9 +1,9 @@
+#include "base/matrix.h"
 #include "base/numbers.h"
 #include "cli/output/terminal.h"
 #include "cli/report/chart.h"
 #include "cli/report/sections.h"
 
-#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -26,20 +26,18 @@ typedef struct {
 static Confusion confusion_of(Page *page, const cJSON *rows, const cJSON *names) {
     Confusion confusion = {cJSON_GetArraySize(names)};
     confusion.names = POOL_NEW(&page->pool, const char *, confusion.classes);
-    const cJSON *row = rows->child, *name = names->child;
-    for (int truth = 0; name; truth++, name = name->next, row = row ? row->next : NULL) {
-        confusion.names[truth] = json_text(name);
-        int first = confusion.count;
-        double total = 0;
-        const cJSON *item = row ? row->child : NULL;
-        for (int k = 0, count; item && k < confusion.classes; k++, item = item->next)
-            if (json_to_int(item, 1, INT_MAX, &count)) {
-                APPEND(confusion.squares, confusion.count, ((Square){truth, k, count}));
-                total += count;
-            }
-        for (int i = first; i < confusion.count; i++)
-            confusion.squares[i].share = confusion.squares[i].count / total;
-    }
+    const cJSON *name = names->child;
+    for (int k = 0; name; k++, name = name->next)
+        confusion.names[k] = json_text(name);
+    double *totals = POOL_NEW(&page->pool, double, confusion.classes);
+    for (MatrixCursor at = matrix_begin(rows); matrix_next(&at);)
+        if (at.count && at.row < confusion.classes && at.column < confusion.classes) {
+            APPEND(confusion.squares, confusion.count, ((Square){at.row, at.column, at.count}));
+            totals[at.row] += at.count;
+        }
+    for (int i = 0; i < confusion.count; i++)
+        confusion.squares[i].share =
+            confusion.squares[i].count / totals[confusion.squares[i].truth];
     return confusion;
 }
 

@@ -101,15 +101,23 @@ int footprint_threads(const Experiment *experiment) {
     return (int)fmax(1, fmin(room / stream, MAX_STREAMS));
 }
 
+static double bytes_of_results(const Experiment *experiment) {
+    const Dataset *dataset = &experiment->dataset;
+    if (experiment->cards || !dataset->task->details_bytes)
+        return 0;
+    return dataset->task->details_bytes(preprocessing_outputs(&dataset->preprocessing));
+}
+
 Footprint footprint_of_experiment(const Experiment *experiment) {
     return (Footprint){.data = bytes_of_data(experiment),
                        .training = bytes_of_training(experiment, footprint_threads(experiment)),
+                       .results = bytes_of_results(experiment),
                        .available = !experiment->cards ? system_memory() : card_memory(experiment)};
 }
 
 bool footprint_check(const Experiment *experiment, Error *error) {
     Footprint footprint = footprint_of_experiment(experiment);
-    double needed = footprint.data + footprint.training;
+    double needed = footprint.data + footprint.training + footprint.results;
     Error cause;
     bool fits =
         !experiment->cards

@@ -24,6 +24,7 @@ bool footprint_stays_on_card(const Experiment *experiment, Part part);
 // The memory that a run needs and has on its device, in bytes.
 typedef struct {
     double data, training; // `training` covers all the graphs that train at once
+    double results;        // for saving the scores; 0 on a card, since the host does that
     double available;
 } Footprint;
 

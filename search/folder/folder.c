@@ -1,6 +1,7 @@
 #include "search/folder/folder.h"
 
 #include "base/file.h"
+#include "base/matrix.h"
 #include "base/numbers.h"
 #include "base/text.h"
 
@@ -83,7 +84,7 @@ bool folder_check_free(const Folder *folder, Error *error) {
 
 // A file that is missing or damaged passes, since a run can write it again.
 static bool check_not_newer(const char *path, Error *error) {
-    cJSON *json = json_load(path, error);
+    cJSON *json = format_load_unchecked(path, error);
     bool is_newer = json_number(json, "format") > FORMAT;
     bool ok = !is_newer || format_check(json, path, error);
     cJSON_Delete(json);
@@ -190,8 +191,12 @@ bool format_check(const cJSON *json, const char *path, Error *error) {
                                     path, format, FORMAT);
 }
 
+cJSON *format_load_unchecked(const char *path, Error *error) {
+    return matrix_load_json(path, "confusion", error);
+}
+
 cJSON *format_load(const char *path, Error *error) {
-    cJSON *json = json_load(path, error);
+    cJSON *json = format_load_unchecked(path, error);
     if (!json || format_check(json, path, error))
         return json;
     cJSON_Delete(json);

@@ -50,5 +50,8 @@ cJSON *format_new_object(void);
 // Refuses a stored object that has no format number, or a newer one.
 bool format_check(const cJSON *json, const char *path, Error *error);
 
+// A stored JSON file, or NULL. Its confusion matrices are read through base/matrix.h.
+cJSON *format_load_unchecked(const char *path, Error *error);
+
 // A stored JSON file of a known format, or NULL.
 cJSON *format_load(const char *path, Error *error);

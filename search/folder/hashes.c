@@ -4,7 +4,6 @@
 #include "base/text.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,7 +25,7 @@ Hash hash_of_bytes(Bytes bytes) {
 Hash hash_of_file(const char *path) {
     Bytes bytes = {0};
     Error ignored;
-    Hash hash = file_read(path, INT_MAX, &bytes, &ignored) ? hash_of_bytes(bytes) : (Hash){""};
+    Hash hash = file_read_stored(path, &bytes, &ignored) ? hash_of_bytes(bytes) : (Hash){""};
     free(bytes.data);
     return hash;
 }
@@ -43,7 +42,7 @@ cJSON *hashes_to_json(const Folder *folder, Hash config, bool finished) {
 // Returns the hash that result.json records for a file, or "" if it has none.
 static Phrase hash_in_result(const Folder *folder, const char *path) {
     Error ignored;
-    cJSON *result = json_load(folder->result, &ignored);
+    cJSON *result = format_load_unchecked(folder->result, &ignored);
     Phrase hash =
         phrase_format("%s", json_text(json_get(json_get(result, "hashes"), basename(path))));
     cJSON_Delete(result);
@@ -104,7 +103,7 @@ bool sealed_save(const char *path, cJSON *json, Error *error) {
 
 cJSON *sealed_load(const char *path, Error *error) {
     Bytes bytes;
-    if (!file_read(path, INT_MAX, &bytes, error))
+    if (!file_read_stored(path, &bytes, error))
         return NULL;
     Bytes body = {bytes.data, bytes.size < SEAL_SIZE ? 0 : bytes.size - SEAL_SIZE};
     bool is_whole = text_equal(body.data + body.size,

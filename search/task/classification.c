@@ -1,5 +1,6 @@
 // One class for each case. The outputs are the classes' probabilities, and the loss is the mean
 // cross-entropy of the cases whose class is known.
+#include "base/matrix.h"
 #include "search/task/task.h"
 
 #include <float.h>
@@ -83,10 +84,15 @@ static bool read_score(Score *score, const cJSON *json) {
 }
 
 static void write_details(const Tally *tally, cJSON *json) {
-    cJSON *rows = tally->confusion ? cJSON_AddArrayToObject(json, "confusion") : NULL;
-    for (size_t k = 0, classes = tally->width; rows && k < classes; k++)
-        cJSON_AddItemToArray(rows,
-                             cJSON_CreateIntArray(tally->confusion + k * classes, tally->width));
+    if (tally->confusion)
+        cJSON_AddItemToObject(json, "confusion",
+                              matrix_to_json(tally->confusion, tally->width, tally->width));
+}
+
+// A count takes 2 bytes as text. The run, its result and the printed result each hold a matrix for
+// validation and one for testing.
+static double details_bytes(int classes) {
+    return classes <= MAX_CONFUSED_CLASSES ? 2.0 * 3 * 2 * classes * classes : 0;
 }
 
 const Task task_classification = {
@@ -107,6 +113,7 @@ const Task task_classification = {
     .write_score = write_score,
     .read_score = read_score,
     .write_details = write_details,
+    .details_bytes = details_bytes,
 
     .decide = most_probable,
     .column_prefix = "p_",

@@ -68,6 +68,7 @@ struct Task {
     void (*write_score)(Score score, cJSON *json); // all but its loss and its count
     bool (*read_score)(Score *score, const cJSON *json);
     void (*write_details)(const Tally *tally, cJSON *json);
+    double (*details_bytes)(int width); // optional: the memory that saving them takes
     // Optional: some cases' outputs [count][width] beside their truths, for the report to plot.
     cJSON *(*examples)(const float *outputs, const Truth *truths, int count, int width);
 
