@@ -1,9 +1,9 @@
 // Shows the Python tests how a config's data is read. It writes an .npz with:
 //
 //     x          the cases of data.train, in their order, and `targets` if it has those
-//     test       the cases of data.test, if that has files of its own
-//     data.json  data.train's labels and groups, each split's places among its cases, the names of
-//                the classes or targets, and the notes
+//     test       the cases of data.test, if that has files of its own or lists groups
+//     data.json  data.train's labels and groups, each split's places among its cases and their
+//                groups, the names of the classes or targets, and the notes
 //
 // Usage: dump CONFIG OUTPUT. Data that is refused gives 2.
 #include "cli/config/config.h"
@@ -29,6 +29,12 @@ static cJSON *describe(const Dataset *dataset, const Partition *partition) {
     for (int n = 0; train->group_ids && n < train->count; n++)
         cJSON_AddItemToArray(groups, cJSON_CreateString(group_name(reader, train->group_ids[n])));
     for (Part part = PART_TRAIN; part < PART_COUNT; part++) {
+        const Split *split = &partition->splits[part];
+        cJSON *names =
+            cJSON_AddArrayToObject(json, phrase_format("%s_groups", part_names[part]).text);
+        for (int n = 0; n < split->count && split_group(split, n) != NO_GROUP; n++)
+            cJSON_AddItemToArray(names, cJSON_CreateString(group_name(&split->cases->reader,
+                                                                      split_group(split, n))));
         cJSON *places = cJSON_AddArrayToObject(json, phrase_format("in_%s", part_names[part]).text);
         for (int n = 0; n < partition->splits[part].count; n++)
             cJSON_AddItemToArray(places, cJSON_CreateNumber(partition->splits[part].places[n]));

@@ -107,8 +107,7 @@ def test_overlapping_windows_share_no_row_across_splits(load, tmp_path, seed):
 
 
 def groups_in(loaded):
-    parts = [loaded.in_train, loaded.in_valid, loaded.in_test]
-    return [{loaded.groups[n] for n in part} for part in parts]
+    return [set(loaded.train_groups), set(loaded.valid_groups), set(loaded.test_groups)]
 
 
 def test_groups_stay_on_one_side(load, tmp_path):

@@ -68,6 +68,8 @@ bool scoring_run(Scoring *scoring, const Arguments *arguments, PredictionSink *s
     Reader *reader = &scoring->reader;
     if (!predict_files(&scoring->model, reader, scoring->request, sink, state, error))
         return false;
+    for (int i = 0; i < reader->warnings.count; i++)
+        terminal_line(stderr, "nas: %s", reader->warnings.items[i]);
     if (!arguments->values[OPTION_QUIET])
         terminal_line(stderr, "Data: %s; %s case%s", reader_describe(reader).text,
                       terminal_count((double)reader->count).text, reader->count == 1 ? "" : "s");

@@ -3,7 +3,6 @@
 #include "base/numbers.h"
 #include "cli/output/terminal.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -29,88 +28,6 @@ void labels_print_hints(FILE *stream, const Dataset *dataset) {
     double number; // words sort last, so if the last class is a number, all are
     if (text_to_number(classes->names[classes->count - 1], &number))
         terminal_line(stream, "       If the labels are quantities, set data.task: regression");
-}
-
-// Warns of labels that occur only once, since these are often typing errors or rows of totals.
-static void warn_of_lone_labels(const Cases *train) {
-    int *counts = NEW(int, train->reader.labels.count), lone = 0, example = 0;
-    for (int n = 0; n < train->count; n++)
-        counts[train->label_ids[n]]++;
-    for (int id = 0; id < train->reader.labels.count; id++)
-        if (counts[id] == 1 && lone++ == 0)
-            example = id;
-    free(counts);
-    if (lone)
-        terminal_line(stderr,
-                      "nas: data.train has only one case with the label '%s'%s; is that a class?",
-                      train->reader.labels.names[example],
-                      lone > 1 ? phrase_format(", as with %d more", lone - 1).text : "");
-}
-
-// Warns of labels that differ only in case, such as Walk and walk.
-static void warn_of_labels_alike(const Dataset *dataset) {
-    Labels folded = {0};
-    for (int k = 0; k < dataset->outputs.count && folded.count == k; k++) {
-        Phrase name = phrase_format("%s", dataset->outputs.items[k]);
-        for (char *c = name.text; *c; c++)
-            *c = (char)tolower((unsigned char)*c);
-        int first = labels_intern(&folded, name.text);
-        if (first < k && name.text[1]) // single letters, as a and A, may be two classes
-            terminal_line(stderr, "nas: the labels '%s' and '%s' are taken for two classes",
-                          dataset->outputs.items[first], dataset->outputs.items[k]);
-    }
-    labels_free(&folded);
-}
-
-// Holding out groups, or dropping overlapping windows, can leave a class with no training case.
-static void warn_of_untrained_classes(const Dataset *dataset, const Partition *partition) {
-    const Split *train = &partition->splits[PART_TRAIN];
-    bool *is_trained = NEW(bool, dataset->outputs.count);
-    for (int n = 0; n < train->count; n++)
-        is_trained[split_class(train, n)] = true;
-    Phrase names = {0};
-    for (int k = 0; k < dataset->outputs.count; k++)
-        if (!is_trained[k])
-            phrase_list(&names, dataset->outputs.items[k]);
-    free(is_trained);
-    if (names.text[0])
-        terminal_line(stderr, "nas: no case is left to train on with the label %s", names.text);
-}
-
-// Warns of targets that are constant, or that vary so little around their mean that a float32
-// output cannot resolve them.
-static void warn_of_targets(const Dataset *dataset, const Partition *partition) {
-    enum { MAX_WARNINGS = 5, MIN_STEPS = 100 }; // float32 steps in one deviation
-    for (int k = 0, warnings = 0; k < dataset->outputs.count && warnings < MAX_WARNINGS; k++) {
-        const char *name = dataset->outputs.items[k];
-        float mean = partition->scaling.targets.mean[k],
-              deviation = partition->scaling.targets.deviation[k];
-        float step = fabsf(mean - nextafterf(mean, 0));
-        if (deviation > MIN_STEPS * step)
-            continue;
-        warnings++;
-        if (deviation == 0)
-            terminal_line(stderr,
-                          "nas: the target '%s' is %.7g in every case to train on, so the model "
-                          "will always give that",
-                          name, mean);
-        else
-            terminal_line(
-                stderr,
-                "nas: the target '%s' varies by %.3g around %.7g, where float32 has steps "
-                "of %.3g; subtract an offset to keep its digits",
-                name, deviation, mean, step);
-    }
-}
-
-void labels_warn(const Dataset *dataset, const Partition *partition) {
-    if (dataset->task->has_targets) {
-        warn_of_targets(dataset, partition);
-        return;
-    }
-    warn_of_lone_labels(&dataset->sources[PART_TRAIN]);
-    warn_of_labels_alike(dataset);
-    warn_of_untrained_classes(dataset, partition);
 }
 
 static void print_classes(const Dataset *dataset, const Partition *partition) {

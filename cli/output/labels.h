@@ -11,8 +11,5 @@ Phrase labels_describe(const Dataset *dataset);
 // Says what to try if there are so many classes that they may be something else.
 void labels_print_hints(FILE *stream, const Dataset *dataset);
 
-// Warns on standard error of labels that look like mistakes, or that cannot be learned.
-void labels_warn(const Dataset *dataset, const Partition *partition);
-
 // Prints the number of cases of each class in each part, or the range of each target.
 void labels_print_table(const Dataset *dataset, const Partition *partition);

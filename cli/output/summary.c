@@ -4,23 +4,10 @@
 #include "cli/output/terminal.h"
 
 void summary_warn(const Experiment *experiment) {
-    const Dataset *dataset = &experiment->dataset;
-    const Partition *partition = &experiment->partition;
     if (experiment->card_fault.message[0])
         terminal_line(stderr, "nas: a GPU is left out: %s", experiment->card_fault.message);
     for (int i = 0; i < experiment->warnings.count; i++)
         terminal_line(stderr, "nas: %s", experiment->warnings.items[i]);
-    labels_warn(dataset, partition);
-    for (Part part = PART_VALID; part < PART_COUNT; part++) {
-        int unknown = split_count_unknown(&partition->splits[part]);
-        if (unknown)
-            terminal_line(stderr,
-                          "nas: %d case%s of data.%s with a label that the training data "
-                          "lacks will count as wrong, such as '%s'",
-                          unknown, unknown == 1 ? "" : "s", part_names[part],
-                          labels_first_unknown(&dataset->sources[part].reader.labels,
-                                               &dataset->preprocessing.classes));
-    }
     int written = cJSON_GetArraySize(experiment->settings.space.cells);
     int live = experiment->graphs[PLAIN_GRAPH + 1].cell_count;
     if (written > live)
@@ -36,6 +23,11 @@ void summary_print_data(FILE *stream, const Experiment *experiment) {
     terminal_line(stream, "Data:  %s; %s, each case %s", reader_describe(train).text,
                   labels_describe(dataset).text, shape_phrase(dataset->shape).text);
     labels_print_hints(stream, dataset);
+    if (train->likely_groups.text[0])
+        terminal_line(stream,
+                      "       If the array %s names subjects or recordings, set data.group: %s to "
+                      "keep each on one side",
+                      train->likely_groups.text, train->likely_groups.text);
     for (Part part = PART_VALID; part < PART_COUNT; part++)
         if (dataset->sources[part].count)
             terminal_line(stream, "%-7s%s", part == PART_VALID ? "Valid:" : "Test:",

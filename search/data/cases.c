@@ -45,6 +45,7 @@ static bool make_room(Cases *cases, size_t values, Error *error) {
     size_t count = cases->case_capacity = (int)MIN(INT_MAX, cases->count * 3L / 2 + 64);
     bool overlaps = options->stride && options->stride < options->window;
     return resize(&cases->label_ids, count, sizeof(int), error) &&
+           resize(&cases->records, count, sizeof(CaseRecord), error) &&
            (!reader->targets.count ||
             resize(&cases->targets, count, reader->targets.count * sizeof(float), error)) &&
            (!cases->lengths || resize(&cases->lengths, count, sizeof(int), error)) &&
@@ -94,6 +95,8 @@ static bool keep(void *state, const Reader *reader, const Case *item, Error *err
         memcpy(cases->values + cases->size, item->values, shape_count(kept) * sizeof(float));
     cases->size += shape_count(kept);
     int n = cases->count++;
+    cases->records[n] =
+        (CaseRecord){place_origin(reader, item), item->shape.dims[1], item->time_step};
     cases->label_ids[n] = item->label;
     if (cases->targets)
         memcpy(cases->targets + (size_t)n * reader->targets.count, item->targets,
@@ -133,7 +136,80 @@ bool cases_finish(Cases *cases, Error *error) {
     return true;
 }
 
+void cases_shorten(Cases *cases, int length) {
+    Shape padded = cases->shape;
+    Repairs *repairs = &cases->reader.repairs;
+    cases->shape.dims[1] = length;
+    repairs->short_cases = 0;
+    for (int n = 0; n < cases->count; n++) {
+        float *values = cases->values + n * shape_count(padded);
+        Shape own = SHAPE(padded.dims[0], MAX(cases->lengths[n], length));
+        gaps_set_length(values, values, padded, own.dims[1]);
+        if (own.dims[1] > length) {
+            gaps_interpolate(values, own);
+            gaps_squeeze(values, own, length);
+        }
+        memmove(cases->values + n * shape_count(cases->shape), values,
+                shape_count(cases->shape) * sizeof(float));
+        repairs->short_cases += cases->lengths[n] < length;
+        repairs->long_cases += cases->lengths[n] > length;
+    }
+}
+
+bool cases_close_gaps(Cases *cases, const float *means) {
+    const Repairs *repairs = &cases->reader.repairs;
+    if (!repairs->missing_values && !repairs->short_cases && !repairs->wild_values)
+        return false;
+    size_t length = shape_count(cases->shape);
+    for (float *values = cases->values; values < cases->values + cases->count * length;
+         values += length)
+        if (means)
+            gaps_fill(values, cases->shape, means);
+        else
+            gaps_interpolate(values, cases->shape);
+    return true;
+}
+
+// `items` may be NULL.
+static void move_item(void *items, size_t size, int to, int from) {
+    if (items)
+        memmove((char *)items + to * size, (char *)items + from * size, size);
+}
+
+int cases_remove(Cases *cases, const bool *chosen) {
+    int count = cases->count;
+    cases->count = 0;
+    for (int n = 0; n < count; n++) {
+        if (chosen[n])
+            continue;
+        int to = cases->count++;
+        move_item(cases->values, shape_count(cases->shape) * sizeof(float), to, n);
+        move_item(cases->targets, cases->reader.targets.count * sizeof(float), to, n);
+        move_item(cases->label_ids, sizeof(int), to, n);
+        move_item(cases->group_ids, sizeof(int), to, n);
+        move_item(cases->lengths, sizeof(int), to, n);
+        move_item(cases->starts, sizeof(long), to, n);
+        move_item(cases->records, sizeof(CaseRecord), to, n);
+    }
+    return count - cases->count;
+}
+
+static void drop_unused(Labels *names, int *ids, int count) {
+    Labels used = {0};
+    for (int n = 0; ids && n < count; n++)
+        if (ids[n] >= 0)
+            ids[n] = labels_intern(&used, names->names[ids[n]]);
+    labels_free(names);
+    *names = used;
+}
+
+void cases_drop_unused_names(Cases *cases) {
+    drop_unused(&cases->reader.labels, cases->label_ids, cases->count);
+    drop_unused(&cases->reader.groups, cases->group_ids, cases->count);
+}
+
 void cases_free(Cases *cases) {
+    free(cases->records);
     free(cases->values);
     free(cases->label_ids);
     free(cases->classes);

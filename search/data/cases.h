@@ -1,7 +1,14 @@
 // The cases of one source, in memory.
 #pragma once
 
-#include "search/data/reader/reader.h"
+#include "search/data/reader/place.h"
+
+// What is known of a case apart from its values and its label.
+typedef struct {
+    Origin origin;
+    int stored_length; // of a signal, with any gaps that pad it
+    float time_step;   // as in a Case
+} CaseRecord;
 
 // A zeroed Cases is empty.
 typedef struct {
@@ -14,7 +21,8 @@ typedef struct {
     int *classes;    // the dataset's class indices, or UNKNOWN_CLASS; 0 in regression
     int *group_ids;  // indices into reader.groups; NULL without groups
     long *starts;    // each window's first row, counted over all files; NULL unless windows overlap
-    Reader reader;   // kept after reading, for its labels, groups and notes
+    CaseRecord *records;
+    Reader reader; // kept after reading, for its labels, groups and notes
 
     // While they are read, signals lie one after the other, each with its own length.
     int *lengths; // NULL as long as all are equal
@@ -27,5 +35,19 @@ Request cases_request(Cases *cases, Request request);
 
 // Pads all signals to the longest one's length. Call it once the reader has run.
 bool cases_finish(Cases *cases, Error *error);
+
+// Gives signals of unequal lengths a smaller common length. Those that are longer are squeezed.
+void cases_shorten(Cases *cases, int length);
+
+// Interpolates gaps if `means` is NULL. Otherwise it fills the channels that have no value at all.
+// Returns false if the cases never had a gap.
+bool cases_close_gaps(Cases *cases, const float *means);
+
+// Removes the chosen cases of a finished source that has no `classes` yet, and returns their
+// number.
+int cases_remove(Cases *cases, const bool *chosen);
+
+// Forgets the labels and groups that no case has, and numbers the others in the order of the cases.
+void cases_drop_unused_names(Cases *cases);
 
 void cases_free(Cases *cases);

@@ -1,8 +1,8 @@
 #include "search/data/dataset.h"
 
 #include "base/file.h"
-#include "search/data/reader/gaps.h"
 #include "search/data/reader/groups.h"
+#include "search/data/wild.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -24,23 +24,32 @@ static void resolve_fractions(DataSettings *settings) {
 
 const char *dataset_source_name(const DataSettings *settings, Part part) {
     const Source *source = &settings->sources[part];
-    Names paths = source->fraction == AUTO ? settings->sources[PART_TRAIN].paths : source->paths;
+    bool is_in_training_files = source->fraction == AUTO || source->groups.count;
+    Names paths = is_in_training_files ? settings->sources[PART_TRAIN].paths : source->paths;
     return paths.count ? paths.items[0] : "data";
 }
 
-static bool read_train(Cases *cases, const DataSettings *settings, Error *error) {
+// `image_shape` is of rank 0 unless the images must take it.
+static bool read_train(Dataset *dataset, const DataSettings *settings, Shape image_shape,
+                       Error *error) {
+    Cases *cases = &dataset->sources[PART_TRAIN];
+    cases_free(cases);
     const Source *source = &settings->sources[PART_TRAIN];
-    Request request =
-        cases_request(cases, (Request){.paths = source->paths,
-                                       .label_paths = source->label_paths,
-                                       .part = PART_TRAIN,
-                                       .options = settings->options,
-                                       .task = task_named(task_names[settings->task])});
+    Request request = cases_request(
+        cases, (Request){.paths = source->paths,
+                         .label_paths = source->label_paths,
+                         .part = PART_TRAIN,
+                         .options = settings->options,
+                         .task = task_named(task_names[settings->task]),
+                         .withheld = dataset->withheld.count ? &dataset->withheld : NULL,
+                         .image_shape = image_shape});
     bool ok = source->paths.count ? reader_run(&cases->reader, &request, error)
               : settings->builtin == BUILTIN_DIGITS
                   ? reader_run_digits(&cases->reader, &request, error)
                   : reader_run_synthetic(&cases->reader, &request, settings->synthetic,
                                          settings->seed, error);
+    if (ok && request.withheld)
+        cases_drop_unused_names(cases);
     return ok && (cases_finish(cases, error) ||
                   FAIL_IN(error, "%s", dataset_source_name(settings, PART_TRAIN)));
 }
@@ -49,16 +58,15 @@ static bool read_train(Cases *cases, const DataSettings *settings, Error *error)
 // default, it stops early, and the source is read again for that task.
 static bool read_train_for_any_task(Dataset *dataset, DataSettings *settings, Error *error) {
     Cases *train = &dataset->sources[PART_TRAIN];
-    bool ok = read_train(train, settings, error);
+    bool ok = read_train(dataset, settings, (Shape){0}, error);
     const Task *inferred = train->reader.inferred_task;
     dataset->task = inferred ?: train->reader.task;
     settings->task = text_find(task_names, dataset->task->name);
     if (!inferred)
         return ok;
     dataset->task_reason = train->reader.task_reason;
-    cases_free(train);
     Error cause;
-    return read_train(train, settings, &cause) ||
+    return read_train(dataset, settings, (Shape){0}, &cause) ||
            FAIL(error, "%s (data.task is taken to be %s, since %s)", cause.message, inferred->name,
                 dataset->task_reason.text);
 }
@@ -106,7 +114,8 @@ static bool tell_groups_from_paths(Dataset *dataset, Source *source, Part part, 
     for (int i = 0; reader->groups.count && i < words.count; i++) {
         int id = group_find(reader, words.items[i], source->paths.items[i]);
         if (id != NO_GROUP)
-            found.items[found.count++] = group_name(reader, id);
+            found.items[found.count++] =
+                pool_adopt(&dataset->pool, text_format("%s", group_name(reader, id)));
         else if (!file_exists(source->paths.items[i]) && !strpbrk(words.items[i], "*?["))
             return FAIL(error, "data.%s: '%s' is neither a file nor a group, such as %s",
                         part_names[part], words.items[i], group_name(reader, 0));
@@ -117,6 +126,27 @@ static bool tell_groups_from_paths(Dataset *dataset, Source *source, Part part, 
     if (found.count)
         *source = (Source){.groups = found};
     return true;
+}
+
+// Reads the training source again without the groups that data.test lists, so that they have no say
+// in its classes, its shape, the order of its channels or the draw of the validation cases.
+static bool withhold_test_groups(Dataset *dataset, const DataSettings *settings, Error *error) {
+    const Reader *reader = &dataset->sources[PART_TRAIN].reader;
+    Names test = settings->sources[PART_TEST].groups, valid = settings->sources[PART_VALID].groups;
+    if (!test.count || settings->follows_first_release)
+        return true;
+    for (int i = 0; i < test.count; i++)
+        labels_intern(&dataset->withheld,
+                      reader->groups.names[group_find(reader, test.items[i], "")]);
+    for (int i = 0; i < valid.count; i++)
+        if (labels_find(&dataset->withheld,
+                        reader->groups.names[group_find(reader, valid.items[i], "")]) >= 0)
+            return FAIL(error, "data.valid and data.test both list the group %s", valid.items[i]);
+    if (dataset->withheld.count == reader->groups.count)
+        return FAIL(error, "data.test leaves no group to train on");
+    return read_train(dataset, settings, (Shape){0}, error) &&
+           (dataset->sources[PART_TRAIN].count ||
+            FAIL(error, "data.test leaves no case to train on"));
 }
 
 // Hashes the cases' values. The result does not depend on the order of the cases.
@@ -165,6 +195,44 @@ static int number_classes(Cases *cases, const Labels *known) {
     return count;
 }
 
+// Makes the request read the withheld groups from the training files. Their signals are fitted to
+// the model's length even if all others have the same, since the files as a whole allow that.
+static void request_withheld(Request *request, Dataset *dataset, const DataSettings *settings) {
+    const Reader *train = &dataset->sources[PART_TRAIN].reader;
+    Preprocessing *model = POOL_NEW(&dataset->pool, Preprocessing, 1);
+    *model = dataset->preprocessing;
+    model->any_length |= train->has_any_lengths && !request->options.window &&
+                         !request->options.shape.rank && model->shape.rank == 2;
+    request->model = model;
+    request->paths = settings->sources[PART_TRAIN].paths;
+    request->label_paths = settings->sources[PART_TRAIN].label_paths;
+    request->part = PART_TRAIN;
+    request->withheld = &dataset->withheld;
+    request->takes_withheld = true;
+}
+
+static bool remove_wild_targets(Cases *cases, Mending mending, Error *error) {
+    int first = mending.warnings->count;
+    wild_remove_targets(cases, mending);
+    return cases->count ||
+           FAIL(error, "every case has a wild target: %s", mending.warnings->items[first]);
+}
+
+// Validation cases choose the model and join its last training, so they are mended like the
+// training cases. Test cases stay as they are, since the model will not mend new cases either.
+static bool mend_validation(Dataset *dataset, Error *error) {
+    Cases *cases = &dataset->sources[PART_VALID];
+    Mending mending = {.trained = &dataset->preprocessing, .warnings = &dataset->warnings};
+    if (!remove_wild_targets(cases, mending, error))
+        return false;
+    Split all = split_of_all(cases);
+    wild_clear_values(cases, &all, &all, mending);
+    split_free(&all);
+    cases_close_gaps(cases, NULL);
+    cases_close_gaps(cases, dataset->preprocessing.channel_means);
+    return true;
+}
+
 static bool read_part(Dataset *dataset, const DataSettings *settings, Part part, Error *error) {
     const Source *source = &settings->sources[part];
     Cases *cases = &dataset->sources[part];
@@ -176,9 +244,18 @@ static bool read_part(Dataset *dataset, const DataSettings *settings, Part part,
                   .options = dataset->preprocessing.options,
                   .model = &dataset->preprocessing,
                   .label_end = dataset->sources[PART_TRAIN].reader.label_end});
+    bool is_withheld = dataset_withholds(dataset, part);
+    if (is_withheld)
+        request_withheld(&request, dataset, settings);
     if (!reader_run(&cases->reader, &request, error))
         return false;
-    for (Part earlier = PART_TRAIN; earlier < part; earlier++)
+    if (is_withheld)
+        cases_drop_unused_names(cases);
+    if (!cases->count)
+        return FAIL(error, "the groups in data.%s hold no case", part_names[part]);
+    if (part == PART_VALID && !settings->follows_first_release && !mend_validation(dataset, error))
+        return false;
+    for (Part earlier = PART_TRAIN; !is_withheld && earlier < part; earlier++)
         if (!check_distinct(dataset, part, earlier, error))
             return FAIL_IN(error, "%s", dataset_source_name(settings, part));
     return number_classes(cases, &dataset->preprocessing.classes) ||
@@ -186,37 +263,41 @@ static bool read_part(Dataset *dataset, const DataSettings *settings, Part part,
                 dataset_source_name(settings, part), cases->reader.labels.names[0]);
 }
 
-// Interpolates gaps if `means` is NULL. Otherwise it fills the channels that have no value at all.
-static void close_gaps(Cases *cases, const float *means) {
-    const Repairs *repairs = &cases->reader.repairs;
-    size_t length = shape_count(cases->shape);
-    if (!repairs->missing_values && !repairs->short_cases)
-        return;
-    for (float *values = cases->values; values < cases->values + cases->count * length;
-         values += length)
-        if (means)
-            gaps_fill(values, cases->shape, means);
-        else
-            gaps_interpolate(values, cases->shape);
+// Makes the dataset out of a training source that has just been read.
+static bool adopt_train(Dataset *dataset, const DataSettings *settings, Error *error) {
+    Cases *train = &dataset->sources[PART_TRAIN];
+    Mending mending = {settings->follows_first_release, .warnings = &dataset->warnings};
+    if (!remove_wild_targets(train, mending, error))
+        return false;
+    if (!check_classes(train, error))
+        return FAIL_IN(error, "%s", dataset_source_name(settings, PART_TRAIN));
+    settle_preprocessing(dataset);
+    number_classes(train, &dataset->preprocessing.classes);
+    return true;
 }
 
 bool dataset_read_training(Dataset *dataset, DataSettings *settings, Error *error) {
     *dataset = (Dataset){0};
-    Cases *train = &dataset->sources[PART_TRAIN];
     resolve_fractions(settings);
     if (settings->sources[PART_VALID].fraction + settings->sources[PART_TEST].fraction >= 1)
         return FAIL(error, "data.valid and data.test leave nothing to train on");
     if (!read_train_for_any_task(dataset, settings, error))
         return false;
-    if (!check_classes(train, error))
-        return FAIL_IN(error, "%s", dataset_source_name(settings, PART_TRAIN));
-    close_gaps(train, NULL);
-    settle_preprocessing(dataset);
-    number_classes(train, &dataset->preprocessing.classes);
     for (Part part = PART_VALID; part < PART_COUNT; part++)
         if (!tell_groups_from_paths(dataset, &settings->sources[part], part, error))
             return false;
-    return true;
+    return withhold_test_groups(dataset, settings, error) && adopt_train(dataset, settings, error);
+}
+
+bool dataset_resize_images(Dataset *dataset, const DataSettings *settings, Shape shape,
+                           Error *error) {
+    const Cases *train = &dataset->sources[PART_TRAIN];
+    int count = train->count;
+    preprocessing_free(&dataset->preprocessing);
+    warnings_free(&dataset->warnings);
+    return read_train(dataset, settings, shape, error) && adopt_train(dataset, settings, error) &&
+           (train->count == count ||
+            FAIL(error, "%s changed while it was read", dataset_source_name(settings, PART_TRAIN)));
 }
 
 bool dataset_read_held_out(Dataset *dataset, const DataSettings *settings,
@@ -224,10 +305,10 @@ bool dataset_read_held_out(Dataset *dataset, const DataSettings *settings,
     int channels = dataset->shape.dims[0];
     dataset->preprocessing.channel_means =
         memcpy(POOL_NEW(&dataset->pool, float, channels), channel_means, channels * sizeof(float));
-    close_gaps(&dataset->sources[PART_TRAIN], channel_means);
+    cases_close_gaps(&dataset->sources[PART_TRAIN], channel_means);
     for (Part part = PART_VALID; part < PART_COUNT; part++) {
         const Source *source = &settings->sources[part];
-        if ((source->paths.count || source->fraction == AUTO) &&
+        if ((source->paths.count || source->fraction == AUTO || dataset_withholds(dataset, part)) &&
             !read_part(dataset, settings, part, error))
             return false;
     }
@@ -238,6 +319,8 @@ void dataset_free(Dataset *dataset) {
     for (Part part = PART_TRAIN; part < PART_COUNT; part++)
         cases_free(&dataset->sources[part]);
     preprocessing_free(&dataset->preprocessing);
+    labels_free(&dataset->withheld);
+    warnings_free(&dataset->warnings);
     pool_free(&dataset->pool);
     *dataset = (Dataset){0};
 }

@@ -1,6 +1,7 @@
 // The cases of a run, as they were read. A Partition says which of them train, validate and test.
 #pragma once
 
+#include "base/warnings.h"
 #include "search/data/cases.h"
 #include "search/data/formats/formats.h"
 
@@ -39,15 +40,28 @@ typedef struct {
     Names outputs;             // the classes, or the targets
     Cases sources[PART_COUNT]; // empty for a part that is taken from the training source
     Preprocessing preprocessing;
+    Labels withheld;   // the full names of the groups that data.test lists
+    Warnings warnings; // about what was mended
     Pool pool;
 } Dataset;
 
+// True if the part lists groups of the training files, and has a source of its own with their
+// cases. The training source is then just as if the files lacked them.
+static inline bool dataset_withholds(const Dataset *dataset, Part part) {
+    return part == PART_TEST && dataset->withheld.count;
+}
+
 // Reads the training source. In the settings, it resolves the task and the sources that are AUTO,
 // except those that the training archive brings, and leaves each source with either paths or
-// groups, which last as long as the dataset. Release the dataset also after a failure.
+// groups, which last as long as the dataset. Its gaps stay open until settle_training_source.
+// Release the dataset also after a failure.
 bool dataset_read_training(Dataset *dataset, DataSettings *settings, Error *error);
 
-// Call this after dataset_read_training. It reads the validation and test cases that have files of
+// Reads a training source of images again, at another shape. The cases keep their places.
+bool dataset_resize_images(Dataset *dataset, const DataSettings *settings, Shape shape,
+                           Error *error);
+
+// Call this after settle_training_source. It reads the validation and test cases that have files of
 // their own, just as the finished model will read new cases. `channel_means` fills the channels
 // that have no value in a case.
 bool dataset_read_held_out(Dataset *dataset, const DataSettings *settings,

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "search/data/reader/groups.h"
+#include "search/data/settle.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -93,7 +94,7 @@ bool partition_draw(Partition *partition, const Dataset *dataset, const DataSett
     *partition = (Partition){0};
     take_whole_sources(partition, dataset);
     for (Part part = PART_TEST; part > PART_TRAIN; part--)
-        if (sources[part].groups.count &&
+        if (sources[part].groups.count && !dataset_withholds(dataset, part) &&
             !take_listed(partition, sources[part].groups, part, error))
             return false;
     for (Part part = PART_TEST; part > PART_TRAIN; part--)
@@ -109,6 +110,7 @@ bool partition_load(Partition *partition, Dataset *dataset, DataSettings *settin
     *partition = (Partition){0};
     if (!dataset_read_training(dataset, settings, error) ||
         !partition_draw(partition, dataset, settings, error) ||
+        !settle_training_source(dataset, settings, partition->splits, &partition->scaling, error) ||
         !dataset_read_held_out(dataset, settings, partition->scaling.mean, error))
         return false;
     take_whole_sources(partition, dataset);

@@ -34,6 +34,8 @@ static double deviation_of(Sums sums) {
 void scaling_fit_inputs(Scaling *scaling, const Split *train) {
     Shape shape = train->cases->shape;
     size_t positions = shape_count_from(shape, 1);
+    free(scaling->mean);
+    free(scaling->factor);
     scaling->mean = NEW(float, shape.dims[0]);
     scaling->factor = NEW(float, shape.dims[0]);
     for (int c = 0; c < shape.dims[0]; c++) {
@@ -64,7 +66,7 @@ bool scaling_fit_targets(Scaling *scaling, const Split *train, Error *error) {
     return varies ||
            FAIL(error,
                 "every case to train on has the target %.7g, to the 7 digits of float32, so there "
-                "is nothing to learn",
+                "is nothing to learn; if the targets differ in later digits, subtract an offset",
                 scaling->targets.mean[0]);
 }
 

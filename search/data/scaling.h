@@ -10,7 +10,8 @@ typedef struct {
     TargetScaling targets; // empty unless the task has targets
 } Scaling;
 
-// Computes each channel's mean and factor, ignoring values that are still missing.
+// Computes each channel's mean and factor, ignoring values that are still missing. It replaces any
+// earlier ones.
 void scaling_fit_inputs(Scaling *scaling, const Split *train);
 
 // Computes each target's mean and standard deviation. Fails if no target varies.

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "nn/cpu/cpu.h"
+#include "search/data/review.h"
 #include "search/experiment/cluster.h"
 #include "search/space/derive.h"
 #include "search/space/fit.h"
@@ -57,6 +58,7 @@ bool experiment_load(Experiment *experiment, const Settings *settings, Error *er
                         error) ||
         !settings_resolve(&experiment->settings, &experiment->dataset, error))
         return false;
+    review_data(&experiment->dataset, &experiment->partition, &experiment->warnings);
     draw_typical(experiment);
     return true;
 }

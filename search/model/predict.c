@@ -1,6 +1,7 @@
 #include "search/model/predict.h"
 
 #include "search/data/formats/formats.h"
+#include "search/data/novelty.h"
 
 #include <stdlib.h>
 
@@ -12,6 +13,7 @@ typedef struct {
     Prediction waiting[MODEL_BATCH];
     const float *cases[MODEL_BATCH];
     float *values, *outputs, *targets; // for a batch
+    Novelty novelty;
 } Queue;
 
 static void drop_waiting(Queue *queue) {
@@ -36,6 +38,8 @@ static bool enqueue(void *state, const Reader *reader, const Case *item, Error *
     size_t width = queue->model->evaluator.width;
     queue->cases[place] =
         memcpy(queue->values + place * length, item->values, length * sizeof(float));
+    novelty_add(&queue->novelty, item->values, item->targets, item->time_step,
+                place_origin(reader, item));
     Truth truth = {UNKNOWN_CLASS};
     if (item->label != NO_LABEL)
         truth.label = labels_find(classes, reader->labels.names[item->label]);
@@ -60,12 +64,18 @@ bool predict_files(Model *model, Reader *reader, Request request, PredictionSink
                    .values = calloc(batch, shape_count(model->preprocessing.shape) * sizeof(float)),
                    .outputs = NEW(float, batch * model->evaluator.width),
                    .targets = NEW(float, batch * model->evaluator.width)};
+    queue.novelty = novelty_create(&model->preprocessing);
     request.model = &model->preprocessing;
     request.sink = enqueue;
     request.state = &queue;
     *reader = (Reader){0};
     bool ok = (queue.values || FAIL(error, "not enough memory for a batch of %zu", batch)) &&
               reader_run(reader, &request, error) && flush(&queue, reader, error);
+    if (ok) {
+        totals_warn(&reader->totals, &reader->warnings);
+        novelty_warn(&queue.novelty, reader, &reader->warnings);
+    }
+    novelty_free(&queue.novelty);
     drop_waiting(&queue);
     free(queue.values);
     free(queue.outputs);

@@ -115,11 +115,25 @@ static bool read_label_files(Reader *reader, Error *error) {
     return ok;
 }
 
+// The first file decides the order of the channels, so a withheld file is not even opened. A file
+// of labels counts through all the files, though.
+static void drop_files_passed_over(Reader *reader) {
+    Files *files = &reader->files;
+    if (!option_is(reader->request.options.group, "file") || reader->request.label_paths.count)
+        return;
+    int kept = 0;
+    for (int i = 0; i < files->count; i++)
+        if (!reader_passes_over(reader, files->items[i].path))
+            files->items[kept++] = files->items[i];
+    files->count = kept;
+}
+
 bool reader_run(Reader *reader, const Request *request, Error *error) {
     reader_begin(reader, request);
     if (!reader_check_label_columns(reader, error) ||
         !files_expand(&reader->files, request->paths, error) || !read_label_files(reader, error))
         return false;
+    drop_files_passed_over(reader);
     reader->names_cases = reader->files.count > 1;
     for (int i = 0; i < reader->files.count; i++) {
         reader->file = &reader->files.items[i];

@@ -49,6 +49,10 @@ bool head_starts_with(Head head, const char *magic);
 // The first line that is neither empty nor a comment, and all that follows it.
 const char *head_skip_comments(Head head);
 
+// Chooses the shape for images from the reader's `image_sizes`: the median height and width, and
+// colour if any image has it. `is_used` says which files count, and NULL means all.
+Shape image_usual_shape(const Reader *reader, const bool *is_used);
+
 // Reads an IDX header into the array's type and shape, and leaves its data NULL.
 bool idx_read_header(Stream *stream, Array *array, Error *error);
 

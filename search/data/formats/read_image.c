@@ -38,22 +38,17 @@ static int median(int *sizes, int count) {
     return MAX(1, sizes[count / 2]);
 }
 
-// Chooses the shape for all images: the median height and width, and colour if any image has it.
-// Damaged images are skipped here, and reported when they are read.
-static Shape survey_shape(const Files *files) {
-    int *heights = NEW(int, files->count), *widths = NEW(int, files->count), count = 0;
+Shape image_usual_shape(const Reader *reader, const bool *is_used) {
+    int files = reader->files.count, count = 0;
+    int *heights = NEW(int, files), *widths = NEW(int, files);
     bool is_colour = false;
-    for (int i = 0; i < files->count; i++) {
-        Error ignored;
-        Stream stream;
-        Image image;
-        if (stream_open(&stream, files->items[i].path, &ignored) &&
-            load(&stream, &image, false, &ignored)) {
-            is_colour |= image.channels >= 3;
-            heights[count] = image.height;
-            widths[count++] = image.width;
+    for (int i = 0; i < files; i++) {
+        ImageSize size = reader->image_sizes[i];
+        if (size.height && (!is_used || is_used[i])) {
+            is_colour |= size.is_colour;
+            heights[count] = size.height;
+            widths[count++] = size.width;
         }
-        stream_close(&stream);
     }
     double height = median(heights, count), width = median(widths, count);
     double scale = fmin(1, LONGEST_SIDE / fmax(height, width));
@@ -63,11 +58,28 @@ static Shape survey_shape(const Files *files) {
                  (int)fmax(1, round(width * scale)));
 }
 
+// Damaged images are skipped here, and reported when they are read.
+static Shape survey_shape(Reader *reader) {
+    const Files *files = &reader->files;
+    reader->image_sizes = POOL_NEW(&reader->pool, ImageSize, files->count);
+    for (int i = 0; i < files->count; i++) {
+        Error ignored;
+        Stream stream;
+        Image image;
+        if (stream_open(&stream, files->items[i].path, &ignored) &&
+            load(&stream, &image, false, &ignored))
+            reader->image_sizes[i] = (ImageSize){image.height, image.width, image.channels >= 3};
+        stream_close(&stream);
+    }
+    return image_usual_shape(reader, NULL);
+}
+
 static bool choose_shape(Reader *reader, Error *error) {
     const Request *request = &reader->request;
     Shape shape = request->model                ? request->model->shape
+                  : request->image_shape.rank   ? request->image_shape
                   : request->options.shape.rank ? request->options.shape
-                                                : survey_shape(&reader->files);
+                                                : survey_shape(reader);
     if (shape.rank != 3 || (shape.dims[0] != 1 && shape.dims[0] != 3))
         return FAIL(error, "an image is [1 or 3, height, width], and cannot take the shape %s",
                     shape_phrase(shape).text);

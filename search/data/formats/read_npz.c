@@ -3,7 +3,11 @@
 #include "search/data/formats/formats.h"
 #include "search/data/io/npz.h"
 
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
+
+enum { MAX_HINTED_ARRAYS = 64 }; // the most entries of an archive that are tried as groups
 
 typedef struct {
     Part part;        // PART_COUNT if the names serve any part
@@ -97,9 +101,52 @@ static bool list_groups(Reader *reader, const Array *groups, int cases, Error *e
     return true;
 }
 
+// True for an array with one whole number or word for each case, in which most of them recur.
+static bool looks_like_groups(zip_t *archive, const char *name, int cases) {
+    Error ignored;
+    Stream stream;
+    Array array;
+    bool fits = npz_open_array(archive, name, &stream, &array, &ignored) && array.shape.rank &&
+                array.shape.dims[0] == cases && shape_count(array.shape) == (size_t)cases &&
+                array.type.kind != 'b';
+    array.data = NULL;
+    fits = fits && array_read(&array, &stream, &ignored);
+    stream_close(&stream);
+    Labels groups = {0};
+    for (int n = 0; fits && n < cases; n++) {
+        labels_intern(&groups, array_text(&array, n).text);
+        fits = groups.count <= MIN(cases / 2, MAX_GROUPS) &&
+               (array_is_text(&array) || fmod(array_number(&array, n), 1) == 0);
+    }
+    fits = fits && groups.count > 1;
+    labels_free(&groups);
+    free(array.data);
+    return fits;
+}
+
+static bool is_of_another_part(const char *name) {
+    return strcasestr(name, "test") || strcasestr(name, "_val") || strncasecmp(name, "val", 3) == 0;
+}
+
+static void hint_at_groups(Reader *reader, zip_t *archive, const Pair *pair, int cases) {
+    for (zip_int64_t i = 0; i < zip_get_num_entries(archive, 0) && i < MAX_HINTED_ARRAYS; i++) {
+        Phrase name = phrase_format("%s", zip_get_name(archive, i, 0) ?: "");
+        char *suffix = strstr(name.text, ".npy");
+        if (suffix)
+            *suffix = '\0';
+        if (suffix && pair->labels && strcasecmp(name.text, pair->labels) != 0 &&
+            !is_of_another_part(name.text) && looks_like_groups(archive, name.text, cases)) {
+            reader->likely_groups = name;
+            return;
+        }
+    }
+}
+
 // Only the training data must have groups. Other cases are scored by group if they have any.
 static bool read_groups(Reader *reader, zip_t *archive, const Pair *pair, int cases, Error *error) {
     const char *wanted = reader->request.options.group;
+    if (!wanted && !reader->request.model && reader->file == reader->files.items)
+        hint_at_groups(reader, archive, pair, cases);
     if (!wanted || option_is(wanted, "file"))
         return true;
     Phrase name = find_groups(archive, pair, wanted);

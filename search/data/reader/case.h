@@ -14,6 +14,7 @@ typedef struct {
     int group;            // an id among the reader's groups, or NO_GROUP
     long row;             // the case's number in its file, or its first row's in a log; from 1
     long start;           // for a window, the number of rows before it in all files
+    float time_step;      // the mean time from row to row in a log; 0 if it is unknown
     const char *id;
 } Case;
 

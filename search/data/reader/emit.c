@@ -206,13 +206,17 @@ static bool count_repairs(Reader *reader, const Case *item, Error *error) {
     return true;
 }
 
-bool reader_emit(Reader *reader, Case item, Error *error) {
+static bool hand_over(Reader *reader, Case *item, Error *error) {
     const Request *request = &reader->request;
-    bool ok =
-        complete(reader, &item, error) && arrange(reader, &item, error) &&
-        count_repairs(reader, &item, error) &&
-        (!request->model || preprocessing_apply(request->model, &item, &reader->fitted, error)) &&
-        request->sink(request->state, reader, &item, error);
+    if (item->group != NO_GROUP && reader_passes_over(reader, reader->groups.names[item->group]))
+        return true;
+    return arrange(reader, item, error) && count_repairs(reader, item, error) &&
+           (!request->model || preprocessing_apply(request->model, item, &reader->fitted, error)) &&
+           request->sink(request->state, reader, item, error);
+}
+
+bool reader_emit(Reader *reader, Case item, Error *error) {
+    bool ok = complete(reader, &item, error) && hand_over(reader, &item, error);
     reader->count++;
     return ok;
 }

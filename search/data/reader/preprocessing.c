@@ -103,6 +103,11 @@ cJSON *preprocessing_outputs_to_json(const Preprocessing *preprocessing) {
     return cJSON_CreateStringArray(names.items, names.count);
 }
 
+static void add_ranges(cJSON *json, const char *key, const Range *ranges, int count) {
+    if (ranges)
+        cJSON_AddItemToObject(json, key, ranges_to_json(ranges, count));
+}
+
 cJSON *preprocessing_to_json(const Preprocessing *preprocessing) {
     Shape shape = preprocessing->shape;
     cJSON *json = cJSON_CreateObject();
@@ -112,6 +117,13 @@ cJSON *preprocessing_to_json(const Preprocessing *preprocessing) {
     cJSON *means = cJSON_AddArrayToObject(json, "channel_means");
     for (int c = 0; c < shape.dims[0]; c++)
         cJSON_AddItemToArray(means, json_of_float(preprocessing->channel_means[c]));
+    add_ranges(json, "channel_ranges", preprocessing->channel_ranges, shape.dims[0]);
+    add_ranges(json, "target_ranges", preprocessing->target_ranges, preprocessing->targets.count);
+    Range steps = preprocessing->time_steps;
+    if (steps.high > 0) {
+        cJSON_AddItemToObject(json, "least_time_step", json_of_float(steps.low));
+        cJSON_AddItemToObject(json, "greatest_time_step", json_of_float(steps.high));
+    }
     cJSON_AddItemToObject(json, "data", options_to_json(&preprocessing->options));
     return json;
 }
@@ -199,19 +211,32 @@ static bool read_outputs(Preprocessing *preprocessing, const cJSON *list, Error 
     return preprocessing->targets.count > 0 && preprocessing->targets.count <= MAX_TARGETS;
 }
 
+// The ranges only serve warnings, so a model works without them.
+static void read_ranges(Preprocessing *preprocessing, const cJSON *json) {
+    Pool *pool = &preprocessing->pool;
+    preprocessing->channel_ranges =
+        ranges_from_json(json_get(json, "channel_ranges"), preprocessing->shape.dims[0], pool);
+    preprocessing->target_ranges =
+        ranges_from_json(json_get(json, "target_ranges"), preprocessing->targets.count, pool);
+    preprocessing->time_steps = (Range){(float)fmax(0, json_number(json, "least_time_step")),
+                                        (float)fmax(0, json_number(json, "greatest_time_step"))};
+}
+
 bool preprocessing_from_json(Preprocessing *preprocessing, const Task *task, const cJSON *json,
                              const cJSON *outputs, Error *error) {
     const char *lengths = json_text(json_get(json, "lengths"));
     *preprocessing = (Preprocessing){.task = task, .any_length = text_equal(lengths, LENGTH_RULE)};
-    return (task && text_equal(json_text(json_get(json, "gaps")), GAP_RULE) &&
-            read_shape(json_get(json, "shape"), &preprocessing->shape) &&
-            (preprocessing->any_length ? preprocessing->shape.rank == 2
-                                       : text_equal(lengths, "equal")) &&
-            read_means(preprocessing, json_get(json, "channel_means")) &&
-            options_from_json(&preprocessing->options, json_get(json, "data"),
-                              &preprocessing->pool) &&
-            read_outputs(preprocessing, outputs, error)) ||
-           FAIL(error, "its metadata is damaged, or from a newer nas");
+    bool ok =
+        task && text_equal(json_text(json_get(json, "gaps")), GAP_RULE) &&
+        read_shape(json_get(json, "shape"), &preprocessing->shape) &&
+        (preprocessing->any_length ? preprocessing->shape.rank == 2
+                                   : text_equal(lengths, "equal")) &&
+        read_means(preprocessing, json_get(json, "channel_means")) &&
+        options_from_json(&preprocessing->options, json_get(json, "data"), &preprocessing->pool) &&
+        read_outputs(preprocessing, outputs, error);
+    if (ok)
+        read_ranges(preprocessing, json);
+    return ok || FAIL(error, "its metadata is damaged, or from a newer nas");
 }
 
 void preprocessing_free(Preprocessing *preprocessing) {

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "search/data/reader/case.h"
 #include "search/data/reader/labels.h"
+#include "search/data/reader/range.h"
 #include "search/task/tasks.h"
 
 // A zeroed one can be released.
@@ -16,6 +17,10 @@ typedef struct {
     float *channel_means; // for a channel without any value; NULL until the data is split
     Labels classes;       // ids are in output order
     Names targets;        // replaces the classes in regression
+    // What the training cases were like, to warn of new ones that are not. The first release noted
+    // none of it, so the ranges may be NULL.
+    const Range *channel_ranges, *target_ranges;
+    Range time_steps; // from row to row of a log; 0 without a column of times
     Pool pool;
 } Preprocessing;
 
@@ -36,7 +41,8 @@ Names preprocessing_output_names(const Preprocessing *preprocessing);
 // Returns the output names as a JSON list.
 cJSON *preprocessing_outputs_to_json(const Preprocessing *preprocessing);
 
-// Returns the shape, the rules for gaps and lengths, the channel means and the options as JSON.
+// Returns the shape, the rules for gaps and lengths, the channel means, the ranges and the options
+// as JSON.
 cJSON *preprocessing_to_json(const Preprocessing *preprocessing);
 
 // Reads preprocessing_to_json's object back; `outputs` is the list of output names. Release the

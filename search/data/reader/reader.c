@@ -12,6 +12,12 @@ void reader_begin(Reader *reader, const Request *request) {
     reader->case_targets = POOL_NEW(&reader->pool, float, MAX_TARGETS);
 }
 
+bool reader_passes_over(const Reader *reader, const char *group) {
+    const Request *request = &reader->request;
+    return request->withheld &&
+           (labels_find(request->withheld, group) >= 0) != request->takes_withheld;
+}
+
 static void add_count(Phrase *line, long count, const char *thing, const char *fate) {
     if (count)
         phrase_list(line,
@@ -30,6 +36,8 @@ Phrase reader_describe(const Reader *reader) {
     add_count(&line, repairs->unlabelled_windows, "unlabelled window", " left out");
     add_count(&line, repairs->resized_images, "image", " resized");
     add_count(&line, repairs->missing_values, "missing value", " filled");
+    add_count(&line, repairs->wild_values, "wild value", " filled");
+    add_count(&line, repairs->wild_cases, "case", " with a wild target left out");
     add_count(&line, repairs->short_cases, "short case", " padded");
     add_count(&line, repairs->long_cases, "long case", " squeezed");
     return line;
@@ -37,6 +45,7 @@ Phrase reader_describe(const Reader *reader) {
 
 void reader_free(Reader *reader) {
     files_free(&reader->files);
+    warnings_free(&reader->warnings);
     labels_free(&reader->labels);
     labels_free(&reader->groups);
     free(reader->listed.ids);

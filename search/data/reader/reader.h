@@ -5,6 +5,7 @@
 #include "search/data/io/stream.h"
 #include "search/data/reader/files.h"
 #include "search/data/reader/preprocessing.h"
+#include "search/data/reader/totals.h"
 
 typedef struct Reader Reader;
 
@@ -22,6 +23,11 @@ typedef struct {
     Sink *sink;
     void *state;
     const Task *task; // NULL to infer it from the labels; a model overrides it
+    // The names of the groups that data.test lists, or NULL. Their cases are passed over, unless
+    // `takes_withheld` is set: then all the other cases are.
+    const Labels *withheld;
+    bool takes_withheld;
+    Shape image_shape; // of rank 0 to leave it to the model, the options or the images
 } Request;
 
 // Labels that are stored apart from their cases.
@@ -35,7 +41,13 @@ typedef struct {
 typedef struct {
     long title_lines, rows_outside_windows, unlabelled_windows, time_gaps;
     long missing_values, short_cases, long_cases, resized_images;
+    long wild_values, wild_cases;
 } Repairs;
+
+typedef struct {
+    int height, width; // 0 for a damaged image
+    bool is_colour;
+} ImageSize;
 
 struct Reader {
     Request request;
@@ -58,6 +70,9 @@ struct Reader {
     Phrase label_hint;    // what to try if the labels look wrong
     ReadOptions learnt;   // the options to store in a model, with some inferred ones
     Repairs repairs;
+    Totals totals;
+    Warnings warnings;    // about the cases that predict_files has read
+    Phrase likely_groups; // the name of an array that looks like groups, if data.group is not set
 
     // What the formats keep from file to file.
     LabelList listed;
@@ -66,6 +81,7 @@ struct Reader {
     long file_start;       // the number of cases before that file
     int last_group;
     Shape image_shape;
+    ImageSize *image_sizes; // for each file, if they decided that shape; else NULL
     long log_rows;
     Floats arranged, fitted;
     float *case_targets; // the current case's targets
@@ -74,6 +90,9 @@ struct Reader {
 
 // Readies a reader for its first file. Release it also after a failure.
 void reader_begin(Reader *reader, const Request *request);
+
+// True if the request passes over the cases of the group with that full name.
+bool reader_passes_over(const Reader *reader, const char *group);
 
 // Describes in one line what was inferred, skipped and filled in.
 Phrase reader_describe(const Reader *reader);

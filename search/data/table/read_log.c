@@ -21,7 +21,7 @@ typedef struct {
     long first_line;
     char *id_text, *group_text;
     int group;
-    double time;
+    double first_time, time;
     Calendar calendar;
 
     Floats steps;     // [rows][step_size]; a ring buffer when cutting windows
@@ -32,22 +32,55 @@ typedef struct {
     Labels ids;    // the ids seen so far, each with its group
 } Log;
 
+// The steps in time between a file's first rows.
+typedef struct {
+    double steps[SAMPLE_ROWS], before;
+    int count;
+    Calendar calendar;
+} FirstSteps;
+
+static void add_time(FirstSteps *first, const char *text, char mark) {
+    double now;
+    if (!time_parse(&first->calendar, text, mark, &now))
+        return;
+    if (now > first->before)
+        first->steps[first->count++] = now - first->before;
+    first->before = now;
+}
+
+// The first rows may be of a withheld group, so this reads on to those that count, and rewinds.
+static bool add_times_of_taken_groups(FirstSteps *first, const Log *log, Stream *stream,
+                                      Error *error) {
+    Table *table = log->table;
+    for (int taken = 0; taken < SAMPLE_ROWS;) {
+        if (!table_next(table, error))
+            return false;
+        if (!table->rows.count)
+            break;
+        if (reader_passes_over(log->reader, labels_spell(table->rows.fields[table->group]).text))
+            continue;
+        add_time(first, table->rows.fields[table->time], table->sample.mark);
+        taken++;
+    }
+    return table_rewind(table, stream, error);
+}
+
 // Estimates data.max_step as 1.5 times a long time step: the 90th percentile, but at most three
 // times the median.
-static double usual_max_step(const Table *table) {
+static bool estimate_max_step(Log *log, Stream *stream, Error *error) {
+    const Table *table = log->table;
     const Sample *sample = &table->sample;
-    double steps[SAMPLE_ROWS], before = NAN, now;
-    Calendar calendar = {0};
-    int count = 0;
-    for (int r = sample->first; r < sample->count; r++) {
-        if (!time_parse(&calendar, sample_field(&sample->rows[r], table->time), sample->mark, &now))
-            continue;
-        if (now > before)
-            steps[count++] = now - before;
-        before = now;
-    }
-    qsort(steps, count, sizeof(double), compare_doubles);
-    return count ? 1.5 * fmin(steps[(count - 1) * 9 / 10], 3 * steps[(count - 1) / 2]) : INFINITY;
+    FirstSteps first = {.before = NAN};
+    if (!log->reader->request.withheld || table->group == NO_COLUMN)
+        for (int r = sample->first; r < sample->count; r++)
+            add_time(&first, sample_field(&sample->rows[r], table->time), sample->mark);
+    else if (!add_times_of_taken_groups(&first, log, stream, error))
+        return false;
+    double *steps = first.steps;
+    int last = first.count - 1;
+    qsort(steps, first.count, sizeof(double), compare_doubles);
+    log->max_step = last < 0 ? INFINITY : 1.5 * fmin(steps[last * 9 / 10], 3 * steps[last / 2]);
+    return true;
 }
 
 // A file of labels has one for each row if there are windows, and else one for each case.
@@ -110,6 +143,7 @@ static bool emit_rows(Log *log, int length, long end, Error *error) {
     Case item = case_of(log->values.values, SHAPE((int)channels, length), AXES_CHANNELS_FIRST,
                         end - length + 1);
     item.start = reader->log_rows + item.row - 1;
+    item.time_step = (float)((log->time - log->first_time) / (double)MAX(log->length - 1, 1));
     item.group = log->group;
     item.id = log->id_text;
     item.targets = targets;
@@ -216,6 +250,7 @@ static bool read_step(Log *log, Error *error) {
     size_t held = log->window ? MIN(log->length + 1, log->window) : log->length + 1;
     if (!floats_reserve(&log->steps, held * log->step_size, error))
         return FAIL_IN(error, "line %ld", table->rows.line);
+    log->first_time = log->length ? log->first_time : log->time;
     float *step = step_at(log, log->length++);
     if (!table_read_values(table, step, error) ||
         !read_label(log, step + table->value_count, error))
@@ -242,7 +277,7 @@ static void describe(const Log *log) {
         reader_note(log->reader, "cut at steps over %.3g", log->max_step);
 }
 
-bool read_log(Table *table, Reader *reader, Error *error) {
+bool read_log(Table *table, Reader *reader, Stream *stream, Error *error) {
     const ReadOptions *options = &reader->request.options;
     Log log = {.table = table,
                .reader = reader,
@@ -252,11 +287,12 @@ bool read_log(Table *table, Reader *reader, Error *error) {
                .group = NO_GROUP,
                .step_size = table->value_count + MAX(reader->targets.count, 1),
                .votes = NEW(int, MAX_CLASSES + 1)};
-    if (log.max_step == 0 && table->time != NO_COLUMN)
-        log.max_step = usual_max_step(table);
+    bool ok =
+        log.max_step > 0 || table->time == NO_COLUMN || estimate_max_step(&log, stream, error);
     describe(&log);
     reader->names_cases = reader->has_any_lengths = true;
-    bool ok = !log.window || reader_expect(reader, 0, SHAPE(table->value_count, log.window), error);
+    ok = ok &&
+         (!log.window || reader_expect(reader, 0, SHAPE(table->value_count, log.window), error));
     while (ok && (ok = table_next(table, error)) && table->rows.count) {
         log.row++;
         ok = read_step(&log, error);

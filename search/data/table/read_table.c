@@ -105,12 +105,28 @@ static bool annotate(const Table *table, Reader *reader, Case *item, Error *erro
     return true;
 }
 
+// Returns the first column that holds neither values nor labels, where a row would have its name.
+static int find_name_column(const Table *table) {
+    bool *is_read = NEW(bool, table->sample.width + 1);
+    for (int i = 0; i < table->value_count; i++)
+        is_read[table->values[i]] = true;
+    for (int k = 0; k < table->label_count; k++)
+        is_read[table->labels[k]] = true;
+    int column = 0;
+    while (is_read[column])
+        column++;
+    free(is_read);
+    return column < table->sample.width ? column : NO_COLUMN;
+}
+
 static bool read_case(const Table *table, Reader *reader, float *values, long number,
-                      Error *error) {
+                      int name_column, Error *error) {
     char **fields = table->rows.fields;
     Case item = case_of(values, SHAPE(table->value_count), AXES_AUTO, number);
     if (!table_read_values(table, values, error) || !annotate(table, reader, &item, error))
         return false;
+    if (name_column != NO_COLUMN && name_column < table->rows.count)
+        totals_note_row(&reader->totals, fields[name_column], reader->file->path, table->rows.line);
     return ((table->group == NO_COLUMN ||
              reader_group(reader, fields[table->group], &item.group, error)) &&
             reader_emit(reader, item, error)) ||
@@ -119,9 +135,10 @@ static bool read_case(const Table *table, Reader *reader, float *values, long nu
 
 static bool read_cases(Table *table, Reader *reader, Error *error) {
     Floats floats = {0};
+    int name_column = find_name_column(table);
     bool ok = floats_reserve(&floats, table->value_count, error);
     for (long number = 1; ok && (ok = table_next(table, error)) && table->rows.count; number++)
-        ok = read_case(table, reader, floats.values, number, error);
+        ok = read_case(table, reader, floats.values, number, name_column, error);
     free(floats.values);
     return ok;
 }
@@ -142,9 +159,9 @@ static bool prepare(Table *table, Reader *reader, Stream *stream, Error *error) 
 
 bool read_table(Reader *reader, Stream *stream, Error *error) {
     Table table;
-    bool ok =
-        prepare(&table, reader, stream, error) &&
-        (options_cut_logs(&reader->request.options) ? read_log : read_cases)(&table, reader, error);
+    bool ok = prepare(&table, reader, stream, error) &&
+              (options_cut_logs(&reader->request.options) ? read_log(&table, reader, stream, error)
+                                                          : read_cases(&table, reader, error));
     table_free(&table);
     return ok;
 }

@@ -68,4 +68,4 @@ bool survey_find_label(Table *table, Reader *reader, Stream *stream, Error *erro
 bool read_table(Reader *reader, Stream *stream, Error *error);
 
 // Cuts the rows into cases.
-bool read_log(Table *table, Reader *reader, Error *error);
+bool read_log(Table *table, Reader *reader, Stream *stream, Error *error);

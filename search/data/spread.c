@@ -1,0 +1,224 @@
+// Heavy tails thin out gradually, but wild values lie beyond an empty stretch that is many times as
+// wide as the range of the others. So the values are counted in bands whose distance from the
+// median doubles, and the bands are searched from the inside for such a stretch.
+#include "search/data/spread.h"
+
+#include "base/numbers.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { SAMPLE_SIZE = 1024, BANDS = FLT_MAX_EXP - FLT_MIN_EXP + 3, SIDES = 2 };
+enum { MIN_TAME_VALUES = 8, FEW_CASES = 5, MIN_CLASS_CASES = 2 };
+
+// The empty stretch, in widths of the other values' range. One target has far more weight in
+// training than one input value, so a shorter stretch is enough.
+enum { MIN_WIDTHS = 10, MIN_INPUT_WIDTHS = 50, MAX_WIDTHS = 300 };
+
+#define WIDTHS_PER_TAIL 2.5 // for each time that the range is wider than its middle half
+#define MAX_WILD_SHARE 0.2  // of the values
+#define MAX_PLACEHOLDER_SHARE 0.5
+#define FEW_CASES_SHARE 0.02
+#define LARGE_NUMBER 1e4F
+
+Series series_of_channel(const Split *split, int channel) {
+    Shape shape = split->cases->shape;
+    size_t length = shape_count_from(shape, 1);
+    return (Series){split, split->cases->values + channel * length, length, shape_count(shape)};
+}
+
+Series series_of_target(const Split *split, int target) {
+    const Cases *cases = split->cases;
+    return (Series){split, cases->targets + target, 1, cases->reader.targets.count, true};
+}
+
+typedef struct {
+    double lower, median, upper;
+} Quartiles;
+
+// Estimates them from a sample. Its steps are irrational, so that no period of the data can match.
+static Quartiles sample_quartiles(const Series *series) {
+    const double golden_ratio = 0.6180339887498949;
+    size_t total = series->split->count * series->length;
+    double sample[SAMPLE_SIZE];
+    int count = 0;
+    for (size_t i = 0; i < MIN(total, SAMPLE_SIZE); i++) {
+        size_t at =
+            total <= SAMPLE_SIZE ? i : (size_t)(fmod((double)i * golden_ratio, 1) * (double)total);
+        float value = series_values(series, (int)(at / series->length))[at % series->length];
+        if (!isnan(value))
+            sample[count++] = value;
+    }
+    qsort(sample, count, sizeof(double), compare_doubles);
+    return count ? (Quartiles){sample[count / 4], sample[count / 2], sample[count * 3 / 4]}
+                 : (Quartiles){0};
+}
+
+static const Range no_values = {INFINITY, -INFINITY};
+
+// Comparisons with NaN are false, so gaps change nothing.
+static void widen(Range *range, float value) {
+    range->low = value < range->low ? value : range->low;
+    range->high = value > range->high ? value : range->high;
+}
+
+// Keeps several ranges side by side, which the compiler turns into vector instructions.
+static Range find_extremes(const Series *series) {
+    enum { LANES = 8 };
+    float lows[LANES], highs[LANES];
+    Range range = no_values;
+    for (int lane = 0; lane < LANES; lane++) {
+        lows[lane] = range.low;
+        highs[lane] = range.high;
+    }
+    for (int n = 0; n < series->split->count; n++) {
+        const float *values = series_values(series, n);
+        size_t i = 0;
+        for (; i + LANES <= series->length; i += LANES)
+            for (int lane = 0; lane < LANES; lane++) {
+                lows[lane] = values[i + lane] < lows[lane] ? values[i + lane] : lows[lane];
+                highs[lane] = values[i + lane] > highs[lane] ? values[i + lane] : highs[lane];
+            }
+        for (; i < series->length; i++)
+            widen(&range, values[i]);
+    }
+    for (int lane = 0; lane < LANES; lane++)
+        range = (Range){fminf(range.low, lows[lane]), fmaxf(range.high, highs[lane])};
+    return range.low <= range.high ? range : (Range){0};
+}
+
+// Returns how far outside the range a value must lie to be a stranger to it.
+static double margin_of(Range range, Quartiles quartiles, int least_widths) {
+    double width = (double)range.high - range.low;
+    double widths = WIDTHS_PER_TAIL * width / (quartiles.upper - quartiles.lower);
+    return width * fmin(fmax(widths, least_widths), MAX_WIDTHS);
+}
+
+// A constant is not scaled, so it gets the margin of a range of width 1.
+Range series_range(const Series *series) {
+    Range range = find_extremes(series);
+    double margin = margin_of(range, sample_quartiles(series), MIN_WIDTHS);
+    range.margin = range.low < range.high ? (float)fmin(margin, FLT_MAX) : MIN_WIDTHS;
+    return range;
+}
+
+typedef struct {
+    Range sides[SIDES]; // the values below the median, and the others
+    size_t count;
+} Band;
+
+// Returns the number of values.
+static size_t fill_bands(const Series *series, double median, Band *bands) {
+    size_t total = 0;
+    for (int b = 0; b < BANDS; b++)
+        bands[b] = (Band){{no_values, no_values}};
+    for (int n = 0; n < series->split->count; n++) {
+        const float *values = series_values(series, n);
+        for (size_t i = 0; i < series->length; i++) {
+            if (isnan(values[i]))
+                continue;
+            double offset = values[i] - median;
+            Band *band = &bands[offset ? clamp(ilogb(offset) - FLT_MIN_EXP + 2, 1, BANDS - 1) : 0];
+            widen(&band->sides[offset >= 0], values[i]);
+            band->count++;
+            total++;
+        }
+    }
+    return total;
+}
+
+// Returns the band's value that is nearest to the range.
+static float nearest_in(const Band *band, Range range) {
+    float below = band->sides[0].high, above = band->sides[1].low;
+    return range_distance(range, below) < range_distance(range, above) ? below : above;
+}
+
+static bool has_value_outside(const Series *series, int n, Range range) {
+    const float *values = series_values(series, n);
+    for (size_t i = 0; i < series->length; i++)
+        if (values[i] < range.low || values[i] > range.high)
+            return true;
+    return false;
+}
+
+// Returns the number of cases with a value outside the range. Such values mark a class, and are
+// therefore what the model should learn, if most cases of that class have one and few others do.
+static int count_cases_outside(const Series *series, Range range, bool *marks_class) {
+    const Split *split = series->split;
+    int classes = split->cases->reader.labels.count, outside = 0;
+    struct {
+        int all, outside;
+    } *counts = memory_new(classes, sizeof *counts);
+    for (int n = 0; n < split->count; n++) {
+        bool is_outside = has_value_outside(series, n, range);
+        outside += is_outside;
+        if (classes) {
+            counts[split->cases->label_ids[split->places[n]]].all++;
+            counts[split->cases->label_ids[split->places[n]]].outside += is_outside;
+        }
+    }
+    double least_share = 1, most_share = 0;
+    for (int k = 0; k < classes; k++) {
+        double share = (double)counts[k].outside / MAX(counts[k].all, 1);
+        least_share = counts[k].all >= MIN_CLASS_CASES ? fmin(least_share, share) : least_share;
+        most_share = counts[k].outside >= MIN_CLASS_CASES ? fmax(most_share, share) : most_share;
+    }
+    free(counts);
+    *marks_class = most_share > 0.5 && least_share < 0.05;
+    return outside;
+}
+
+// True for a sentinel, and for any other large number that recurs exactly, far from a noisy signal.
+static bool is_placeholder(const Band *band, float value, double widths) {
+    Range side = band->sides[value >= band->sides[1].low];
+    return (range_is_sentinel(value) && widths > SENTINEL_WIDTHS) ||
+           (side.low == side.high && fabsf(value) >= LARGE_NUMBER && widths > MAX_WIDTHS);
+}
+
+// Judges all the values outside `tame`, which are that share of all, by the band of the nearest.
+// Placeholders may be common, but other values are wild only in a few cases: in many, they are the
+// spikes of a sparse signal. So is anything that often stands out from a constant.
+static bool are_wild(const Series *series, Range tame, const Band *band, double share,
+                     Quartiles quartiles, int repeats) {
+    float nearest = nearest_in(band, tame);
+    double distance = range_distance(tame, nearest), width = (double)tame.high - tame.low;
+    int least_widths = series->is_target ? MIN_WIDTHS : MIN_INPUT_WIDTHS;
+    bool may_be_common = width > 0 && is_placeholder(band, nearest, distance / width);
+    bool is_far = width > 0 ? distance > margin_of(tame, quartiles, least_widths)
+                            : range_is_sentinel(nearest);
+    if (may_be_common ? share >= MAX_PLACEHOLDER_SHARE : !is_far || share > MAX_WILD_SHARE)
+        return false;
+    bool marks_class;
+    int cases = count_cases_outside(series, tame, &marks_class), all = series->split->count;
+    double few = fmax(repeats * clamp(all / repeats / 10, 1, FEW_CASES), FEW_CASES_SHARE * all);
+    return !marks_class && (may_be_common || cases <= few);
+}
+
+// Most channels end near their quartiles, which saves the slower look at their bands.
+static bool ends_nearby(Range all, Quartiles quartiles) {
+    double reach = SENTINEL_WIDTHS * (quartiles.upper - quartiles.lower);
+    return all.low >= quartiles.lower - reach && all.high <= quartiles.upper + reach &&
+           !range_is_sentinel(all.low) && !range_is_sentinel(all.high);
+}
+
+bool series_find_wild(const Series *series, int repeats, Range *tame) {
+    Quartiles quartiles = sample_quartiles(series);
+    if (ends_nearby(find_extremes(series), quartiles))
+        return false;
+    Band bands[BANDS];
+    size_t total = fill_bands(series, quartiles.median, bands), inside = 0;
+    *tame = no_values;
+    for (const Band *band = bands; band < bands + BANDS; band++) {
+        if (!band->count)
+            continue;
+        double share = (double)(total - inside) / (double)total;
+        if (inside >= MIN_TAME_VALUES && are_wild(series, *tame, band, share, quartiles, repeats))
+            return true;
+        for (int side = 0; side < SIDES; side++)
+            *tame = (Range){fminf(tame->low, band->sides[side].low),
+                            fmaxf(tame->high, band->sides[side].high)};
+        inside += band->count;
+    }
+    return false;
+}
