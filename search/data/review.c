@@ -92,6 +92,22 @@ static void warn_of_unknown_labels(const Dataset *dataset, const Split *split, P
             labels_first_unknown(&split->cases->reader.labels, &dataset->preprocessing.classes));
 }
 
+// Files of their own must not share a group with the training data, but an archive's parts are
+// often a published split, so they only get a warning.
+static void warn_of_shared_groups(const Dataset *dataset, Part part, Warnings *warnings) {
+    const Labels *groups = &dataset->sources[part].reader.groups;
+    if (option_is(dataset->preprocessing.options.group, "file"))
+        return;
+    for (int id = 0; id < groups->count; id++)
+        if (labels_find(&dataset->sources[PART_TRAIN].reader.groups, groups->names[id]) >= 0) {
+            warnings_add(warnings,
+                         "the group %s of data.%s is in data.train too, so the score may flatter "
+                         "the model, unless the two number their groups separately",
+                         groups->names[id], part_names[part]);
+            return;
+        }
+}
+
 static void warn_of_novelty(const Dataset *dataset, const Split *split, Part part,
                             Warnings *warnings) {
     if (!split->count)
@@ -125,6 +141,7 @@ void review_data(const Dataset *dataset, const Partition *partition, Warnings *w
     }
     for (Part part = PART_VALID; part < PART_COUNT; part++) {
         warn_of_unknown_labels(dataset, &partition->splits[part], part, warnings);
+        warn_of_shared_groups(dataset, part, warnings);
         warn_of_novelty(dataset, &partition->splits[part], part, warnings);
     }
 }
