@@ -37,22 +37,30 @@ typedef struct {
     double lower, median, upper;
 } Quartiles;
 
-// Estimates them from a sample. Its steps are irrational, so that no period of the data can match.
-static Quartiles sample_quartiles(const Series *series) {
+typedef struct {
+    double values[SAMPLE_SIZE]; // in rising order
+    int count;
+    Quartiles quartiles;
+} Sample;
+
+// The sample's steps are irrational, so that no period of the data can match them.
+static void take_sample(Sample *sample, const Series *series) {
     const double golden_ratio = 0.6180339887498949;
     size_t total = series->split->count * series->length;
-    double sample[SAMPLE_SIZE];
+    double *values = sample->values;
     int count = 0;
     for (size_t i = 0; i < MIN(total, SAMPLE_SIZE); i++) {
         size_t at =
             total <= SAMPLE_SIZE ? i : (size_t)(fmod((double)i * golden_ratio, 1) * (double)total);
         float value = series_values(series, (int)(at / series->length))[at % series->length];
         if (!isnan(value))
-            sample[count++] = value;
+            values[count++] = value;
     }
-    qsort(sample, count, sizeof(double), compare_doubles);
-    return count ? (Quartiles){sample[count / 4], sample[count / 2], sample[count * 3 / 4]}
-                 : (Quartiles){0};
+    qsort(values, count, sizeof(double), compare_doubles);
+    sample->count = count;
+    sample->quartiles =
+        count ? (Quartiles){values[count / 4], values[count / 2], values[count * 3 / 4]}
+              : (Quartiles){0};
 }
 
 static const Range no_values = {INFINITY, -INFINITY};
@@ -98,7 +106,9 @@ static double margin_of(Range range, Quartiles quartiles, int least_widths) {
 // A constant is not scaled, so it gets the margin of a range of width 1.
 Range series_range(const Series *series) {
     Range range = find_extremes(series);
-    double margin = margin_of(range, sample_quartiles(series), MIN_WIDTHS);
+    Sample sample;
+    take_sample(&sample, series);
+    double margin = margin_of(range, sample.quartiles, MIN_WIDTHS);
     range.margin = range.low < range.high ? (float)fmin(margin, FLT_MAX) : MIN_WIDTHS;
     return range;
 }
@@ -195,17 +205,34 @@ static bool are_wild(const Series *series, Range tame, const Band *band, double 
     return !marks_class && (may_be_common || cases <= few);
 }
 
-// Most channels end near their quartiles, which saves the slower look at their bands.
-static bool ends_nearby(Range all, Quartiles quartiles) {
-    double reach = SENTINEL_WIDTHS * (quartiles.upper - quartiles.lower);
-    return all.low >= quartiles.lower - reach && all.high <= quartiles.upper + reach &&
-           !range_is_sentinel(all.low) && !range_is_sentinel(all.high);
+// An empty stretch among all values is also one in the sample, which is far quicker to search. This
+// walks outwards from the sample's median, and at last to the extremes of all values.
+static bool may_have_empty_stretch(const Sample *sample, Range all) {
+    const double *values = sample->values;
+    bool may_hold_placeholder = fmaxf(-all.low, all.high) >= LEAST_SENTINEL;
+    int widths = may_hold_placeholder ? SENTINEL_WIDTHS : MIN_WIDTHS, last = sample->count - 1;
+    for (int low = last / 2, high = low; last >= 0;) {
+        bool can_fall = low > 0, can_rise = high < last;
+        double width = values[high] - values[low];
+        if (!can_fall && !can_rise)
+            return fmax(values[low] - all.low, all.high - values[high]) > widths * width;
+        double fall = can_fall ? values[low] - values[low - 1] : INFINITY;
+        double rise = can_rise ? values[high + 1] - values[high] : INFINITY;
+        bool is_bulk = 3 * (high - low) > last && (width > 0 || may_hold_placeholder);
+        if (is_bulk && fmin(fall, rise) > widths * width)
+            return true;
+        low -= fall < rise;
+        high += fall >= rise;
+    }
+    return true;
 }
 
 bool series_find_wild(const Series *series, int repeats, Range *tame) {
-    Quartiles quartiles = sample_quartiles(series);
-    if (ends_nearby(find_extremes(series), quartiles))
+    Sample sample;
+    take_sample(&sample, series);
+    if (!may_have_empty_stretch(&sample, find_extremes(series)))
         return false;
+    Quartiles quartiles = sample.quartiles;
     Band bands[BANDS];
     size_t total = fill_bands(series, quartiles.median, bands), inside = 0;
     *tame = no_values;

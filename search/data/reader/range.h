@@ -19,6 +19,7 @@ bool range_is_sentinel(float value);
 
 // A sentinel is out of place once it lies this many widths of the range outside it.
 enum { SENTINEL_WIDTHS = 2 };
+enum { LEAST_SENTINEL = 999 }; // in magnitude
 
 // True for a value beyond the margin, and for a sentinel that is out of place.
 bool range_is_far(Range range, float value);
