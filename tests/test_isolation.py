@@ -237,7 +237,7 @@ def test_a_class_of_the_test_groups_alone_counts_as_wrong(nas):
 
 @pytest.mark.parametrize("name", ["listed-groups", "wild-target"])
 def test_a_run_of_the_first_release_keeps_its_data(nas, name):
-    """Each has a wild number, and a test case that is the longest. One has a class of its own."""
+    """Release 4351793 began each, with wild numbers and a test case that is the longest."""
     run = shutil.copytree(ROOT / "tests/stored/format-1" / name, nas.folder / "run")
     moved = "--set=data.train=run/cases.csv"
     assert "-9999 (" in nas("resume", "run", moved).stderr
