@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "nn/cpu/cpu.h"
+#include "search/data/review.h"
 #include "search/experiment/cluster.h"
 #include "search/space/derive.h"
 #include "search/space/fit.h"
@@ -59,6 +60,7 @@ bool experiment_load(Experiment *experiment, const Settings *settings, Error *er
                           &experiment->warnings, error))
         return false;
     folds_draw(&experiment->folds, &experiment->partition, &experiment->settings.data);
+    review_data(&experiment->dataset, &experiment->partition, &experiment->warnings);
     draw_typical(experiment);
     return true;
 }

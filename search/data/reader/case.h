@@ -15,6 +15,7 @@ typedef struct {
     long row;             // the case's number in its file, or its first row's in a log; from 1
     long start;           // for a window, the number of rows before it in all files
     int recording;        // for a window, the number of its file, id or group; else NO_RECORDING
+    float time_step;      // the mean time from row to row in a log; 0 if it is unknown
     const char *id;
 } Case;
 
