@@ -20,7 +20,9 @@ def test_a_run_learns_and_reports(nas):
     assert sorted(graph["status"] for graph in graphs) == ["retrained", "retrained", "searched"]
     retrained = [graph["valid"] for graph in graphs if graph["status"] == "retrained"]
     assert np.trace(best["valid"].pop("confusion")) == best["valid"]["correct"]
-    assert best["valid"] == max(retrained, key=lambda score: (score["accuracy"], -score["loss"]))
+    leader = max(retrained, key=lambda score: (score["accuracy"], -score["loss"]))
+    assert best["valid"].keys() - leader.keys() == {"interval", "trivial", "by_class"}
+    assert {key: best["valid"][key] for key in leader} == leader
     for words in ("Test:", f"{best['params']:,} parameters", "run/best.onnx", "optimistic"):
         assert words in done.stdout
     assert "Diverged" not in done.stdout

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 
 // Writes a chain as nested calls, as in "gelu(batch(conv9(c1)))".
@@ -215,6 +216,8 @@ static void print_warnings(const Run *run, const cJSON *outcome) {
 void conclusion_print(const Run *run) {
     const Job *best = run->schedule.members[0];
     cJSON *outcome = results_outcome_json(run);
+    if (!isfinite(run->test.loss))
+        terminal_line(stderr, "nas: " REVIEW_UNSOUND_TEST);
     terminal_line(
         stdout, "Best network: graph %d%s, after %s", best->recipe.graph,
         best->recipe.graph == PLAIN_GRAPH ? ", the plain one, which no searched graph beat" : "",

@@ -4,19 +4,18 @@
 #include "cli/report/chart.h"
 #include "cli/report/sections.h"
 
-enum { LONGEST_LABEL = 40, MAX_OPEN_ROWS = 32 };
+enum { LONGEST_LABEL = 40 };
 
 static const char *const measures[] = {"recall", "precision"};
 
 static void list_classes(Page *page, const cJSON *classes) {
     page_print(
         page,
-        "<details%s><summary>Recall and precision of each class</summary>"
-        "<p>Recall is the share of a class's cases that the model finds. Precision is the share "
-        "of the times that it names a class in which it is right.</p>\n"
-        "<table><tr><th "
-        "class='words'>Class</th><th>Cases</th><th>Recall</th><th>Precision</th></tr>\n",
-        cJSON_GetArraySize(classes) <= MAX_OPEN_ROWS ? " open=''" : "");
+        "<h3>Recall and precision</h3><p>Recall is the share of a class's cases that the model "
+        "finds. "
+        "Precision is the share of the times that it names a class in which it is right.</p>\n");
+    page_print(page, "<div class='long'><table><tr><th class='words'>Class</th><th>Cases</th>");
+    page_print(page, "<th>Recall</th><th>Precision</th></tr>\n");
     const cJSON *entry;
     cJSON_ArrayForEach(entry, classes) {
         page_print(page, "<tr><td class='words'>%s</td><td>%s</td><td>%s</td><td>%s</td></tr>\n",
@@ -24,7 +23,7 @@ static void list_classes(Page *page, const cJSON *classes) {
                    terminal_count(json_number(entry, "cases")).text,
                    findings_share(entry, "recall").text, findings_share(entry, "precision").text);
     }
-    page_print(page, "</table></details>\n");
+    page_print(page, "</table></div>\n");
 }
 
 static void draw_curve(Page *page, const cJSON *curve, const char *name) {

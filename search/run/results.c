@@ -168,7 +168,8 @@ bool results_save_progress(const Run *run, const Error *failure, Error *error) {
     add_seconds(json, "seconds", run->seconds);
     cJSON *phase_seconds = cJSON_AddObjectToObject(json, "phase_seconds");
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
-        add_seconds(phase_seconds, phases[phase].name, run->phase_seconds[phase]);
+        if (!phases[phase].cross_validates || experiment->folds.count > 1)
+            add_seconds(phase_seconds, phases[phase].name, run->phase_seconds[phase]);
     cJSON_AddStringToObject(json, "device", experiment_name_devices(experiment).text);
     cJSON_AddNumberToObject(json, "threads", experiment->threads);
     cJSON_AddNumberToObject(json, "ranks", cluster_get()->size);

@@ -129,8 +129,7 @@ void review_model(const Run *run, const cJSON *outcome, Warnings *warnings) {
     const cJSON *score = review_main_score(outcome, &name);
     Metric metric = task_shown_metric(task, settings->metric);
     if (!isfinite(run->test.loss))
-        warnings_add(warnings, "the test loss is not finite, so the test score is unsound; look in "
-                               "data.test for values far beyond those of data.train");
+        warnings_add(warnings, REVIEW_UNSOUND_TEST);
     check_training(&run->schedule, warnings);
     compare_with_trivial(score, name, task, metric, warnings);
     compare_with_expected(outcome, metric, warnings);

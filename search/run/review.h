@@ -3,6 +3,10 @@
 
 #include "search/run/state.h"
 
+#define REVIEW_UNSOUND_TEST                                                                        \
+    "the test loss is not finite, so the test score is unsound; look in data.test for values far " \
+    "beyond those of data.train"
+
 // In these, `outcome` is `best` in result.json.
 
 // Returns the most telling of its scores: the test's, the cross-validation's or the validation's.
