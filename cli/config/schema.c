@@ -149,7 +149,7 @@ const Key schema[] = {
     {.path = "data.augment", .type = &type_augment, AT(augment), .fallback = "auto",
      .help = "The random distortions to apply to training cases. auto tries shift, scale and warp "
              "on signals, or crop, flip and erase on images, and leaves out those that clearly "
-             "raise the validation loss."},
+             "raise the validation loss. With balanced classes it also tries drift and blend."},
     {.path = "data.class_weights", .type = &type_choice, AT(class_weights), .fallback = "auto",
      WORDS("auto", "none", "balanced"),
      .help = "balanced trains on each class equally often, however rare it is. auto does so if "

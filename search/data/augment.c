@@ -4,7 +4,8 @@
 
 #include <math.h>
 
-const char *const augment_names[] = {"shift", "scale", "warp", "crop", "flip", "erase", NULL};
+const char *const augment_names[] = {"shift", "scale", "warp",  "crop", "flip",
+                                     "erase", "drift", "blend", NULL};
 
 // These are fractions of an axis's length, except GAIN_DEVIATION, which is that of the log gain.
 #define MAX_SHIFT 0.08f
@@ -13,9 +14,17 @@ const char *const augment_names[] = {"shift", "scale", "warp", "crop", "flip", "
 #define GAIN_DEVIATION 0.12f
 #define MAX_ERASED 0.45f
 
-AugmentSet augment_options(Shape shape) {
-    return shape.rank == 2 ? 1 << AUGMENT_SHIFT | 1 << AUGMENT_SCALE | 1 << AUGMENT_WARP
-                           : 1 << AUGMENT_CROP | 1 << AUGMENT_FLIP | 1 << AUGMENT_ERASE;
+// A baseline's level, and its knots about that level, vary by this many of the channel's
+// deviations.
+#define DRIFT_LEVEL 0.4f
+#define DRIFT_WANDER 0.24f
+#define MAX_BLENDED 0.5f
+
+AugmentSet augment_options(Shape shape, bool has_rare_classes) {
+    if (shape.rank > 2)
+        return 1 << AUGMENT_CROP | 1 << AUGMENT_FLIP | 1 << AUGMENT_ERASE;
+    return 1 << AUGMENT_SHIFT | 1 << AUGMENT_SCALE | 1 << AUGMENT_WARP |
+           (has_rare_classes ? AUGMENT_FOR_RARE : 0);
 }
 
 // Returns the size of a spatial axis, counted back from the last, or 1 if there is no such axis.
@@ -66,6 +75,31 @@ Distortion augment_draw(AugmentSet set, Shape shape, Rng *rng) {
     if (set & 1 << AUGMENT_ERASE)
         draw_erasure(&d, shape, rng);
     return d;
+}
+
+void augment_drift(float *values, Shape shape, const float *factors, Rng *rng) {
+    size_t width = size_at(shape, 0), length = shape_count_from(shape, 1);
+    float knots_per_value = (float)(DISTORTION_KNOTS - 1) / (float)width;
+    for (int channel = 0; channel < shape.dims[0]; channel++, values += length) {
+        float level = DRIFT_LEVEL * rng_normal(rng), knots[DISTORTION_KNOTS];
+        for (int knot = 0; knot < DISTORTION_KNOTS; knot++)
+            knots[knot] = (level + DRIFT_WANDER * rng_normal(rng)) / factors[channel];
+        for (float *row = values; row < values + length; row += width)
+            for (size_t x = 0; x < width; x++) {
+                float along = (float)x * knots_per_value;
+                int knot = MIN((int)along, DISTORTION_KNOTS - 2);
+                row[x] += knots[knot] + (along - (float)knot) * (knots[knot + 1] - knots[knot]);
+            }
+    }
+}
+
+float augment_blend_share(Rng *rng) {
+    return MAX_BLENDED * rng_uniform(rng);
+}
+
+void augment_blend(float *values, const float *others, size_t count, float share) {
+    for (size_t i = 0; i < count; i++)
+        values[i] += share * (others[i] - values[i]);
 }
 
 cJSON *augment_to_json(AugmentSet set) {

@@ -12,16 +12,32 @@ typedef enum {
     AUGMENT_CROP,
     AUGMENT_FLIP,
     AUGMENT_ERASE,
+    AUGMENT_DRIFT, // this and the next are done on the host, and the others by the back end
+    AUGMENT_BLEND,
     AUGMENT_COUNT
 } Augment;
 extern const char *const augment_names[AUGMENT_COUNT + 1]; // ends in NULL
 
 typedef int AugmentSet; // bit i stands for Augment i
 
+// Balanced training repeats a rare class's cases hundreds of times, so it needs these two, which
+// make new ones from them.
+#define AUGMENT_FOR_RARE (1 << AUGMENT_DRIFT | 1 << AUGMENT_BLEND)
+
 // Returns the augmentations that are worth a trial on cases of this shape.
-AugmentSet augment_options(Shape shape);
+AugmentSet augment_options(Shape shape, bool has_rare_classes);
 
 Distortion augment_draw(AugmentSet set, Shape shape, Rng *rng);
+
+// Adds a random baseline, which wanders along the last axis. `factors` are the channels' 1 /
+// deviation.
+void augment_drift(float *values, Shape shape, const float *factors, Rng *rng);
+
+// Draws the share of another case in a blend.
+float augment_blend_share(Rng *rng);
+
+// Moves values that share of the way towards others.
+void augment_blend(float *values, const float *others, size_t count, float share);
 
 // Returns the set as a list of names.
 cJSON *augment_to_json(AugmentSet set);

@@ -72,6 +72,11 @@ void experiment_reserve_graphs(Experiment *experiment) {
         experiment->graphs[id] = experiment_empty_arch(experiment);
 }
 
+AugmentSet experiment_augment_options(const Experiment *experiment) {
+    return augment_options(experiment->dataset.shape,
+                           settings_judges_balanced(&experiment->settings));
+}
+
 Arch experiment_empty_arch(const Experiment *experiment) {
     const Dataset *dataset = &experiment->dataset;
     return (Arch){

@@ -58,6 +58,9 @@ void experiment_identify(Experiment *experiment, Hash config_hash);
 cJSON *experiment_to_json(const Experiment *experiment);
 bool experiment_restore_graphs(Experiment *experiment, const cJSON *json, Error *error);
 
+// The augmentations that `data.augment: auto` tries.
+AugmentSet experiment_augment_options(const Experiment *experiment);
+
 // An Arch with the experiment's input and classes, and no cells.
 Arch experiment_empty_arch(const Experiment *experiment);
 

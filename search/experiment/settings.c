@@ -89,6 +89,11 @@ bool settings_learns_logits(const Settings *settings) {
     return settings->method != METHOD_RANDOM && settings->method != METHOD_LARGEST;
 }
 
+bool settings_judges_balanced(const Settings *settings) {
+    return settings->class_weights == CLASS_WEIGHTS_BALANCED &&
+           !settings->data.follows_first_release;
+}
+
 Budget settings_network_budget(const Settings *settings) {
     return settings->ensemble > 1 ? budget_for_one_of(settings->budget, settings->ensemble)
                                   : settings->budget;

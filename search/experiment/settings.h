@@ -69,5 +69,8 @@ bool settings_resolve(Settings *settings, const Dataset *dataset, const Partitio
 
 bool settings_learns_logits(const Settings *settings);
 
+// True if the trials of augmentations allow for rare classes, which the first release's did not.
+bool settings_judges_balanced(const Settings *settings);
+
 // Returns the budget for each network of the model's ensemble.
 Budget settings_network_budget(const Settings *settings);

@@ -89,9 +89,8 @@ int effort_jobs(const Experiment *experiment, Phase phase) {
     const Settings *s = &experiment->settings;
     switch (phase) {
     case PHASE_AUGMENT:
-        return s->augment == AUTO
-                   ? 1 + __builtin_popcount(augment_options(experiment->dataset.shape))
-                   : 0;
+        return s->augment == AUTO ? 1 + __builtin_popcount(experiment_augment_options(experiment))
+                                  : 0;
     case PHASE_SEARCH:
         return effort_searches(experiment, &experiment->typical.whole) ? s->graphs : 0;
     case PHASE_REFINE:

@@ -38,7 +38,7 @@ static bool add_job(Schedule *schedule, int slot, Arch arch, AugmentSet augment,
 // Slot 0 has no augmentation, and slot i + 1 has Augment i.
 static bool add_trials(Schedule *schedule, Error *error) {
     const Experiment *experiment = schedule->experiment;
-    AugmentSet options = augment_options(experiment->dataset.shape);
+    AugmentSet options = experiment_augment_options(experiment);
     for (int slot = 0; effort_jobs(experiment, PHASE_AUGMENT) && slot <= AUGMENT_COUNT; slot++) {
         AugmentSet own = slot ? 1 << (slot - 1) : 0;
         if ((!own || options & own) &&
@@ -53,19 +53,31 @@ static double noise_ratio(const Schedule *schedule) {
     return 1 + 2 / sqrt(schedule->experiment->partition.splits[PART_VALID].count);
 }
 
-// The trials are compared by their loss, which on few cases varies less than the accuracy does.
+// The trials are compared by their loss, which on few cases varies less than the accuracy does. But
+// the loss hardly notices rare classes, so with those the balanced error is compared. That rests on
+// few cases, and needs a wide margin.
+static bool is_clearly_worse(const Schedule *schedule, Score a, Score b) {
+    const double balanced_margin = 1.15;
+    if (!settings_judges_balanced(&schedule->experiment->settings))
+        return a.loss >= b.loss * noise_ratio(schedule);
+    return 1 - a.balanced_accuracy >
+           (1 - b.balanced_accuracy) * fmax(balanced_margin, noise_ratio(schedule));
+}
+
+// An augmentation for rare classes counts as helpful unless it clearly harms.
 static void judge_trials(Schedule *schedule) {
     const Job *trials = schedule_jobs(schedule, PHASE_AUGMENT);
     AugmentSet given = schedule->experiment->settings.augment;
     schedule->harmless = schedule->helpful = given == AUTO ? 0 : given;
     for (int slot = 1; trials[0].status == JOB_FINISHED && slot <= AUGMENT_COUNT; slot++) {
-        if (trials[slot].status != JOB_FINISHED)
+        AugmentSet own = trials[slot].recipe.augment;
+        if (trials[slot].status != JOB_FINISHED ||
+            is_clearly_worse(schedule, trials[slot].valid, trials[0].valid))
             continue;
-        double with = trials[slot].valid.loss, without = trials[0].valid.loss;
-        if (with < without * noise_ratio(schedule))
-            schedule->harmless |= trials[slot].recipe.augment;
-        if (with * noise_ratio(schedule) < without)
-            schedule->helpful |= trials[slot].recipe.augment;
+        schedule->harmless |= own;
+        if (own & AUGMENT_FOR_RARE ||
+            is_clearly_worse(schedule, trials[0].valid, trials[slot].valid))
+            schedule->helpful |= own;
     }
 }
 

@@ -26,21 +26,28 @@ static int compare_classes(const void *left, const void *right, void *batcher) {
 }
 
 static void sort_by_class(Batcher *batcher) {
-    int *cases = batcher->cases;
-    qsort_r(cases, batcher->count, sizeof(int), compare_classes, batcher);
-    batcher->starts = NEW(int, batcher->options.encoding.width + 1);
+    int width = batcher->options.encoding.width;
+    qsort_r(batcher->cases, batcher->count, sizeof(int), compare_classes, batcher);
+    batcher->starts = NEW(int, width + 1);
+    batcher->classes = NEW(int, width);
     for (int i = 0; i < batcher->count; i++)
-        if (i == 0 || class_of(batcher, cases[i]) != class_of(batcher, cases[i - 1]))
-            batcher->starts[batcher->classes++] = i;
-    batcher->starts[batcher->classes] = batcher->count;
+        batcher->starts[class_of(batcher, batcher->cases[i]) + 1]++;
+    for (int k = 0; k < width; k++) {
+        if (batcher->starts[k + 1])
+            batcher->classes[batcher->class_count++] = k;
+        batcher->starts[k + 1] += batcher->starts[k];
+    }
+}
+
+static int draw_of_class(const Batcher *batcher, int k, Rng *rng) {
+    return batcher->cases[rng_between(rng, batcher->starts[k], batcher->starts[k + 1] - 1)];
 }
 
 // The classes take turns, each with a random one of its cases. Weighting the loss instead would
 // leave most batches without a rare class, and let one case dominate the others.
 static int draw_balanced(const Batcher *batcher, long position) {
-    const int *start = batcher->starts + position % batcher->classes;
     Rng rng = rng_fork(batcher->rng, "balanced", position);
-    return batcher->cases[rng_between(&rng, start[0], start[1] - 1)];
+    return draw_of_class(batcher, batcher->classes[position % batcher->class_count], &rng);
 }
 
 Batcher batcher_create(const Task *task, BatchOptions options, Rng rng) {
@@ -59,8 +66,12 @@ Batcher batcher_create(const Task *task, BatchOptions options, Rng rng) {
         rng_shuffle(&chooser, batcher.cases, batcher.count);
         batcher.count = options.most;
     }
-    if (options.balances)
+    if (options.balances || options.augment & 1 << AUGMENT_BLEND)
         sort_by_class(&batcher);
+    if (options.augment & AUGMENT_FOR_RARE) {
+        batcher.made = NEW(float, options.size *shape_count(options.splits[0]->cases->shape));
+        batcher.other_targets = NEW(float, options.encoding.width);
+    }
     return batcher;
 }
 
@@ -77,18 +88,41 @@ int batcher_case(Batcher *batcher, int step, int place) {
     return batcher->order[position % batcher->count];
 }
 
+// Blends a case with another of its class, and their targets likewise. In regression, all cases are
+// of one class.
+static void blend(Batcher *batcher, int label, float *values, float *targets, Rng *rng) {
+    const Encoding *encoding = &batcher->options.encoding;
+    int n = draw_of_class(batcher, label, rng);
+    const Split *split = split_of(batcher, &n);
+    float share = augment_blend_share(rng);
+    batcher->task->encode(encoding, split_truth(split, n), batcher->other_targets);
+    augment_blend(values, split_values(split, n), shape_count(split->cases->shape), share);
+    augment_blend(targets, batcher->other_targets, encoding->width, share);
+}
+
 void batcher_load(Batcher *batcher, int step, Feeder *feeder) {
     const BatchOptions *options = &batcher->options;
     Rng rng = rng_fork(batcher->rng, "distortions", step);
     for (int place = 0; place < options->size; place++) {
         int n = batcher_case(batcher, step, place);
         const Split *split = split_of(batcher, &n);
-        Pick *pick = feeder_pick(feeder, place, split_values(split, n));
-        pick->is_distorted = options->augment != 0;
+        Shape shape = split->cases->shape;
+        const float *values = split_values(split, n);
+        float *targets = feeder_target(feeder, place);
+        batcher->task->encode(&options->encoding, split_truth(split, n), targets);
+        if (batcher->made) {
+            size_t length = shape_count(shape);
+            float *made = memcpy(batcher->made + place * length, values, length * sizeof(float));
+            if (options->augment & 1 << AUGMENT_BLEND)
+                blend(batcher, split_class(split, n), made, targets, &rng);
+            if (options->augment & 1 << AUGMENT_DRIFT)
+                augment_drift(made, shape, options->factors, &rng);
+            values = made;
+        }
+        Pick *pick = feeder_pick(feeder, place, values);
+        pick->is_distorted = (options->augment & ~AUGMENT_FOR_RARE) != 0;
         if (pick->is_distorted)
-            pick->distortion = augment_draw(options->augment, split->cases->shape, &rng);
-        batcher->task->encode(&options->encoding, split_truth(split, n),
-                              feeder_target(feeder, place));
+            pick->distortion = augment_draw(options->augment, shape, &rng);
     }
 }
 
@@ -96,4 +130,7 @@ void batcher_free(Batcher *batcher) {
     free(batcher->cases);
     free(batcher->order);
     free(batcher->starts);
+    free(batcher->classes);
+    free(batcher->made);
+    free(batcher->other_targets);
 }

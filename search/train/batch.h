@@ -12,8 +12,9 @@ typedef struct {
     int most;               // use only this many cases, chosen at random; 0 for all
     int size;
     AugmentSet augment;
-    Encoding encoding; // how targets are encoded
-    bool balances;     // every class is drawn equally often
+    const float *factors; // of the inputs' scaling, for AUGMENT_DRIFT
+    Encoding encoding;    // how targets are encoded
+    bool balances;        // every class is drawn equally often
 } BatchOptions;
 
 typedef struct {
@@ -24,10 +25,14 @@ typedef struct {
     int count;
     int *order; // the permutation for `pass`
     long pass;
-    // If it balances, `cases` is sorted by class. Of the classes that occur, the ith has the cases
-    // from starts[i] to starts[i + 1].
+
+    // If it balances or blends, `cases` is sorted by class, and class k has those from starts[k] to
+    // starts[k + 1].
     int *starts;
-    int classes;
+    int *classes, class_count; // those that occur
+
+    float *made;          // a batch of cases that were drifted or blended
+    float *other_targets; // of the second case in a blend
 } Batcher;
 
 Batcher batcher_create(const Task *task, BatchOptions options, Rng rng);

@@ -51,7 +51,7 @@ static void every_augmentation_changes_half_the_cases_of_any_shape(void **state)
     for (int i = 0; i < 24; i++)
         values[i] = (float)i;
     for (int i = 0; i < COUNT_OF(shapes); i++)
-        for (Augment augment = 0; augment < AUGMENT_COUNT; augment++) {
+        for (Augment augment = 0; augment < AUGMENT_DRIFT; augment++) {
             Rng rng = rng_seed(5);
             int changed = 0;
             for (int draw = 0; draw < 400; draw++) {
@@ -96,9 +96,72 @@ static void targets_are_smoothed_and_balanced_over_both_splits(void **state) {
     batcher_free(&batcher);
 }
 
+// Each case is constant at its own level, which is also its target.
+static void load_made_cases(const Task *task, AugmentSet augment, int step, float inputs[4][2][10],
+                            float targets[4][2]) {
+    enum { COUNT = 4, LENGTH = 20 };
+    float levels[COUNT] = {0, 1, 10, 11}, values[COUNT][LENGTH];
+    for (int i = 0; i < COUNT * LENGTH; i++)
+        values[i / LENGTH][i % LENGTH] = levels[i / LENGTH];
+    int width = task->has_targets ? 1 : 2;
+    Cases cases = {.count = COUNT,
+                   .shape = SHAPE(2, 10),
+                   .values = values[0],
+                   .targets = levels,
+                   .reader.targets.count = 1,
+                   .classes = task->has_targets ? (int[COUNT]){0} : (int[]){0, 0, 1, 1}};
+    Split all = {&cases, COUNT, (int[]){0, 1, 2, 3}};
+    BatchOptions options = {{&all},
+                            .size = COUNT,
+                            .augment = augment,
+                            .factors = (float[]){10, 1000},
+                            .encoding = {.width = width, .scaling = {(float[]){0}, (float[]){1}}}};
+    Batcher batcher = batcher_create(task, options, rng_seed(0));
+    Feeder feeder;
+    Error error;
+    assert_ok(feeder_create(&feeder, portable_backend(), COUNT, cases.shape, 2, NULL, &error),
+              &error);
+    batcher_load(&batcher, step, &feeder);
+    feeder_send(&feeder);
+    feeder_gather(&feeder, inputs[0][0], targets[0]);
+    feeder_free(&feeder);
+    batcher_free(&batcher);
+}
+
+static void a_blend_stays_in_its_class_and_carries_its_target(void **state) {
+    float inputs[4][2][10], targets[4][2];
+    int blended = 0;
+    for (int step = 0; step < 50; step++) {
+        load_made_cases(&task_classification, 1 << AUGMENT_BLEND, step, inputs, targets);
+        for (int place = 0; place < 4; place++) {
+            float level = inputs[place][1][9] - 10 * targets[place][1];
+            assert_true(level >= 0 && level <= 1 && targets[place][0] * targets[place][1] == 0);
+            blended += level > 0 && level < 1;
+        }
+        load_made_cases(&task_regression, 1 << AUGMENT_BLEND, step, inputs, targets);
+        for (int place = 0; place < 4; place++)
+            assert_values("target", targets[place], inputs[place][0], 1, 1e-6, 0);
+    }
+    assert_in_range(blended, 75, 125); // the others are blended with themselves
+}
+
+static void drift_follows_each_channels_deviation(void **state) {
+    float inputs[4][2][10], targets[4][2];
+    double squares[2] = {0};
+    for (int step = 0; step < 200; step++) {
+        load_made_cases(&task_regression, 1 << AUGMENT_DRIFT, step, inputs, targets);
+        for (int i = 0; i < 4 * 2; i++)
+            squares[i % 2] += pow(inputs[i / 2][i % 2][0] - targets[i / 2][0], 2) / 800;
+    }
+    assert_true(fabs(10 * sqrt(squares[0]) - hypot(0.4, 0.24)) < 0.04);
+    assert_true(fabs(1000 * sqrt(squares[1]) - hypot(0.4, 0.24)) < 0.04);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(distortions_have_known_results),
+        cmocka_unit_test(a_blend_stays_in_its_class_and_carries_its_target),
+        cmocka_unit_test(drift_follows_each_channels_deviation),
         cmocka_unit_test(every_augmentation_changes_half_the_cases_of_any_shape),
         cmocka_unit_test(targets_are_smoothed_and_balanced_over_both_splits)};
     return cmocka_run_group_tests(tests, NULL, NULL);
