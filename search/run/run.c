@@ -92,9 +92,12 @@ static Deadlines deadlines_of_phase(const Run *run) {
     const Experiment *experiment = run->experiment;
     if (!experiment->settings.time_limit)
         return (Deadlines){0};
-    double speed = speed_so_far(run);
+    double speed = speed_so_far(run), model_step_work = 0;
+    for (int i = 0; i < run->schedule.member_count; i++)
+        model_step_work += run->schedule.members[i]->recipe.step_work;
     double left = TIME_USED * experiment->settings.time_limit - run->seconds;
-    left -= MIN(effort_scoring_work(experiment) / speed, left / 2);
+    left -= MIN(effort_scoring_work(experiment, model_step_work) / speed,
+                run->schedule.member_count ? left : left / 2);
     double later = (run_work_left(run) - work_left_in_phase(run)) / speed;
     double own = MAX(left - later, phases[run->schedule.phase].time_share * left);
     return (Deadlines){.round = run->timed_at + own, .run = run->timed_at + left};

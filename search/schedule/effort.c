@@ -6,7 +6,7 @@
 #include "search/experiment/footprint.h"
 #include "search/model/stress.h"
 #include "search/space/lower.h"
-#include "search/train/train.h"
+#include "search/train/timing.h"
 
 #include <limits.h>
 #include <math.h>
@@ -200,14 +200,16 @@ Recipe effort_retrain_recipe(const Experiment *experiment, int graph, const Arch
     return effort_recipe(experiment, PHASE_RETRAIN, graph, derived);
 }
 
-double effort_scoring_work(const Experiment *experiment) {
-    const double forward = 0.5; // a forward pass's share of a step, with room to spare
+double effort_scoring_work(const Experiment *experiment, double model_step_work) {
+    const double forward =
+        0.7; // the cost of scoring a batch, in training steps, with room to spare
     int valid = experiment->folds.items[0].scored.count, folds = experiment->folds.count;
-    double by_model = experiment->partition.splits[PART_TEST].count +
-                      2 * STRESS_COUNT * MIN(valid, STRESS_CASES) + (folds > 1 ? folds * valid : 0);
-    double cases = valid + effort_most_averaged(experiment) * by_model;
-    return forward * cases / experiment->settings.retrain.batch_size *
-           step_work(experiment, &experiment->typical.derived, PHASE_RETRAIN);
+    double cases = experiment->partition.splits[PART_TEST].count +
+                   (folds > 1 ? 1.0 + folds : 1.0) * valid +
+                   2 * STRESS_COUNT * MIN(valid, STRESS_CASES);
+    double typical = effort_most_averaged(experiment) *
+                     step_work(experiment, &experiment->typical.derived, PHASE_RETRAIN);
+    return forward * cases / experiment->settings.retrain.batch_size * (model_step_work ?: typical);
 }
 
 static int stretch_of(const Settings *settings, Phase phase) {
@@ -333,7 +335,7 @@ static double measure_speed(const Experiment *experiment) {
         effort_recipe(experiment, PHASE_RETRAIN, PLAIN_GRAPH, &experiment->typical.derived)};
     for (const Recipe *recipe = recipes; recipe < recipes + COUNT_OF(recipes); recipe++) {
         bool is_quick = recipe->step_work / CPU_SPEED < seconds;
-        double each = is_quick ? train_time_step(experiment, recipe, seconds) : 0;
+        double each = is_quick ? timing_of_step(experiment, recipe, seconds) : 0;
         work += each > 0 ? recipe->step_work : 0;
         time += each;
     }

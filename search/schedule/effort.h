@@ -39,5 +39,6 @@ Recipe effort_retrain_recipe(const Experiment *experiment, int graph, const Arch
 // Estimates the work of all the jobs of a phase, before their graphs are known.
 double effort_phase_work(const Experiment *experiment, Phase phase);
 
-// Estimates the work of scoring the model at the end of a run.
-double effort_scoring_work(const Experiment *experiment);
+// Estimates the work of scoring the model at the end of a run. `model_step_work` is the sum of its
+// members' Recipe.step_work, or 0 until they are known.
+double effort_scoring_work(const Experiment *experiment, double model_step_work);

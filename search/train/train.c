@@ -98,28 +98,6 @@ float train_half_step(Trainer *trainer, Learner *learner, int step) {
     return loss;
 }
 
-// The first step also warms the caches, so it counts only if there is no time for another.
-double train_time_step(const Experiment *experiment, const Recipe *recipe, double seconds) {
-    enum { MAX_STEPS = 1000 };
-    Trainer trainer;
-    Error ignored;
-    double each = 0;
-    if (trainer_create(&trainer, experiment, recipe, &experiment->devices[0], 1, &ignored)) {
-        trainer.warmup = 0;
-        trainer.steps = MAX_STEPS;
-        double began = clock_seconds();
-        train_step(&trainer, 0);
-        double warmed = clock_seconds();
-        each = warmed - began;
-        for (int step = 1; step < MAX_STEPS && clock_seconds() - began < seconds; step++) {
-            train_step(&trainer, step);
-            each = (clock_seconds() - warmed) / step;
-        }
-    }
-    trainer_free(&trainer);
-    return each;
-}
-
 // The state of one call of train_job.
 typedef struct {
     Job *job;

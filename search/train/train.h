@@ -33,10 +33,6 @@ bool train_job(Job *job, const Experiment *experiment, const Device *device, int
 // One step. It does not wait for a device to finish it.
 void train_step(Trainer *trainer, int step);
 
-// Takes steps of a recipe on one thread for about that long, and returns the seconds that one
-// takes. Returns 0 if it cannot be trained.
-double train_time_step(const Experiment *experiment, const Recipe *recipe, double seconds);
-
 // One learner's half of a step, of first order, so that the halves can be checked one by one. Gives
 // the loss before the update.
 float train_half_step(Trainer *trainer, Learner *learner, int step);
