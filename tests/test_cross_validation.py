@@ -61,8 +61,33 @@ def test_more_folds_than_groups_are_lowered_with_a_warning(nas):
     assert any("enough groups for only 3 of the 5" in text for text in result_of(run)["warnings"])
 
 
+def test_the_groups_of_a_separate_validation_set_count_too(nas):
+    x, y = waves(240, (1, 20))
+    who = np.arange(240) // 30
+    arrays = {"x_train": x[:180], "y_train": y[:180], "who_train": who[:180]}
+    np.savez(
+        nas.folder / "data.npz", **arrays, x_valid=x[180:], y_valid=y[180:], who_valid=who[180:]
+    )
+    data = {"train": "data.npz", "group": "who", "folds": 3, "augment": "none"}
+    estimate = result_of(nas.search(data=data, retrain=RETRAIN))["best"]["cross_validation"]
+    assert list(estimate["groups"]) == [str(group) for group in range(8)]
+    assert estimate["interval"]["over"] == "groups"
+
+
+def test_a_class_in_one_group_is_not_blamed_on_the_model(nas):
+    x, y = waves(180, (1, 20))
+    who = np.where(y == 2, 0, np.arange(180) // 3 % 4)
+    np.savez(nas.folder / "data.npz", x_train=x, y_train=y, who_train=who)
+    data = {"train": "data.npz", "group": "who", "folds": 4, "augment": "none"}
+    run = nas.search(data=data, retrain=RETRAIN)
+    warnings = " ".join(result_of(run)["warnings"])
+    assert "one fold holds all the cases of the class '2'" in warnings
+    assert "finds the class '2'" not in warnings
+    assert "Of the 180 cross-validation cases" in (run / "report.html").read_text()
+
+
 def test_a_run_killed_among_its_folds_exports_and_resumes(nas, faults):
-    sections = {"data": grouped(nas, 6, folds=3), "retrain": RETRAIN | {"final_fit": False}}
+    sections = {"data": grouped(nas, 3, folds=4), "retrain": RETRAIN | {"final_fit": False}}
     whole = nas.search("whole", **sections, threads=1, checkpoint={"every": "0s"})
     status, _ = nas.attempt(
         "search", "config.yaml", "-o", "run", variables=faults("kill", 9, "folds-")
@@ -73,4 +98,5 @@ def test_a_run_killed_among_its_folds_exports_and_resumes(nas, faults):
     nas("resume", "run")
     assert outputs_of(nas.folder / "run") == outputs_of(whole)
     assert result_of(nas.folder / "run")["best"] == result_of(whole)["best"]
+    assert "only 3 of the 4 folds" in result_of(nas.folder / "run")["warnings"][-1]
     nas("export", "run", "-o", "model.py")  # which checks its weights against the model's

@@ -190,7 +190,9 @@ def test_a_result_that_cannot_be_printed_is_a_failure(nas, redirection):
     ):
         done = redirected(nas, redirection, *arguments)
         expected = (-signal.SIGPIPE, 0) if redirection == ">&9" else (1, 1)
-        assert (done.returncode, done.stderr.count("cannot write the output")) == expected, arguments
+        assert (done.returncode, done.stderr.count("cannot write the output")) == expected, (
+            arguments
+        )
 
     assert redirected(nas, redirection, "predict", run, "t.tsv", "-o", "p.csv").returncode == 0
     assert (nas.folder / "p.csv").read_text() == nas("predict", run, "t.tsv").stdout

@@ -174,6 +174,23 @@ def test_each_recording_gets_one_verdict(nas):
     assert f"Recordings: accuracy {right / 12:.2%}, with one verdict for each of 12" in summary
 
 
+def test_a_smaller_stride_does_not_narrow_the_interval(nas):
+    rows = [f"{5 * k + i % 3},{k}" for k in (0, 1) for i in range(2000)]
+    (nas.folder / "log.csv").write_text("\n".join(["x,label", *rows]) + "\n")
+    nas.search(data={"train": "log.csv", "window": 20, "augment": "none"}, **PLAIN)
+    (nas.folder / "new.csv").write_text("\n".join(["x,label", *rows[:2000]]) + "\n")
+    for stride in (20, 2):
+        score = json.loads(nas("eval", "run", "new.csv", f"--set=data.stride={stride}").stdout)
+        assert score["interval"]["accuracy"] == pytest.approx(wilson(1, 100), abs=0.006)
+
+
+def test_a_mistyped_label_is_no_rare_class(nas):
+    x, y = rare(1600, 0)
+    y = np.where(np.arange(1600) == 5, "Fine", np.where(np.arange(1600) % 2, "fine", "bad"))
+    run, _ = train(nas, {"x": x, "y": y}, "--set=retrain.epochs=0.1")
+    assert result_of(run)["best"]["metric"] == "accuracy"
+
+
 def test_the_stresses_are_those_described(nas):
     x, y = waves(90, (2, 20), seed=1)
     arrays = parts(waves(90, (2, 20)), (x, y))

@@ -32,6 +32,8 @@ def test_what_was_cut_is_said(nas):
         "left the model only 30 training steps",
     ):
         assert words in summary
+    assert "search: 2 of 2 trainings skipped" in (run / "report.html").read_text()
+    assert "the plain one, since no other was retrained" in summary
 
 
 def test_a_large_validation_set_is_sampled(nas):
@@ -42,4 +44,4 @@ def test_a_large_validation_set_is_sampled(nas):
     summary = nas("search", config, "-o", "run").stdout
     valid = result_of(nas.folder / "run")["best"]["valid"]
     assert valid["cases"] == np.sum(valid["confusion"]) == 1002
-    assert "only 1,002 of the 3,000 validation cases were scored" in summary
+    assert "only 1002 of the 3000 validation cases were scored" in summary

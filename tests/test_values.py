@@ -116,10 +116,10 @@ def spikes(rng, share):
     return x
 
 
-def spikes_of_a_rare_class(rng, height):
+def spikes_of_a_rare_class(rng, height, cases=4):
     x = rng.normal(size=(300, 64))
     x[:4, 9] = height
-    return x, np.r_[[2] * 4, np.arange(296) % 2]
+    return x, np.r_[[2] * cases, np.arange(300 - cases) % 2]
 
 
 SOUND = {
@@ -132,6 +132,7 @@ SOUND = {
     "clipped": lambda rng: (12000 * rng.normal(size=(300, 64))).clip(-32768, 32767),
     "a rare class of spikes": lambda rng: spikes_of_a_rare_class(rng, 5000),
     "a rare class that saturates": lambda rng: spikes_of_a_rare_class(rng, 32767),
+    "spikes in a part of one class": lambda rng: spikes_of_a_rare_class(rng, 5000, 10),
     "a constant channel": lambda rng: rng.normal(size=(300, 2, 64)) * [[1], [0]] + 518.67,
     "an offset that float32 bears": lambda rng: 101325 + 5 * rng.normal(size=(300, 64)),
     "lognormal targets": lambda rng: (rng.normal(size=(300, 8)), rng.lognormal(0, 2, 300)),

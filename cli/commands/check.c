@@ -79,6 +79,9 @@ static int check(const Arguments *arguments) {
         summary_print_data(stdout, experiment);
         for (Part part = PART_TRAIN; part < PART_COUNT; part++)
             print_groups(&experiment->partition.splits[part], part);
+        if (experiment->folds.count > 1)
+            terminal_line(stdout, "Folds: %d, of which the validation set is the first",
+                          experiment->folds.count);
         labels_print_table(&experiment->dataset, &experiment->partition);
         print_graphs(experiment);
     }

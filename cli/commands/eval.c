@@ -8,7 +8,7 @@
 
 static bool on_prediction(void *card, const Reader *reader, const Prediction *prediction,
                           Error *error) {
-    scorecard_add(card, prediction->outputs, prediction->truth, prediction->group,
+    scorecard_add(card, reader, prediction->outputs, prediction->truth, prediction->group,
                   prediction->recording);
     return true;
 }
@@ -32,7 +32,7 @@ static bool report(const Scoring *scoring, Scorecard *card, Error *error) {
         terminal_line(stderr, "nas: the loss is not finite, so the score is unsound; look for "
                               "values far beyond those of the training data");
     cJSON *json = score_to_json(score);
-    scorecard_write_details(card, reader, json);
+    scorecard_write_details(card, json);
     char *text = cJSON_PrintUnformatted(json);
     puts(text);
     free(text);

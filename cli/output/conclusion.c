@@ -156,34 +156,12 @@ static void print_augmentation(const Run *run) {
                       skipped ? " (some kinds were not tried, for want of time)" : "");
 }
 
-static void print_cuts(const Run *run) {
-    const Schedule *schedule = &run->schedule;
-    const Fold *fold = &run->experiment->folds.items[0];
+static void print_cuts(const cJSON *outcome) {
+    const cJSON *cuts = json_get(outcome, "cuts"), *cut;
     terminal_line(stdout, "%-12sthe clock shaped this run, so another will differ", "Time limit:");
-    for (Phase phase = 0; phase < PHASE_COUNT; phase++) {
-        double jobs = 0, skipped = 0, steps = 0, planned = 0;
-        const Job *first = schedule_jobs(schedule, phase);
-        for (const Job *job = first; job < first + schedule->slots; job++) {
-            jobs += job->status != JOB_ABSENT;
-            skipped += job->status == JOB_SKIPPED;
-            steps += job->status == JOB_FINISHED ? job->steps : 0;
-            planned += job->status == JOB_FINISHED ? job->recipe.steps : 0;
-        }
-        Phrase cuts = {0};
-        if (skipped)
-            phrase_list(&cuts, phrase_format("%.0f of %.0f trainings skipped", skipped, jobs).text);
-        if (steps < planned)
-            phrase_list(&cuts,
-                        phrase_format("%s of at most %s steps taken", terminal_count(steps).text,
-                                      terminal_count(planned).text)
-                            .text);
-        if (cuts.text[0])
-            terminal_line(stdout, "%-12s%s: %s", "", phases[phase].name, cuts.text);
+    cJSON_ArrayForEach(cut, cuts) {
+        terminal_line(stdout, "%-12s%s", "", json_text(cut));
     }
-    if (fold->scored.count < fold->valid.count)
-        terminal_line(stdout, "%-12sonly %s of the %s validation cases were scored", "",
-                      terminal_count(fold->scored.count).text,
-                      terminal_count(fold->valid.count).text);
 }
 
 static void print_scores(const Run *run, const cJSON *outcome) {
@@ -213,15 +191,21 @@ static void print_warnings(const Run *run, const cJSON *outcome) {
     cJSON_Delete(warnings);
 }
 
+static const char *describe_plain(const Schedule *schedule) {
+    for (int graph = PLAIN_GRAPH + 1; graph < schedule->experiment->graph_count; graph++)
+        if (schedule_retrained(schedule, graph))
+            return ", the plain one, which no searched graph beat";
+    return ", the plain one, since no other was retrained";
+}
+
 void conclusion_print(const Run *run) {
     const Job *best = run->schedule.members[0];
     cJSON *outcome = results_outcome_json(run);
     if (!isfinite(run->test.loss))
         terminal_line(stderr, "nas: " REVIEW_UNSOUND_TEST);
-    terminal_line(
-        stdout, "Best network: graph %d%s, after %s", best->recipe.graph,
-        best->recipe.graph == PLAIN_GRAPH ? ", the plain one, which no searched graph beat" : "",
-        terminal_duration(run->seconds).text);
+    terminal_line(stdout, "Best network: graph %d%s, after %s", best->recipe.graph,
+                  best->recipe.graph == PLAIN_GRAPH ? describe_plain(&run->schedule) : "",
+                  terminal_duration(run->seconds).text);
     print_network(&best->derived);
     print_ensemble(run);
     print_augmentation(run);
@@ -235,7 +219,7 @@ void conclusion_print(const Run *run) {
     print_finding("Budget:", findings_budget(outcome));
     print_diverged(run);
     if (run->experiment->settings.time_limit)
-        print_cuts(run);
+        print_cuts(outcome);
     print_warnings(run, outcome);
     terminal_line(stdout, "%-12s%s", "Model:", run->folder->best_onnx);
     cJSON_Delete(outcome);

@@ -11,7 +11,7 @@ static const char *const measures[] = {"recall", "precision"};
 static void list_classes(Page *page, const cJSON *classes) {
     page_print(
         page,
-        "<h3>Recall and precision</h3><p>Recall is the share of a class's cases that the model "
+        "<h2>Recall and precision</h2><p>Recall is the share of a class's cases that the model "
         "finds. "
         "Precision is the share of the times that it names a class in which it is right.</p>\n");
     page_print(page, "<div class='long'><table><tr><th class='words'>Class</th><th>Cases</th>");
@@ -56,7 +56,7 @@ static void draw_curves(Page *page, const cJSON *classes) {
         entry = entry->next;
     if (!entry)
         return;
-    page_print(page, "<h3>Choosing a threshold</h3><p>With <code>--threshold CLASS=P</code>, a "
+    page_print(page, "<h2>Choosing a threshold</h2><p>With <code>--threshold CLASS=P</code>, a "
                      "case gets that class "
                      "exactly when its probability reaches P. A lower P finds more of the class, "
                      "and raises more false alarms.</p>"
@@ -70,7 +70,7 @@ static void draw_curves(Page *page, const cJSON *classes) {
 }
 
 void classes_draw(Page *page, const ReportData *report) {
-    const cJSON *classes = json_get(report->test ?: report->valid, "by_class");
+    const cJSON *classes = json_get(report->shown, "by_class");
     if (!cJSON_IsObject(classes))
         return;
     list_classes(page, classes);

@@ -64,6 +64,11 @@ static void print_findings(Page *page, const ReportData *report, const cJSON *ou
     print_row(page, "Under stress", findings_stress(outcome, shown));
     print_row(page, "Budget",
               budget.text[0] || !json_get(outcome, "budget") ? budget : (Phrase){"none was set"});
+    const cJSON *cuts = json_get(outcome, "cuts"), *cut;
+    cJSON_ArrayForEach(cut, cuts) {
+        print_row(page, cut == cuts->child ? "Time limit" : "",
+                  phrase_format("%s", json_text(cut)));
+    }
     page_print(page, "</table>\n");
 }
 

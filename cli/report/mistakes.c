@@ -166,10 +166,10 @@ static void draw_targets(Page *page, const cJSON *examples, const cJSON *names) 
 }
 
 void mistakes_draw(Page *page, const ReportData *report) {
-    const cJSON *score = report->test ?: report->valid, *names = report->best.outputs;
+    const cJSON *score = report->shown, *names = report->best.outputs;
     const cJSON *rows = json_get(score, "confusion"), *examples = json_get(score, "examples");
     Phrase cases = phrase_format("%s %s cases%s", terminal_count(json_number(score, "cases")).text,
-                                 report->test ? "test" : "validation",
+                                 report->shown_name,
                                  report->is_finished ? "" : ", by the best network so far");
     if (!score && !report->is_finished) {
         page_print(page, "<p>This comes once a network is being retrained.</p>\n");

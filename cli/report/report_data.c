@@ -3,6 +3,7 @@
 #include "cli/config/yaml.h"
 #include "search/run/outcome.h"
 #include "search/run/results.h"
+#include "search/run/review.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -139,6 +140,12 @@ bool report_data_load(ReportData *report, const Folder *folder, Interim interim,
     const cJSON *best = json_get(report->result, "best");
     report->valid = report->is_finished ? json_get(best, "valid") : interim.valid;
     report->test = json_get(best, "test");
+    report->shown = review_main_score(best, &report->shown_name);
+    if (!report->test &&
+        !json_get(report->shown, "by_class")) { // only classes are kept for all folds
+        report->shown = report->valid;
+        report->shown_name = "validation";
+    }
     read_config(report);
     rank_graphs(report);
     return load_histories(report, folder->metrics, error);

@@ -37,6 +37,8 @@ typedef struct {
     Phrase data;               // the dataset's name, from the config
     Best best;                 // empty if there is none yet
     const cJSON *valid, *test; // the best network's scores, or NULL
+    const cJSON *shown;        // the score whose mistakes and classes are drawn, or NULL
+    const char *shown_name;    // as in "test"
     GraphResult *graphs;       // best first
     int graph_count;
     JobHistory *histories;

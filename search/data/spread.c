@@ -20,6 +20,7 @@ enum { MIN_WIDTHS = 10, MIN_INPUT_WIDTHS = 50, MAX_WIDTHS = 300 };
 #define MAX_WILD_SHARE 0.2  // of the values
 #define MAX_PLACEHOLDER_SHARE 0.5
 #define FEW_CASES_SHARE 0.02
+#define MAX_CHANCE 0.005
 #define LARGE_NUMBER 1e4F
 
 Series series_of_channel(const Split *split, int channel) {
@@ -152,30 +153,40 @@ static bool has_value_outside(const Series *series, int n, Range range) {
     return false;
 }
 
-// Returns the number of cases with a value outside the range. Such values mark a class, and are
-// therefore what the model should learn, if most cases of that class have one and few others do.
-static int count_cases_outside(const Series *series, Range range, bool *marks_class) {
+// The cases with a value outside a range. If those values belong to a class, they are what the
+// model should learn.
+typedef struct {
+    int cases;
+    bool marks_class; // most cases of one class have one, and another class has next to none
+    bool is_confined; // they all lie in one class, and are too many for that to be chance
+} Outside;
+
+static Outside find_outside(const Series *series, Range range, int repeats) {
     const Split *split = series->split;
-    int classes = split->cases->reader.labels.count, outside = 0;
+    int classes = split->cases->reader.labels.count;
+    Outside outside = {0};
     struct {
         int all, outside;
     } *counts = memory_new(classes, sizeof *counts);
     for (int n = 0; n < split->count; n++) {
         bool is_outside = has_value_outside(series, n, range);
-        outside += is_outside;
+        outside.cases += is_outside;
         if (classes) {
             counts[split->cases->label_ids[split->places[n]]].all++;
             counts[split->cases->label_ids[split->places[n]]].outside += is_outside;
         }
     }
     double least_share = 1, most_share = 0;
+    int events = divide_up(outside.cases, repeats);
     for (int k = 0; k < classes; k++) {
         double share = (double)counts[k].outside / MAX(counts[k].all, 1);
         least_share = counts[k].all >= MIN_CLASS_CASES ? fmin(least_share, share) : least_share;
         most_share = counts[k].outside >= MIN_CLASS_CASES ? fmax(most_share, share) : most_share;
+        outside.is_confined |= counts[k].outside == outside.cases &&
+                               pow((double)counts[k].all / split->count, events - 1) < MAX_CHANCE;
     }
     free(counts);
-    *marks_class = most_share > 0.5 && least_share < 0.05;
+    outside.marks_class = most_share > 0.5 && least_share < 0.05;
     return outside;
 }
 
@@ -199,10 +210,11 @@ static bool are_wild(const Series *series, Range tame, const Band *band, double 
                             : range_is_sentinel(nearest);
     if (may_be_common ? share >= MAX_PLACEHOLDER_SHARE : !is_far || share > MAX_WILD_SHARE)
         return false;
-    bool marks_class;
-    int cases = count_cases_outside(series, tame, &marks_class), all = series->split->count;
+    Outside outside = find_outside(series, tame, repeats);
+    int all = series->split->count;
     double few = fmax(repeats * clamp(all / repeats / 10, 1, FEW_CASES), FEW_CASES_SHARE * all);
-    return !marks_class && (may_be_common || cases <= few);
+    return !outside.marks_class &&
+           (may_be_common || (outside.cases <= few && !outside.is_confined));
 }
 
 // An empty stretch among all values is also one in the sample, which is far quicker to search. This

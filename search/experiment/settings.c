@@ -5,8 +5,9 @@
 #include <stdlib.h>
 
 // A class is rare if the largest has RARE_RATIO times its cases, and at least LARGE_CLASS of them.
-// In smaller data, a rare class has too few cases to learn from or to rank graphs by.
-enum { RARE_RATIO = 20, LARGE_CLASS = 500 };
+// In smaller data, a rare class has too few cases to learn from or to rank graphs by. One below
+// SMALLEST_CLASS is likely to be a mistyped label.
+enum { RARE_RATIO = 20, LARGE_CLASS = 500, SMALLEST_CLASS = 3 };
 
 // With fewer validation groups than this, one split says too little about new groups.
 enum { ENOUGH_GROUPS = 3, USUAL_FOLDS = 5 };
@@ -23,7 +24,7 @@ static bool has_rare_class(const Split *train) {
     int classes, *sizes = split_class_sizes(train, &classes), largest = 0, smallest = train->count;
     for (int k = 0; k < classes; k++) {
         largest = MAX(largest, sizes[k]);
-        smallest = sizes[k] ? MIN(smallest, sizes[k]) : smallest;
+        smallest = sizes[k] >= SMALLEST_CLASS ? MIN(smallest, sizes[k]) : smallest;
     }
     free(sizes);
     return largest >= LARGE_CLASS && largest / RARE_RATIO >= smallest;

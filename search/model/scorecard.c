@@ -1,12 +1,14 @@
 #include "search/model/scorecard.h"
 
+#include "base/numbers.h"
 #include "search/data/reader/groups.h"
 #include "search/task/interval.h"
 
 #include <stdlib.h>
 
-// Neighbouring windows tend to be right or wrong together, so a stretch of them stays in one part.
-enum { PARTS = 61, STRETCH = 8 };
+// Neighbouring windows tend to be right or wrong together, so all that start within STRETCH
+// windows' lengths stay in one part.
+enum { PARTS = 61, STRETCH = 4 };
 
 Scorecard scorecard_create(const Preprocessing *model, const float *thresholds) {
     int width = preprocessing_outputs(model);
@@ -33,10 +35,13 @@ static void end_recording(Scorecard *card) {
     if (!card->verdict.windows)
         return;
     const float *outputs = verdict_take(&card->verdict);
-    if (card->is_mixed)
+    if (card->is_mixed) {
         card->mixed_recordings++;
-    else
+    } else {
+        int part = card->recordings.count % PARTS;
+        tally_add(tally_at(&card->recording_parts, part, &card->all), outputs, card->truth);
         tally_add(&card->recordings, outputs, card->truth);
+    }
     free((float *)card->truth.targets);
     card->truth = (Truth){0};
 }
@@ -55,48 +60,46 @@ static void add_window(Scorecard *card, const float *outputs, Truth truth, int r
     for (int k = 0; truth.targets && card->truth.targets && k < width; k++)
         card->is_mixed |= truth.targets[k] != card->truth.targets[k];
     verdict_add(&card->verdict, recording, outputs, width);
-    card->has_windows = true;
 }
 
-void scorecard_add(Scorecard *card, const float *outputs, Truth truth, int group, int recording) {
-    if (recording != NO_RECORDING)
+void scorecard_add(Scorecard *card, const Reader *reader, const float *outputs, Truth truth,
+                   int group, int recording) {
+    const ReadOptions *options = &reader->request.options;
+    if (recording != NO_RECORDING) {
+        card->overlap = divide_up(options->window, options->stride ?: options->window);
         add_window(card, outputs, truth, recording);
-    int part = card->all.count / (card->has_windows ? STRETCH : 1) % PARTS;
+    }
+    int part = card->all.count / MAX(STRETCH * card->overlap, 1) % PARTS;
     tally_add(tally_at(&card->parts, part, &card->all), outputs, truth);
-    if (group != NO_GROUP)
-        tally_add(tally_at(&card->groups, group, &card->all), outputs, truth);
+    if (group != NO_GROUP) {
+        int id = labels_intern(&card->group_names, group_name(reader, group));
+        tally_add(tally_at(&card->groups, id, &card->all), outputs, truth);
+    }
     tally_add(&card->all, outputs, truth);
 }
 
-void scorecard_add_split(Scorecard *card, Evaluator *evaluator, const Split *split,
-                         bool keeps_groups) {
+void scorecard_add_split(Scorecard *card, Evaluator *evaluator, const Split *split) {
     for (int first = 0; first < split->count; first += evaluator->batch) {
         int size = evaluator_run_batch(evaluator, split, first);
         for (int n = first; n < first + size; n++)
-            scorecard_add(card, evaluator->outputs + (n - first) * evaluator->width,
-                          split_truth(split, n), keeps_groups ? split_group(split, n) : NO_GROUP,
-                          split_recording(split, n));
+            scorecard_add(card, &split->cases->reader,
+                          evaluator->outputs + (n - first) * evaluator->width,
+                          split_truth(split, n), split_group(split, n), split_recording(split, n));
     }
     end_recording(card);
 }
 
-static int count_groups(const Scorecard *card) {
-    int count = 0;
-    for (int group = 0; group < card->groups.count; group++)
-        count += card->groups.items[group].count > 0;
-    return count;
-}
-
-// Groups are the units if there are several, and every case has one.
+// Groups are the units if there are several.
 static Evidence evidence_of(const Scorecard *card) {
-    int grouped = 0;
-    for (int group = 0; group < card->groups.count; group++)
-        grouped += card->groups.items[group].count;
-    if (count_groups(card) > 1 && grouped == card->all.count)
-        return (Evidence){&card->all, card->groups.items, card->groups.count, SAMPLED_GROUPS};
-    bool has_stretches = card->has_windows && card->parts.count > 1;
-    return (Evidence){&card->all, card->parts.items, card->parts.count,
-                      has_stretches ? SAMPLED_STRETCHES : SAMPLED_CASES};
+    bool has_groups = card->groups.count > 1;
+    const Tallies *parts = has_groups ? &card->groups : &card->parts;
+    return (Evidence){.all = &card->all,
+                      .parts = parts->items,
+                      .count = parts->count,
+                      .overlap = card->overlap,
+                      .unit = has_groups                          ? SAMPLED_GROUPS
+                              : card->overlap && parts->count > 1 ? SAMPLED_STRETCHES
+                                                                  : SAMPLED_CASES};
 }
 
 cJSON *scorecard_intervals(const Scorecard *card, double widening) {
@@ -106,12 +109,11 @@ cJSON *scorecard_intervals(const Scorecard *card, double widening) {
     return json;
 }
 
-static void write_groups(const Scorecard *card, const Reader *reader, cJSON *json) {
-    int *order = labels_order(&reader->groups);
-    for (int i = 0; i < reader->groups.count; i++)
-        if (order[i] < card->groups.count && card->groups.items[order[i]].count)
-            cJSON_AddItemToObject(json, group_name(reader, order[i]),
-                                  score_to_json(tally_score(&card->groups.items[order[i]])));
+static void write_groups(const Scorecard *card, cJSON *json) {
+    int *order = labels_order(&card->group_names);
+    for (int i = 0; i < card->groups.count; i++)
+        cJSON_AddItemToObject(json, card->group_names.names[order[i]],
+                              score_to_json(tally_score(&card->groups.items[order[i]])));
     free(order);
 }
 
@@ -123,17 +125,20 @@ static void write_recordings(Scorecard *card, cJSON *json) {
         return;
     cJSON *score = score_to_json(tally_score(recordings));
     cJSON_AddNumberToObject(score, "mixed", card->mixed_recordings);
-    cJSON_AddItemToObject(score, "interval", intervals_to_json((Evidence){recordings}, 1));
+    cJSON_AddItemToObject(
+        score, "interval",
+        intervals_to_json(
+            (Evidence){recordings, card->recording_parts.items, card->recording_parts.count}, 1));
     cJSON_AddItemToObject(json, "recordings", score);
 }
 
-void scorecard_write_details(Scorecard *card, const Reader *reader, cJSON *json) {
+void scorecard_write_details(Scorecard *card, cJSON *json) {
     cJSON_AddItemToObject(json, "interval", scorecard_intervals(card, 1));
     cJSON_AddItemToObject(json, "trivial", score_to_json(tally_score_trivial(&card->all)));
     card->all.task->write_details(&card->all, preprocessing_output_names(card->model).items, json);
     write_recordings(card, json);
     if (card->groups.count)
-        write_groups(card, reader, cJSON_AddObjectToObject(json, "groups"));
+        write_groups(card, cJSON_AddObjectToObject(json, "groups"));
 }
 
 static void free_tallies(Tallies *tallies) {
@@ -147,6 +152,8 @@ void scorecard_free(Scorecard *card) {
     tally_free(&card->recordings);
     free_tallies(&card->groups);
     free_tallies(&card->parts);
+    free_tallies(&card->recording_parts);
+    labels_free(&card->group_names);
     verdict_free(&card->verdict);
     free((float *)card->truth.targets);
 }

@@ -81,8 +81,8 @@ static Score score_part(Run *run, Model *model, Part part, const Split *split) {
     const Task *task = model->preprocessing.task;
     cJSON *details = run->details[part] = cJSON_CreateObject();
     Scorecard card = scorecard_create(&model->preprocessing, NULL);
-    scorecard_add_split(&card, &model->evaluator, split, true);
-    scorecard_write_details(&card, &split->cases->reader, details);
+    scorecard_add_split(&card, &model->evaluator, split);
+    scorecard_write_details(&card, details);
     if (task->examples)
         cJSON_AddItemToObject(details, "examples", take_examples(task, &model->evaluator, split));
     if (part == PART_VALID)
@@ -123,14 +123,16 @@ static bool cross_validate(Run *run, Error *error) {
         Model model;
         ok = open_jobs(&model, run, jobs, run->schedule.member_count, error);
         if (ok)
-            scorecard_add_split(&card, &model.evaluator, split, split->cases == source);
+            scorecard_add_split(&card, &model.evaluator, split);
         ok = close_model(&model, experiment, ok, error);
         folds++;
     }
     if (ok && folds > 1) {
         cJSON *json = score_to_json(tally_score(&card.all));
         cJSON_AddNumberToObject(json, "folds", folds);
-        scorecard_write_details(&card, &source->reader, json);
+        scorecard_write_details(&card, json);
+        if (!source->group_ids) // each recording is then spread over the folds
+            cJSON_DeleteItemFromObjectCaseSensitive(json, "recordings");
         set_finding(run, "cross_validation", json);
         set_expectation(run, &card, folds);
     }

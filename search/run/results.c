@@ -120,6 +120,11 @@ static void add_budget(cJSON *json, Budget budget) {
             cJSON_AddNumberToObject(json, resource_names[resource], budget.of[resource]);
 }
 
+static void add_sentences(cJSON *json, const Warnings *sentences) {
+    for (int i = 0; i < sentences->count; i++)
+        cJSON_AddItemToArray(json, cJSON_CreateString(sentences->items[i]));
+}
+
 cJSON *results_outcome_json(const Run *run) {
     const Settings *settings = &run->experiment->settings;
     cJSON *json = cJSON_CreateObject();
@@ -136,19 +141,21 @@ cJSON *results_outcome_json(const Run *run) {
     if (run->test.count)
         cJSON_AddItemToObject(json, "test", results_score_json(run, PART_TEST, run->test));
     add_copies(json, run->findings);
+    Warnings cuts = {0};
+    review_cuts(run, &cuts);
+    add_sentences(cJSON_AddArrayToObject(json, "cuts"), &cuts);
+    warnings_free(&cuts);
     return json;
 }
 
 cJSON *results_warnings_json(const Run *run, const cJSON *outcome) {
-    const Warnings *of_data = &run->experiment->warnings;
     Warnings of_model = {0};
     if (run->status == RUN_FINISHED)
         review_model(run, outcome, &of_model);
     cJSON *json = cJSON_CreateArray();
-    for (int i = 0; i < of_model.count; i++)
-        cJSON_AddItemToArray(json, cJSON_CreateString(of_model.items[i]));
-    for (int i = 0; i < of_data->count; i++)
-        cJSON_AddItemToArray(json, cJSON_CreateString(of_data->items[i]));
+    add_sentences(json, &of_model);
+    add_sentences(json, run->earlier_warnings.count ? &run->earlier_warnings
+                                                    : &run->experiment->warnings);
     warnings_free(&of_model);
     return json;
 }
@@ -217,11 +224,17 @@ static double seconds_at(const cJSON *json, const char *key) {
     return fmax(0, json_number(json, key)); // NaN, if it is absent, gives 0
 }
 
-void results_restore_times(Run *run) {
+void results_restore(Run *run) {
     Error ignored;
     cJSON *json = format_load(run->folder->result, &ignored);
     run->seconds = seconds_at(json, "seconds");
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
         run->phase_seconds[phase] = seconds_at(json_get(json, "phase_seconds"), phases[phase].name);
+    const cJSON *warnings =
+                    cJSON_IsNull(json_get(json, "best")) ? json_get(json, "warnings") : NULL,
+                *warning;
+    cJSON_ArrayForEach(warning, warnings) {
+        warnings_add(&run->earlier_warnings, "%s", json_text(warning));
+    }
     cJSON_Delete(json);
 }

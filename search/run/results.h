@@ -22,5 +22,5 @@ cJSON *results_best_json(const Run *run);
 
 bool results_save_best(const Run *run, Error *error);
 
-// Restores the elapsed times from result.json, if it can be read.
-void results_restore_times(Run *run);
+// Restores the elapsed times and an unfinished run's warnings from result.json, if it can be read.
+void results_restore(Run *run);

@@ -36,7 +36,8 @@ static void compare_with_trivial(const cJSON *score, const char *name, const Tas
     bool is_better = badness(metric, value) < badness(metric, trivial);
     bool is_clear = review_interval(json_get(score, "interval"), metric, &low, &high) &&
                     (trivial < low || trivial > high);
-    if (!is_better || !is_clear)
+    bool can_be_beaten = trivial != (metrics[metric].is_share ? 1 : 0);
+    if (can_be_beaten && (!is_better || !is_clear))
         warnings_add(warnings, "the model is %s than %s: its %s %s is %s, against %s; %s",
                      is_better ? "not clearly better" : "no better", task->trivial_model, name,
                      metrics[metric].title, metric_format(metric, value).text,
@@ -84,17 +85,43 @@ static Phrase name_classes(const Listing *listing) {
     return text;
 }
 
+// True if one fold holds all the cases of a class, so that its networks have never seen that class.
+static bool is_in_one_fold(const Folds *folds, int k) {
+    int holding = 0;
+    for (const Fold *fold = folds->items; fold < folds->items + folds->count; fold++) {
+        int n = 0;
+        while (n < fold->valid.count && split_class(&fold->valid, n) != k)
+            n++;
+        holding += n < fold->valid.count;
+    }
+    return holding == 1;
+}
+
 // A class is as good as never found if under one case in twenty is.
-static void check_classes(const cJSON *score, const char *name, const Settings *settings,
+static void check_classes(const cJSON *score, const char *name, const Experiment *experiment,
                           Warnings *warnings) {
     const double hardly = 0.05;
-    Listing missed = {0}, scarce = {0}, unscored = {0};
+    const Settings *settings = &experiment->settings;
+    Listing missed = {0}, scarce = {0}, unscored = {0}, unseen = {0};
     const cJSON *classes = json_get(score, "by_class"), *entry;
+    int k = 0;
     cJSON_ArrayForEach(entry, classes) {
         double recall = json_number(entry, "recall");
-        if (!(recall >= hardly))
-            list_class(isnan(recall) ? &unscored : recall > 0 ? &scarce : &missed, entry);
+        if (isnan(recall))
+            list_class(&unscored, entry);
+        else if (recall < hardly && json_get(score, "folds") &&
+                 is_in_one_fold(&experiment->folds, k))
+            list_class(&unseen, entry);
+        else if (recall < hardly)
+            list_class(recall > 0 ? &scarce : &missed, entry);
+        k++;
     }
+    if (unseen.count)
+        warnings_add(warnings,
+                     "one fold holds all the cases of %s, which cross-validation therefore counts "
+                     "as missed; "
+                     "record such cases in more groups",
+                     name_classes(&unseen).text);
     const char *remedy = settings->class_weights == CLASS_WEIGHTS_BALANCED
                              ? "data.class_weights is balanced already, so collect more such cases"
                              : "set data.class_weights: balanced, collect more such cases";
@@ -122,6 +149,33 @@ static void check_training(const Schedule *schedule, Warnings *warnings) {
                      fitted->steps, member->recipe.least_steps);
 }
 
+void review_cuts(const Run *run, Warnings *cuts) {
+    const Schedule *schedule = &run->schedule;
+    const Fold *fold = &run->experiment->folds.items[0];
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++) {
+        int jobs = 0, skipped = 0;
+        long steps = 0, planned = 0;
+        const Job *first = schedule_jobs(schedule, phase);
+        for (const Job *job = first; job < first + schedule->slots; job++) {
+            jobs += job->status != JOB_ABSENT;
+            skipped += job->status == JOB_SKIPPED;
+            steps += job->status == JOB_FINISHED ? job->steps : 0;
+            planned += job->status == JOB_FINISHED ? job->recipe.steps : 0;
+        }
+        Phrase list = {0};
+        if (skipped)
+            phrase_list(&list, phrase_format("%d of %d trainings skipped", skipped, jobs).text);
+        if (steps < planned)
+            phrase_list(&list,
+                        phrase_format("%ld of at most %ld steps taken", steps, planned).text);
+        if (list.text[0])
+            warnings_add(cuts, "%s: %s", phases[phase].name, list.text);
+    }
+    if (fold->scored.count < fold->valid.count)
+        warnings_add(cuts, "only %d of the %d validation cases were scored", fold->scored.count,
+                     fold->valid.count);
+}
+
 void review_model(const Run *run, const cJSON *outcome, Warnings *warnings) {
     const Settings *settings = &run->experiment->settings;
     const Task *task = run->experiment->dataset.task;
@@ -131,7 +185,11 @@ void review_model(const Run *run, const cJSON *outcome, Warnings *warnings) {
     if (!isfinite(run->test.loss))
         warnings_add(warnings, REVIEW_UNSOUND_TEST);
     check_training(&run->schedule, warnings);
+    int folds = (int)fmax(1, json_number(json_get(outcome, "cross_validation"), "folds"));
+    if (folds < run->experiment->folds.count)
+        warnings_add(warnings, "only %d of the %d folds of data.folds were trained to the end",
+                     folds, run->experiment->folds.count);
     compare_with_trivial(score, name, task, metric, warnings);
     compare_with_expected(outcome, metric, warnings);
-    check_classes(score, name, settings, warnings);
+    check_classes(score, name, run->experiment, warnings);
 }

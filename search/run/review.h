@@ -19,4 +19,7 @@ Metric review_metric(const cJSON *outcome, const Task *task);
 // Reads a metric's ends from an object of intervals. False if it has none.
 bool review_interval(const cJSON *intervals, Metric metric, double *low, double *high);
 
+// Lists what a time limit has skipped or shortened.
+void review_cuts(const Run *run, Warnings *cuts);
+
 void review_model(const Run *run, const cJSON *outcome, Warnings *warnings);

@@ -147,7 +147,7 @@ bool run_open(Run *run, const Experiment *experiment, const Folder *folder, Obse
                  .timed_at = experiment->opened_at};
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
         run->phase_work[phase] = effort_phase_work(experiment, phase);
-    results_restore_times(run);
+    results_restore(run);
     return schedule_open(&run->schedule, experiment, folder, observer.warn, error) &&
            pass_ended_phases(run, error);
 }
@@ -175,4 +175,5 @@ void run_free(Run *run) {
     for (Part part = PART_VALID; part < PART_COUNT; part++)
         cJSON_Delete(run->details[part]);
     cJSON_Delete(run->findings);
+    warnings_free(&run->earlier_warnings);
 }

@@ -24,7 +24,10 @@ struct Run {
     Score test;                 // its count is 0 if there is no test set
     cJSON *details[PART_COUNT]; // what result.json adds to the scores of a finished run
     cJSON *findings;            // and what it adds to `best`
-    bool is_repeatable;         // all its jobs were trained on one kind of machine
+    // The experiment's warnings when the run began. Some are about settings that were then changed,
+    // and would not come again from the stored config.
+    Warnings earlier_warnings;
+    bool is_repeatable;                         // all its jobs were trained on one kind of machine
     double seconds, phase_seconds[PHASE_COUNT]; // summed over resumes
     double phase_work[PHASE_COUNT];             // as planned
     double began_at, timed_at, publish_after;   // by the clock

@@ -31,8 +31,6 @@ static Jackknife jackknife_of(Evidence evidence) {
     Jackknife jackknife = {NEW(Score, evidence.count)};
     Tally rest = tally_create(evidence.all->task, evidence.all->width);
     for (const Tally *part = evidence.parts; part < evidence.parts + evidence.count; part++) {
-        if (!part->count)
-            continue;
         tally_clear(&rest);
         tally_merge(&rest, evidence.all, 1);
         tally_merge(&rest, part, -1);
@@ -70,6 +68,7 @@ static double independent_cases(Evidence evidence, Jackknife jackknife, Metric m
                                 double share) {
     const Tally *all = evidence.all;
     double count = metrics[metric].is_balanced ? all->task->balanced_count(all) : all->count;
+    count = fmax(count / MAX(evidence.overlap, 1), 1);
     if (evidence.unit == SAMPLED_CASES)
         return count;
     if (evidence.unit == SAMPLED_GROUPS)

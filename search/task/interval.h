@@ -8,11 +8,12 @@ typedef enum { SAMPLED_CASES, SAMPLED_STRETCHES, SAMPLED_GROUPS, SAMPLED_COUNT }
 extern const char *const sampled_names[SAMPLED_COUNT];
 
 // The scored cases, as a whole and divided into independent parts. A part is one group, or else
-// holds any number of units. Parts without cases are ignored.
+// holds any number of units.
 typedef struct {
     const Tally *all, *parts;
     int count;
     Sampled unit;
+    int overlap; // the most cases that share a value; 0 or 1 if none do
 } Evidence;
 
 // Returns an object with [low, high] for each metric of the task, or null where there are too few
