@@ -94,9 +94,13 @@ Split split_take(Split *from, Strata strata, int wanted, Rng rng) {
     return taken;
 }
 
+static float first_target(const Split *split, int n) {
+    return split->cases->targets[(size_t)split->places[n] * split->cases->reader.targets.count];
+}
+
 static int compare_first_targets(const void *left, const void *right, void *split) {
     int m = *(const int *)left, n = *(const int *)right;
-    float a = split_truth(split, m).targets[0], b = split_truth(split, n).targets[0];
+    float a = first_target(split, m), b = first_target(split, n);
     return a != b ? (a > b) - (a < b) : m - n;
 }
 

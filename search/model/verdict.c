@@ -5,9 +5,11 @@
 #include <stdlib.h>
 
 void verdict_add(Verdict *verdict, int recording, const float *outputs, int width) {
-    if (!verdict->sums)
-        *verdict =
-            (Verdict){.width = width, .sums = NEW(double, width), .outputs = NEW(float, width)};
+    if (!verdict->width) {
+        verdict->width = width;
+        verdict->sums = NEW(double, width);
+        verdict->outputs = NEW(float, width);
+    }
     verdict->recording = recording;
     verdict->windows++;
     for (int k = 0; k < width; k++)

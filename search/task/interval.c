@@ -53,7 +53,7 @@ static double variance_of(Jackknife jackknife, Metric metric) {
 static double student_quantile(int freedom) {
     static const double table[] = {INFINITY, 12.706, 4.303, 3.182, 2.776, 2.571};
     return freedom < COUNT_OF(table)
-               ? table[freedom]
+               ? table[MAX(freedom, 0)]
                : NORMAL_QUANTILE + (2.372 + (2.823 + 2.556 / freedom) / freedom) / freedom;
 }
 
