@@ -29,13 +29,26 @@ static double badness(Metric metric, double value) {
     return metrics[metric].is_share ? -value : value;
 }
 
-static void compare_with_trivial(const cJSON *score, const char *name, const Task *task,
-                                 Metric metric, Warnings *warnings) {
-    double value = json_number(score, metric_names[metric]), low, high;
+// Returns the worse end of a metric's interval as a badness, or NaN if there is no interval.
+static double worse_end(const cJSON *intervals, Metric metric) {
+    double low, high;
+    return review_interval(intervals, metric, &low, &high)
+               ? fmax(badness(metric, low), badness(metric, high))
+               : NAN;
+}
+
+// A small test set cannot show by itself that a model beats the trivial one. It is enough that it
+// bears out the expected range, if that does.
+static void compare_with_trivial(const cJSON *outcome, const Task *task, Metric metric,
+                                 Warnings *warnings) {
+    const char *name;
+    const cJSON *score = review_main_score(outcome, &name);
+    double value = json_number(score, metric_names[metric]);
     double trivial = json_number(json_get(score, "trivial"), metric_names[metric]);
+    double expected = worse_end(json_get(outcome, "expected"), metric);
     bool is_better = badness(metric, value) < badness(metric, trivial);
-    bool is_clear = review_interval(json_get(score, "interval"), metric, &low, &high) &&
-                    (trivial < low || trivial > high);
+    bool is_clear = worse_end(json_get(score, "interval"), metric) < badness(metric, trivial) ||
+                    (badness(metric, value) <= expected && expected < badness(metric, trivial));
     bool can_be_beaten = trivial != (metrics[metric].is_share ? 1 : 0);
     if (can_be_beaten && (!is_better || !is_clear))
         warnings_add(warnings, "the model is %s than %s: its %s %s is %s, against %s; %s",
@@ -189,7 +202,7 @@ void review_model(const Run *run, const cJSON *outcome, Warnings *warnings) {
     if (folds < run->experiment->folds.count)
         warnings_add(warnings, "only %d of the %d folds of data.folds were trained to the end",
                      folds, run->experiment->folds.count);
-    compare_with_trivial(score, name, task, metric, warnings);
+    compare_with_trivial(outcome, task, metric, warnings);
     compare_with_expected(outcome, metric, warnings);
     check_classes(score, name, run->experiment, warnings);
 }

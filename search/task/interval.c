@@ -74,9 +74,10 @@ static double independent_cases(Evidence evidence, Jackknife jackknife, Metric m
     if (evidence.unit == SAMPLED_GROUPS)
         count /= 1 + LEAST_CORRELATION * fmax(0, count / jackknife.count - 1);
     double variance = variance_of(jackknife, metric);
-    if (variance > 0 && share > 0 && share < 1)
-        count = fmin(count, share * (1 - share) / variance);
-    return count * pow(NORMAL_QUANTILE / student_quantile(jackknife.count - 1), 2);
+    double certainty = pow(NORMAL_QUANTILE / student_quantile(jackknife.count - 1), 2);
+    return variance > 0 && share > 0 && share < 1
+               ? fmin(count, certainty * share * (1 - share) / variance)
+               : count;
 }
 
 static Interval interval_of(Evidence evidence, Jackknife jackknife, Metric metric,
