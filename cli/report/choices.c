@@ -109,7 +109,7 @@ static double ceiling_of(const EnsembleChart *chart) {
 
 static void draw_ensemble(Page *page, const EnsembleChart *chart, const cJSON *candidates) {
     const cJSON *last = last_probabilities(chart);
-    if (!last || !cJSON_IsObject(candidates))
+    if (!last || !last->child || !cJSON_IsObject(candidates))
         return;
     const cJSON *leader = last->child;
     for (const cJSON *other = leader; other; other = other->next)

@@ -43,8 +43,9 @@ static const float *find_on_device(const Feeder *feeder, const float *values) {
 Pick *feeder_pick(Feeder *feeder, int place, const float *values) {
     size_t length = feeder->feed.length;
     Pick *pick = &feeder->picks[place];
-    pick->values = feeder->memory.backend->is_host ? values : find_on_device(feeder, values);
-    if (!pick->values) {
+    bool is_host = feeder->memory.backend->is_host;
+    pick->values = is_host ? values : find_on_device(feeder, values);
+    if (!is_host && !pick->values) {
         memcpy(feeder->outgoing + place * length, values, length * sizeof(float));
         pick->values = feeder->staged + place * length;
         feeder->is_staged = true;
