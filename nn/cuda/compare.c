@@ -125,6 +125,7 @@ static float *run_trial(const Sample *sample, const Backend *backend, size_t *co
             backend->repeat(backend, &recording, take_step, &trial);
         *count = trial.store.groups[GROUP_WEIGHTS].length;
         momentum = store_read_plane(&trial.store, GROUP_WEIGHTS, PLANE_FIRST_MOMENT);
+        backend->forget(backend, recording);
     }
     plan_free(trial.plan);
     store_free(&trial.store);
