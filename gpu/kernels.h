@@ -23,3 +23,4 @@ void gpu_launch_copies(const Queue *queue, const Copies *copies);
 void gpu_feed(const Queue *queue, const Feed *feed);
 void gpu_scale(const Queue *queue, const Scale *scale);
 void gpu_update(const Queue *queue, const Update *update);
+void gpu_muon(const Queue *queue, const Update *update); // the end of gpu_update

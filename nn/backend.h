@@ -83,13 +83,26 @@ typedef struct {
     const Call *call;
 } Step;
 
-typedef enum { OPTIMIZER_ADAMW, OPTIMIZER_SGD } OptimizerKind;
+typedef enum {
+    OPTIMIZER_ADAMW,
+    OPTIMIZER_SGD,
+    OPTIMIZER_MUON,
+    OPTIMIZER_AUTO // only in settings, which replace it before any update
+} OptimizerKind;
 
 // What changes from one optimiser step to the next.
 typedef struct {
     float rate;
     float first_correction, second_correction; // 1 / (1 − decayᵗ)
 } Rates;
+
+enum { MUON_WIDTH = 64 };
+
+// Up to MUON_WIDTH columns of a weight matrix, which Muon orthogonalises together.
+typedef struct {
+    size_t offset; // of its first value
+    int rows, columns, stride;
+} MuonMatrix;
 
 // One optimiser step on flat buffers; see optim.h for the formulas.
 typedef struct {
@@ -98,6 +111,9 @@ typedef struct {
     float *values, *first_moment, *second_moment;
     const float *gradient;
     const Rates *rates;
+    const MuonMatrix *matrices; // none unless the kind is Muon
+    int matrix_count;
+    size_t matrix_values; // the matrices lie within this many values at the buffers' start
     float weight_decay, clip;
     float first_decay, second_decay;
     float *tally;      // optional: a running sum of losses; NaN once a gradient is not finite

@@ -4,7 +4,7 @@
 
 #define SECOND_DECAY 0.999
 
-const char *const optimizer_names[] = {"adamw", "sgd", NULL};
+const char *const optimizer_names[] = {"adamw", "sgd", "muon", "auto", NULL};
 const char *const rate_schedule_names[] = {"constant", "cosine", "onecycle", NULL};
 
 // Half a cosine wave, as `progress` goes from 0 to 1.

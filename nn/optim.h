@@ -3,6 +3,12 @@
 //   sgd    m ← momentum·m + g                                       w ← w − rate·(m + decay·w)
 //   adamw  m ← momentum·m + (1 − momentum)·g, v ← 0.999·v + 0.001·g²
 //          w ← w − rate·(m̂ / (√v̂ + 1e-8) + decay·w), where m̂ and v̂ are corrected for bias
+//   muon   m ← momentum·m + g, U = g + momentum·m        w ← w − rate·(gain·U·(UᵀU)^−½ + decay·w)
+//
+// Muon (Jordan et al. 2024) takes each filter as a matrix with a column for each output channel,
+// and leaves all other tensors to AdamW. U·(UᵀU)^−½ is U with every singular value set to 1, so the
+// weak directions of the gradient learn as fast as the strong ones. The root is approximated by
+// Newton–Schulz iterations on UᵀU, which is far smaller than U.
 #pragma once
 
 #include "nn/backend.h"

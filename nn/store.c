@@ -10,19 +10,41 @@ static int compare_names(const void *a, const void *b) {
     return strcmp(((const Tensor *)a)->name, ((const Tensor *)b)->name);
 }
 
-static bool list_tensors(Store *store, const Graph *graph, Error *error) {
-    store->tensors = NEW(Tensor, graph->count);
-    for (NodeId id = 0; id < graph->count; id++) {
-        const Node *node = &graph->nodes[id];
-        if (node->op != OP_PARAMETER)
+// A depthwise filter has only one column, so Muon would gain nothing on it.
+static bool is_filter(const Node *node) {
+    return node->shape.rank >= 3 && node->shape.dims[node->shape.rank - 1] > 1;
+}
+
+// A filter is a matrix with a column for each output channel. A wide one is cut into equal parts.
+static void add_matrices(StoredGroup *group, Shape shape) {
+    int stride = shape.dims[shape.rank - 1], rows = (int)(shape_count(shape) / stride);
+    int width = divide_up(stride, divide_up(stride, MUON_WIDTH));
+    for (int first = 0; first < stride; first += width)
+        APPEND(group->matrices, group->matrix_count,
+               ((MuonMatrix){group->length + first, rows, MIN(width, stride - first), stride}));
+}
+
+static void add_tensors(Store *store, const Graph *graph, bool filters) {
+    for (const Node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
+        if (node->op != OP_PARAMETER || is_filter(node) != filters)
             continue;
-        size_t *length = &store->groups[node->group].length;
+        StoredGroup *group = &store->groups[node->group];
         store->tensors[store->count++] = (Tensor){.name = text_format("%s", node->name),
                                                   .shape = node->shape,
                                                   .group = node->group,
-                                                  .offset = *length};
-        *length += round_up(shape_count(node->shape), ALIGNMENT);
+                                                  .offset = group->length};
+        if (filters)
+            add_matrices(group, node->shape);
+        group->length += round_up(shape_count(node->shape), ALIGNMENT);
+        if (filters)
+            group->matrix_values = group->length;
     }
+}
+
+static bool list_tensors(Store *store, const Graph *graph, Error *error) {
+    store->tensors = NEW(Tensor, graph->count);
+    add_tensors(store, graph, true);
+    add_tensors(store, graph, false);
     qsort(store->tensors, store->count, sizeof(Tensor), compare_names);
     for (int i = 1; i < store->count; i++)
         if (text_equal(store->tensors[i - 1].name, store->tensors[i].name))
@@ -30,7 +52,7 @@ static bool list_tensors(Store *store, const Graph *graph, Error *error) {
     return true;
 }
 
-// Only a group that has all its planes can be updated, so only that needs rates.
+// Only a group that has all its planes can be updated, so only that needs rates and matrices.
 static bool allocate_group(StoredGroup *group, const Backend *backend, Plane count) {
     for (Plane plane = 0; plane < count; plane++) {
         if (!group->planes[plane])
@@ -38,9 +60,17 @@ static bool allocate_group(StoredGroup *group, const Backend *backend, Plane cou
         if (!group->planes[plane])
             return false;
     }
-    if (count == PLANE_COUNT && !group->rates)
-        group->rates = backend->allocate(backend, sizeof(Rates));
-    return count < PLANE_COUNT || group->rates;
+    if (count < PLANE_COUNT || group->rates)
+        return true;
+    size_t bytes = group->matrix_count * sizeof(MuonMatrix);
+    if (bytes) {
+        group->device_matrices = backend->allocate(backend, bytes);
+        if (!group->device_matrices)
+            return false;
+        backend->upload(backend, group->device_matrices, group->matrices, bytes);
+    }
+    group->rates = backend->allocate(backend, sizeof(Rates));
+    return group->rates != NULL;
 }
 
 static bool allocate_planes(Store *store, Plane count, Error *error) {
@@ -151,6 +181,11 @@ void store_update(const Store *store, GroupSet groups, float *tally, const float
         update.second_moment = group->planes[PLANE_SECOND_MOMENT];
         update.gradient = group->planes[PLANE_GRADIENT];
         update.rates = group->rates;
+        if (update.kind == OPTIMIZER_MUON) {
+            update.matrices = group->device_matrices;
+            update.matrix_count = group->matrix_count;
+            update.matrix_values = group->matrix_values;
+        }
         update.tally = tally;
         update.loss = loss;
         store->backend->update(store->backend, &update, threads);
@@ -164,6 +199,9 @@ static void free_group(StoredGroup *group, const Backend *backend) {
             backend->release(backend, group->planes[plane]);
     if (group->rates)
         backend->release(backend, group->rates);
+    if (group->device_matrices)
+        backend->release(backend, group->device_matrices);
+    free(group->matrices);
 }
 
 void store_free(Store *store) {

@@ -26,7 +26,11 @@ typedef struct {
     size_t length;              // of each plane, with padding
     float *planes[PLANE_COUNT]; // NULL in a group without tensors
     Optimizer optimizer;        // the group's rate, decay and so on, for the store's owner to set
-    Rates *rates;               // of the next update, on the device
+    MuonMatrix *matrices,
+        *device_matrices; // the parts of its filters, which lie first in the planes
+    int matrix_count;
+    size_t matrix_values;
+    Rates *rates; // of the next update, on the device
 } StoredGroup;
 
 typedef struct {

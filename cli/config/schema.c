@@ -23,11 +23,13 @@
 #define FROM(key) .inherits = (key)
 #define OPTIMIZER_KEYS(section, at, kind_, rate_, momentum_, decay_, schedule_, clip_)             \
     {.path = section ".optimizer", .type = &type_choice, AT(at.kind), kind_,                       \
-     .words = optimizer_names, .help = "Adam with decoupled weight decay, or SGD with momentum."}, \
+     .words = optimizer_names,                                                                     \
+     .help = "Adam with decoupled weight decay, SGD with momentum, or Muon for filters and Adam "  \
+             "for the rest. auto is muon, or adamw while logits are being learned."},              \
     {.path = section ".lr", .type = &type_number, AT(at.rate), rate_, RANGE(0, INFINITY),          \
      .help = "The learning rate at the peak of its schedule."},                                    \
     {.path = section ".momentum", .type = &type_number, AT(at.momentum), momentum_,                \
-     RANGE(0, 0.999), .help = "The momentum of SGD, or beta1 of Adam."},                           \
+     RANGE(0, 0.999), .help = "The momentum of SGD and Muon, or beta1 of Adam."},                  \
     {.path = section ".weight_decay", .type = &type_number, AT(at.weight_decay), decay_,           \
      RANGE(0, INFINITY), .help = "Each step shrinks the values by a fraction: lr times this."},    \
     {.path = section ".schedule", .type = &type_choice, AT(at.schedule), schedule_,                \
@@ -232,16 +234,20 @@ const Key schema[] = {
     {.path = "search.drop", .type = &type_number, AT(drop), .fallback = "0.25", RANGE(0, 1),
      .help = "Before the second round of search.halving, drops each candidate whose probability "
              "is less than this fraction of the highest in its layer."},
+    {.path = "search.keep_weights", .type = &type_flag, AT(keep_weights), .fallback = "true",
+     .help = "Lets the second round of the search and the final fit go on from a graph's "
+             "earlier weights. Otherwise they train it from scratch."},
     {.path = "search.plain", .type = &type_flag, AT(plain), .fallback = "true",
      .help = "With the blocks preset, also trains graph 0, a fixed baseline network that the "
              "search has to beat."},
     {.path = "search.epochs", .type = &type_epochs, AT(search.epochs), .fallback = "auto",
      RANGE(0.001, 1000000),
-     .help = "The epochs for searching each graph. auto is usually 5, adjusted to give 600 to "
-             "1,500 training steps, but at most 300 epochs."},
-    {.path = "search.batch_size", .type = &type_integer, AT(search.batch_size), .fallback = "32",
+     .help = "The epochs for searching each graph. auto is usually 2, adjusted to give 240 to "
+             "600 training steps, but at most 100 epochs."},
+    {.path = "search.batch_size", .type = &type_effort, AT(search.batch_size), .fallback = "auto",
      RANGE(1, 65536),
-     .help = "The number of cases in a training step of the search."},
+     .help = "The number of cases in a training step of the search. auto is 16 for up to "
+             "2,000 training cases, 32 for up to 20,000, and 64 for more."},
     {.path = "search.label_smoothing", .type = &type_number, AT(search.label_smoothing),
      .fallback = "0.05", RANGE(0, 0.9),
      .help = "The fraction of each label's probability that is spread evenly over all classes "
@@ -250,32 +256,32 @@ const Key schema[] = {
      .help = "The fraction of the steps in which only the weights learn. After that, the logits "
              "learn too: these are the numbers that say how much each candidate is favoured."},
     OPTIMIZER_KEYS("search.weights", search.weights,
-                   OWN("adamw"), OWN("0.01"), OWN("0.9"), OWN("0.05"), OWN("onecycle"), OWN("5")),
+                   OWN("auto"), OWN("0.01"), OWN("0.9"), OWN("0.05"), OWN("onecycle"), OWN("5")),
     OPTIMIZER_KEYS("search.logits", logits,
                    OWN("adamw"), OWN("0.03"), OWN("0.9"), OWN("0"), OWN("constant"), OWN("0")),
 
     {.path = "retrain.graphs", .type = &type_effort, AT(finalists), .fallback = "auto",
      RANGE(1, 10000),
      .help = "How many of the best searched graphs are trained again from scratch. auto is "
-             "usually 4, or 8 on a GPU."},
+             "usually 4, or 8 on a GPU, less one if the plain network is trained too."},
     {.path = "retrain.ensemble", .type = &type_effort, AT(ensemble), .fallback = "auto",
      RANGE(1, MAX_ENSEMBLE),
      .help = "How many of the best networks the exported model averages. auto takes up to 4 that "
              "have at most 100,000 parameters together, or 1 if there is a budget."},
     {.path = "retrain.final_fit", .type = &type_flag, AT(final_fit), .fallback = "true",
-     .help = "Trains the chosen networks once more from scratch, on the training and validation "
-             "cases together."},
+     .help = "Trains the chosen networks further, on the training and validation cases "
+             "together."},
     {.path = "retrain.epochs", .type = &type_epochs, AT(retrain.epochs), .fallback = "auto",
      RANGE(0.001, 1000000),
-     .help = "The epochs for retraining each graph. auto is usually 30, adjusted to give 1,200 to "
-             "6,000 training steps, but at most 600 epochs. Without a final fit, auto is as long "
+     .help = "The epochs for retraining each graph. auto is usually 10, adjusted to give 500 to "
+             "3,000 training steps, but at most 200 epochs. Without a final fit, auto is as long "
              "as the final fit would be."},
     {.path = "retrain.final_epochs", .type = &type_epochs, AT(final_epochs), .fallback = "auto",
      RANGE(0.001, 1000000),
      .help = "The epochs of the final fit. If retrain.epochs is a number, auto is that number. "
-             "Otherwise it is usually 80, adjusted to give 2,500 to 45,000 training steps, but at "
-             "most 1,000 epochs."},
-    {.path = "retrain.batch_size", .type = &type_integer, AT(retrain.batch_size),
+             "Otherwise it is usually 40, adjusted to give 1,500 to 20,000 training steps, but at "
+             "most 400 epochs."},
+    {.path = "retrain.batch_size", .type = &type_effort, AT(retrain.batch_size),
      .inherits = "search.batch_size", RANGE(1, 65536),
      .help = "The number of cases in a training step of retraining and the final fit."},
     {.path = "retrain.label_smoothing", .type = &type_number, AT(retrain.label_smoothing),

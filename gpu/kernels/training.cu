@@ -35,6 +35,7 @@ void gpu_update(const Queue *queue, const Update *update) {
     add_task(queue, Optimize{task}, tiles.grid, {gradient, squares, all_of(update->loss, 1)},
              {all_of(update->values, count), all_of(update->first_moment, count),
               all_of(update->second_moment, count), all_of(update->tally, 1)});
+    gpu_muon(queue, update);
 }
 
 static void add_perturb(const Call *call, const Queue *queue, const float *dy, Target result) {

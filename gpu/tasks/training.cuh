@@ -58,6 +58,8 @@ FORMULA void run(const Optimize task, Block block) {
     for (unsigned i = range.begin + threadIdx.x; i < range.end; i += THREADS)
         if (update.kind == OPTIMIZER_SGD)
             update_sgd(&update, &rates, clipping, i);
+        else if (i < update.matrix_values)
+            update_muon_direction(&update, clipping, i);
         else
             update_adamw(&update, &rates, clipping, i);
     if (block.index == 0 && threadIdx.x == 0)

@@ -26,6 +26,33 @@ FORMULA void update_adamw(const Update *u, const Rates *rates, float clipping, s
     u->values[i] -= rates->rate * (direction + u->weight_decay * u->values[i]);
 }
 
+// Leaves the direction U, which is Nesterov's momentum, where AdamW keeps its second moment.
+FORMULA void update_muon_direction(const Update *u, float clipping, size_t i) {
+    float g = clipping * u->gradient[i], m = u->first_decay * u->first_moment[i] + g;
+    u->first_moment[i] = m;
+    u->second_moment[i] = g + u->first_decay * m;
+}
+
+// Each Newton–Schulz iteration takes a singular value s to LINEAR·s + CUBIC·s³ + QUINTIC·s⁵.
+enum { MUON_ITERATIONS = 3 };
+#define MUON_LINEAR 3.4445f
+#define MUON_CUBIC (-4.775f)
+#define MUON_QUINTIC 2.0315f
+
+FORMULA size_t muon_index(MuonMatrix matrix, int row, int column) {
+    return matrix.offset + (size_t)row * matrix.stride + column;
+}
+
+// 1 / x, but finite for a matrix that has no gradient.
+FORMULA float muon_inverse(float x) {
+    return 1 / (x + 1e-24f);
+}
+
+// Gives an orthogonal matrix values of about 0.12, so that AdamW's learning rates suit it.
+FORMULA float muon_gain(MuonMatrix matrix) {
+    return 0.12f * sqrtf((float)(matrix.rows > matrix.columns ? matrix.rows : matrix.columns));
+}
+
 FORMULA void update_tally(const Update *u, float norm) {
     if (u->tally)
         *u->tally += (u->loss ? *u->loss : 0) + 0 * norm; // 0·∞ is NaN

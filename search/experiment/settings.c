@@ -75,6 +75,23 @@ static void resolve_reuse(Settings *settings) {
     settings->space.cells = NULL;
 }
 
+// On few cases, many small steps learn more than fewer large ones. On many, large ones are cheaper.
+static void resolve_training(Training *training, OptimizerKind usual, int cases) {
+    if (training->batch_size == AUTO)
+        training->batch_size = cases <= 2000 ? 16 : cases <= 20000 ? 32 : 64;
+    if (training->weights.kind == OPTIMIZER_AUTO)
+        training->weights.kind = usual;
+}
+
+// Muon would have to orthogonalise every candidate of a search, and does not choose better ones.
+static void resolve_optimizers(Settings *settings, int cases) {
+    resolve_training(&settings->search,
+                     settings_learns_logits(settings) ? OPTIMIZER_ADAMW : OPTIMIZER_MUON, cases);
+    resolve_training(&settings->retrain, OPTIMIZER_MUON, cases);
+    if (settings->logits.kind == OPTIMIZER_AUTO)
+        settings->logits.kind = OPTIMIZER_ADAMW;
+}
+
 bool settings_resolve(Settings *settings, const Dataset *dataset, const Partition *partition,
                       Warnings *warnings, Error *error) {
     if (settings->method == METHOD_AUTO)
@@ -82,6 +99,7 @@ bool settings_resolve(Settings *settings, const Dataset *dataset, const Partitio
     if (settings->space.networks.count)
         resolve_reuse(settings);
     space_fill_defaults(&settings->space, dataset->shape);
+    resolve_optimizers(settings, partition->splits[PART_TRAIN].count);
     resolve_folds(settings, partition, warnings);
     return resolve_metric(settings, dataset->task, &partition->splits[PART_TRAIN], error);
 }

@@ -12,8 +12,8 @@
 
 // The keys that the config has twice: for the search, and for retraining.
 typedef struct {
-    double epochs; // or AUTO
-    int batch_size;
+    double epochs;  // or AUTO
+    int batch_size; // or AUTO
     double label_smoothing;
     Optimizer weights;
 } Training;
@@ -51,6 +51,7 @@ typedef struct {
     int graphs;        // how many are drawn and searched, or AUTO
     bool halving;      // search in two rounds
     double drop;       // round two drops candidates below this share of the top probability
+    bool keep_weights; // the second round and the final fit go on from earlier weights
     bool plain;        // also retrain the plain network of `blocks`
     double warmup;     // the share of a search in which only the weights learn
     double time_limit; // seconds, or 0
@@ -60,7 +61,8 @@ typedef struct {
     bool final_fit;
     double final_epochs; // or AUTO
     Training search, retrain;
-    double checkpoint_seconds; // 0: after every epoch
+    bool follows_first_schedule; // a stored run from before search.keep_weights
+    double checkpoint_seconds;   // 0: after every epoch
 } Settings;
 
 // Replaces each AUTO with what suits the data, except those of the machine and of the effort.

@@ -12,19 +12,20 @@
 #include <math.h>
 
 enum { DEFAULT_GRAPHS = 8, MAX_GRAPHS = 512, DEFAULT_FINALISTS = 4, MAX_AVERAGED = 4 };
-enum { MAX_TRIAL_STEPS = 2500, FEWEST_SCORED = 1000 };
+enum { TRIAL_EPOCHS = 15, FEWEST_TRIED = 1000, FIRST_TRIAL_STEPS = 2500, FEWEST_SCORED = 1000 };
 
 // Effort is set in steps, so that small data sets get enough and large ones finish.
 static const struct {
     double epochs, min_steps, max_steps, max_epochs;
 } usual[PHASE_COUNT] = {
-    [PHASE_SEARCH] = {.epochs = 5, .min_steps = 600, .max_steps = 1500, .max_epochs = 300},
-    [PHASE_RETRAIN] = {.epochs = 30, .min_steps = 1200, .max_steps = 6000, .max_epochs = 600},
-    [PHASE_FINAL] = {.epochs = 80, .min_steps = 2500, .max_steps = 45000, .max_epochs = 1000},
+    [PHASE_SEARCH] = {.epochs = 2, .min_steps = 240, .max_steps = 600, .max_epochs = 100},
+    [PHASE_RETRAIN] = {.epochs = 10, .min_steps = 500, .max_steps = 3000, .max_epochs = 200},
+    [PHASE_FINAL] = {.epochs = 40, .min_steps = 1500, .max_steps = 20000, .max_epochs = 400},
 };
 
 #define FIRST_ROUND (1.0 / 3) // the first round's fraction of a search's steps
 #define TRIAL 0.5             // an augmentation trial's length, relative to retraining
+#define WITHOUT_MUON 2        // other optimisers retrain for this many times as long
 #define NARROWED 0.7          // a step's cost after candidates are dropped, relative to before
 
 // Under a time limit, jobs are planned no shorter than this share of their usual length. The last
@@ -43,7 +44,7 @@ enum { USUAL_MULTIPROCESSORS = 100 }; // for a card that is named but has not be
 typedef struct {
     double scale, seconds;
 } EffortLimit;
-static const EffortLimit cpu_limit = {1, 2400}, card_limit = {4, 180};
+static const EffortLimit cpu_limit = {1, 900}, card_limit = {4, 180};
 
 static bool is_for_card(const Experiment *experiment) {
     return experiment->cards || experiment->settings.device.kind == DEVICE_CUDA;
@@ -121,12 +122,20 @@ static const Training *training_of(const Experiment *experiment, Phase phase) {
 
 // Augmentation pays only once the same cases come round again. So where a trial's steps are too few
 // for many epochs, it trains on fewer cases.
+static int count_trial_cases(const Experiment *experiment) {
+    const Training *training = &experiment->settings.retrain;
+    int all = experiment->partition.splits[PART_TRAIN].count;
+    double epochs = TRIAL * training->epochs;
+    double cases = experiment->settings.follows_first_schedule
+                       ? FIRST_TRIAL_STEPS * (double)training->batch_size / epochs
+                       : all * epochs / TRIAL_EPOCHS;
+    return (int)fmin(all, fmax(cases, FEWEST_TRIED));
+}
+
 static int count_cases(const Experiment *experiment, Phase phase) {
     const Split *splits = experiment->partition.splits;
-    const Training *training = training_of(experiment, phase);
-    double for_trial = MAX_TRIAL_STEPS * (double)training->batch_size / (TRIAL * training->epochs);
     if (phases[phase].is_trial)
-        return (int)fmin(splits[PART_TRAIN].count, fmax(for_trial, 1000));
+        return count_trial_cases(experiment);
     return splits[PART_TRAIN].count + (phases[phase].includes_valid ? splits[PART_VALID].count : 0);
 }
 
@@ -142,7 +151,9 @@ static int count_steps(const Experiment *experiment, Phase phase) {
                                                                        : 1;
     double epochs =
         phase == PHASE_FINAL ? settings->final_epochs : training_of(experiment, phase)->epochs;
-    double steps = share * epochs * steps_per_epoch(experiment, phase);
+    Phase measure =
+        phases[phase].is_trial && !settings->follows_first_schedule ? PHASE_RETRAIN : phase;
+    double steps = share * epochs * steps_per_epoch(experiment, measure);
     return (int)fmin(fmax(round(steps), 1), INT_MAX);
 }
 
@@ -182,6 +193,8 @@ Recipe effort_recipe(const Experiment *experiment, Phase phase, int slot, const 
                     .arch = arch,
                     .training = training_of(experiment, phase),
                     .searches = info->searches,
+                    .is_parent = phase == PHASE_SEARCH && has_two_rounds(&experiment->settings) &&
+                                 experiment->settings.keep_weights,
                     .keeps_weights = info->keeps_weights,
                     .rng = rng_fork(rng_seed(experiment->settings.seed), info->name,
                                     info->is_trial ? PLAIN_GRAPH : slot),
@@ -239,15 +252,17 @@ static double usual_epochs(const Experiment *experiment, Phase phase, double sca
     double per_epoch = steps_per_epoch(experiment, phase);
     double steps =
         fmin(fmax(usual[phase].epochs * per_epoch, usual[phase].min_steps), usual[phase].max_steps);
+    if (phase != PHASE_SEARCH && training_of(experiment, phase)->weights.kind != OPTIMIZER_MUON)
+        scale *= WITHOUT_MUON;
     double epochs = scale * fmin(steps / per_epoch, usual[phase].max_epochs);
     return epochs >= 3 ? round(epochs) : ceil(100 * epochs) / 100;
 }
 
-static int usual_finalists(double scale) {
-    return scale < 0.15  ? 1
-           : scale < 0.5 ? 2
-           : scale < 4   ? DEFAULT_FINALISTS
-                         : 2 * DEFAULT_FINALISTS;
+// With the plain network they are an even number, which two cores share well.
+static int usual_finalists(double scale, bool has_plain) {
+    if (scale < 0.5)
+        return scale < 0.15 ? 1 : 2;
+    return (scale < 4 ? DEFAULT_FINALISTS : 2 * DEFAULT_FINALISTS) - has_plain;
 }
 
 // A fixed network needs no ranking, so it gets only as many copies as will be retrained.
@@ -281,7 +296,7 @@ static void set_effort(Experiment *experiment, const Settings *given, double sca
     double length = scale < 1 ? sqrt(scale) : fmin(pow(scale, 0.25), 3);
     length = given->time_limit ? fmax(length, SHORTEST) : length;
     if (given->finalists == AUTO)
-        settings->finalists = MAX(usual_finalists(scale), given->ensemble);
+        settings->finalists = MAX(usual_finalists(scale, experiment->has_plain), given->ensemble);
     if (given->graphs == AUTO)
         settings->graphs = usual_graphs(settings, scale);
     if (given->augment == AUTO && given->retrain.epochs == AUTO)

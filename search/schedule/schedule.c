@@ -35,6 +35,17 @@ static bool add_job(Schedule *schedule, int slot, Arch arch, AugmentSet augment,
     return ok;
 }
 
+// Adds a job that takes a finished job's graph further, from its weights if the phase does that.
+static bool add_successor(Schedule *schedule, const Job *parent, Arch arch, AugmentSet augment,
+                          Error *error) {
+    int graph = parent->recipe.graph;
+    bool ok = add_job(schedule, graph, arch, augment, error);
+    if (phases[schedule->phase].continues && schedule->experiment->settings.keep_weights)
+        schedule_jobs(schedule, schedule->phase)[graph].recipe.parent =
+            parent->checkpoints[parent->source];
+    return ok;
+}
+
 // Slot 0 has no augmentation, and slot i + 1 has Augment i.
 static bool add_trials(Schedule *schedule, Error *error) {
     const Experiment *experiment = schedule->experiment;
@@ -184,7 +195,7 @@ static bool promote(Schedule *schedule, int count, Error *error) {
                         ? arch_copy(&job->derived)
                         : derive_narrowed(job->recipe.arch, job_probabilities(job), settings->drop,
                                           settings_network_budget(settings));
-        ok = add_job(schedule, job->recipe.graph, arch, augment_for(schedule, i), error);
+        ok = add_successor(schedule, job, arch, augment_for(schedule, i), error);
     }
     free(taken);
     return ok;
@@ -257,8 +268,8 @@ static bool add_folds(Schedule *schedule, Error *error) {
     return true;
 }
 
-// A final fit replaces its member's weights, so it is not worth taking with fewer steps than those
-// had.
+// A final fit from scratch replaces its member's weights, so it is not worth taking with fewer
+// steps than those had.
 static bool add_final_fits(Schedule *schedule, Error *error) {
     const Experiment *experiment = schedule->experiment;
     const Task *task = experiment->dataset.task;
@@ -266,9 +277,11 @@ static bool add_final_fits(Schedule *schedule, Error *error) {
     for (int i = 0; ok && experiment->settings.final_fit && i < schedule->member_count; i++) {
         const Job *member = schedule->members[i];
         int graph = member->recipe.graph;
-        ok = add_job(schedule, graph, arch_copy(&member->derived), member->recipe.augment, error);
+        ok = add_successor(schedule, member, arch_copy(&member->derived), member->recipe.augment,
+                           error);
         Recipe *recipe = &schedule_jobs(schedule, PHASE_FINAL)[graph].recipe;
-        recipe->least_steps = MIN(member->steps, recipe->steps);
+        if (!recipe->parent)
+            recipe->least_steps = MIN(member->steps, recipe->steps);
         recipe->damping = task->damping ? task->damping(member->valid) : 0;
     }
     return ok;

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { WIDTH_STEP = 8, MAX_WIDTH = 64, MIN_DEPTH = 5 };
+enum { WIDTH_STEP = 16, MAX_WIDTH = 64, MIN_DEPTH = 5 };
 
 static int longest_axis(Shape shape) {
     int longest = 1;
@@ -34,9 +34,22 @@ static int possible_halvings(Shape shape) {
     return count;
 }
 
+#define STEM_LENGTH 100.0
+
+// The factor by which the first cell usually pools a signal. What is left of the length, and so the
+// cost of all later cells, grows only as its square root.
+static int usual_stride(Shape input) {
+    return input.rank == 2 ? MAX((int)lround(sqrt(input.dims[1] / STEM_LENGTH)), 1) : 1;
+}
+
+static Shape strided(Shape input, int stride) {
+    input.dims[1] /= stride;
+    return input;
+}
+
 // Deep enough to halve as far as the size allows, so that the last filters span the whole input.
 int blocks_default_depth(Shape input) {
-    int halvings = possible_halvings(input);
+    int halvings = possible_halvings(strided(input, usual_stride(input)));
     return MAX(MIN_DEPTH, halvings + 1);
 }
 
@@ -75,6 +88,33 @@ static Ensemble convs_of_slope(const Ensemble *all, bool wanted) {
     return kept;
 }
 
+// The first of the wanted candidates that the space offers, else the first that it does offer.
+static Ensemble single(const Space *space, Kind kind, const char *names) {
+    const Ensemble *offered = &space->ensembles[kind];
+    Ensemble wanted = ensemble_of(kind, names);
+    for (int i = 0; i < wanted.count; i++)
+        if (ensemble_find(offered, wanted.candidates[i]) >= 0)
+            return (Ensemble){kind, 1, {wanted.candidates[i]}};
+    bool skip_first = offered->candidates[0].family == FAMILY_SKIP && offered->count > 1;
+    return (Ensemble){kind, 1, {offered->candidates[skip_first]}};
+}
+
+// Makes the chains of a first cell that pools a long signal. The left one filters a coarse copy.
+// The right one filters every sample and then keeps the peaks, so that fast detail is not lost.
+static void make_stem(const Space *space, const Arch *arch, const Ensemble *kinds, Ensemble detail,
+                      Cell *cell) {
+    cell->chains[0] = make_chain(arch, FROM_INPUT, cell->shape, kinds, true);
+    cell->chains[0].steps[0] = single(space, KIND_POOL, "mean");
+    cell->chains[1] = (Chain){.from = FROM_INPUT,
+                              .count = 4,
+                              .steps = {detail, single(space, KIND_POOL, "max"), kinds[KIND_NORM],
+                                        kinds[KIND_ACTIVATION]}};
+}
+
+static bool is_stem(const Arch *arch, const Cell *cell) {
+    return arch->cell_count == 0 && cell->shape.dims[1] < arch->input.dims[1];
+}
+
 // Draws a cell's two chains. `diff` candidates go only in the first cell's right chain, since a
 // slope is useful when taken of the raw signal and used beside it.
 static void draw_chains(const Space *space, const Arch *arch, Rng *rng, Cell *cell) {
@@ -83,6 +123,11 @@ static void draw_chains(const Space *space, const Arch *arch, Rng *rng, Cell *ce
     Ensemble slopes = convs_of_slope(&kinds[KIND_CONV], true);
     if (slopes.count < kinds[KIND_CONV].count)
         kinds[KIND_CONV] = convs_of_slope(&kinds[KIND_CONV], false);
+    if (is_stem(arch, cell)) {
+        make_stem(space, arch, kinds,
+                  single(space, KIND_CONV, rng_between(rng, 0, 2) ? "diff9 conv9" : "conv9"), cell);
+        return;
+    }
     int last = arch->cell_count - 1;
     int other = rng_between(rng, 0, 1) ? last : rng_between(rng, FROM_INPUT, last);
     bool two_blocks = rng_between(rng, 0, 3) == 0;
@@ -94,21 +139,26 @@ static void draw_chains(const Space *space, const Arch *arch, Rng *rng, Cell *ce
     cell->chains[1] = make_chain(arch, other, cell->shape, kinds, two_blocks && !space->is_shallow);
 }
 
+// Widths are whole vectors of the widest kind, since a partial one takes as long.
 static int width_near(double width) {
     return clamp(WIDTH_STEP * (int)lround(width / WIDTH_STEP), WIDTH_STEP, MAX_WIDTH);
 }
 
 bool blocks_draw(const Space *space, Rng rng, Arch *arch, Error *error) {
-    int possible = possible_halvings(arch->input), most = MIN(possible, space->depth - 1);
+    int stride = space->keeps_length ? 1 : usual_stride(arch->input);
+    if (stride > 1)
+        stride = rng_between(&rng, stride - stride / 3, stride + stride / 2);
+    Shape shape = strided(arch->input, stride);
+    int possible = possible_halvings(shape), most = MIN(possible, space->depth - 1);
     int halvings = rng_between(&rng, most > 1 ? most - 1 : most, most);
-    // Many channels or classes need wider cells to carry them.
-    int extra = arch->input.dims[0] > 8 || arch->outputs > 20 ? WIDTH_STEP : 0;
-    // On signals, several small networks do better than a large one.
+    // Many channels need wide first cells to carry them, and many classes wide last ones. On
+    // signals, several small networks do better than a large one.
     int size = rng_between(&rng, 2, 4);
-    double width = 16 + extra, last_width = arch->input.rank == 2 ? 8 + 8 * size : 16 * size;
+    double width = arch->input.dims[0] > 8 ? 24 : 16;
+    double last_width =
+        (arch->input.rank == 2 ? 24 + 4 * size : 16 * size) + (arch->outputs > 20 ? 8 : 0);
     double growth = pow(fmax(1, last_width / width), 1.0 / (halvings + 1));
 
-    Shape shape = arch->input;
     for (int i = 0; i < space->depth; i++) {
         // The first halving comes at once, since cells at full size cost the most.
         bool halves = i > 0 && halvings > 0 &&
@@ -129,24 +179,13 @@ bool blocks_draw(const Space *space, Rng rng, Arch *arch, Error *error) {
     return true;
 }
 
-// The first of the wanted candidates that the space offers, else the first that it does offer.
-static Ensemble single(const Space *space, Kind kind, const char *names) {
-    const Ensemble *offered = &space->ensembles[kind];
-    Ensemble wanted = ensemble_of(kind, names);
-    for (int i = 0; i < wanted.count; i++)
-        if (ensemble_find(offered, wanted.candidates[i]) >= 0)
-            return (Ensemble){kind, 1, {wanted.candidates[i]}};
-    bool skip_first = offered->candidates[0].family == FAMILY_SKIP && offered->count > 1;
-    return (Ensemble){kind, 1, {offered->candidates[skip_first]}};
-}
-
 bool blocks_plain(const Space *space, Arch *arch, Error *error) {
     static const int widths[] = {16, 32, 32, 32, 48};
     Ensemble kinds[KIND_COUNT] = {[KIND_ACTIVATION] = single(space, KIND_ACTIVATION, "gelu"),
                                   [KIND_POOL] = single(space, KIND_POOL, "mean"),
                                   [KIND_NORM] = single(space, KIND_NORM, "batch")};
     arch->head = single(space, KIND_HEAD, "mean");
-    Shape shape = arch->input;
+    Shape shape = strided(arch->input, space->keeps_length ? 1 : usual_stride(arch->input));
     for (int i = 0; i < COUNT_OF(widths) && !(space->is_shallow && i == space->depth); i++) {
         if (i >= 1 && i <= 3 && longest_axis(shape) >= (shape.rank == 2 ? 32 : 12))
             shape = halved(shape);
@@ -166,6 +205,8 @@ bool blocks_plain(const Space *space, Arch *arch, Error *error) {
         // The plain network has a conv1 in every shortcut.
         if (arch_shape_of(arch, i - 1).dims[0] == shape.dims[0])
             cell.chains[1].steps[cell.chains[1].count++] = ensemble_of(KIND_CONV, "conv1");
+        if (is_stem(arch, &cell))
+            make_stem(space, arch, kinds, single(space, KIND_CONV, "diff9 conv9"), &cell);
         if (!arch_add_cell(arch, cell, error))
             return false;
     }

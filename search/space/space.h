@@ -25,6 +25,7 @@ typedef struct {
     Ensemble ensembles[KIND_COUNT];
     const cJSON *cells; // a fixed topology, or NULL
     Networks networks;  // if there are any, the graphs are these in turn, and nothing is searched
+    bool keeps_length;  // the first cell of `blocks` does not pool a long signal
 
     // How fit.c makes a graph smaller. Zeros change nothing.
     double narrowing; // the share of each cell's channels that is taken away

@@ -15,11 +15,13 @@ typedef struct {
 
 #define MACHINE_MIXED "mixed"
 
-// A job's time under a limit, in seconds from its start. A zeroed one sets no limit.
+// How long a job may keep its thread. The times are in seconds from its start, and apply under a
+// time limit. A zeroed Allowance sets no limit.
 typedef struct {
     double share; // what it should take
     double most;  // what it may take to reach its least steps; negative to skip it
     bool must_finish;
+    int last_step; // after this step, it saves itself and makes way for a waiting job
 } Allowance;
 
 typedef struct {

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "search/model/stress.h"
+#include "search/train/inherit.h"
 #include "search/train/second_order.h"
 
 #include <math.h>
@@ -249,7 +250,7 @@ static bool run_loop(Loop *loop, Error *error) {
             return false;
         *(validates ? &loop->validation_seconds : &loop->step_seconds) = clock_seconds() - began;
 
-        stopping = supervisor_must_stop(loop->supervisor);
+        stopping = supervisor_must_stop(loop->supervisor) || job->step == job->allowance.last_step;
         Event event = job->status != JOB_UNFINISHED   ? EVENT_ENDED
                       : stopping || is_save_due(loop) ? EVENT_SAVED
                                                       : EVENT_STEP;
@@ -268,6 +269,12 @@ static bool skip(const Loop *loop, Error *error) {
            notify(loop, EVENT_ENDED, error);
 }
 
+static bool take_up_weights(Loop *loop, Error *error) {
+    if (loop->job->step > 0)
+        return job_load_store(loop->job, &loop->trainer.store, error);
+    return !loop->job->recipe.parent || inherit_weights(&loop->trainer, error);
+}
+
 bool train_job(Job *job, const Experiment *experiment, const Device *device, int threads,
                Supervisor *supervisor, Error *error) {
     Loop loop = {.job = job,
@@ -278,8 +285,7 @@ bool train_job(Job *job, const Experiment *experiment, const Device *device, int
     if (job->allowance.most < 0)
         return skip(&loop, error);
     bool ok = trainer_create(&loop.trainer, experiment, &job->recipe, device, threads, error) &&
-              (job->step == 0 || job_load_store(job, &loop.trainer.store, error)) &&
-              run_loop(&loop, error);
+              take_up_weights(&loop, error) && run_loop(&loop, error);
     trainer_free(&loop.trainer);
     return ok;
 }

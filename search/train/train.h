@@ -25,8 +25,8 @@ typedef struct {
 
 bool supervisor_must_stop(const Supervisor *supervisor);
 
-// Trains a job from its last checkpoint until it ends. If it must stop first, it saves a checkpoint
-// and returns true.
+// Trains a job from its last checkpoint until it ends. If it must stop or make way first, it saves
+// a checkpoint and returns true.
 bool train_job(Job *job, const Experiment *experiment, const Device *device, int threads,
                Supervisor *supervisor, Error *error);
 

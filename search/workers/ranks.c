@@ -96,6 +96,7 @@ char *ranks_await_folder(void) {
 typedef struct {
     Job job; // must come first, so that a Job pointer can be cast to a RemoteJob
     Arch arch;
+    char *parent;
     int ticket;
     double reported_at;
 } RemoteJob;
@@ -122,6 +123,7 @@ static void close_remote_job(RemoteJob *remote) {
     message_send(0, message_about(remote, "done"));
     job_free(&remote->job);
     arch_free(&remote->arch);
+    free(remote->parent);
     free(remote);
 }
 
@@ -152,8 +154,12 @@ static Job *start_remote_job(Workers *workers, const Folder *folder, const cJSON
     remote->job.source = message_number(message, "source");
     remote->job.allowance = (Allowance){.share = json_number(message, "share"),
                                         .most = json_number(message, "most"),
-                                        .must_finish = message_number(message, "must_finish")};
+                                        .must_finish = message_number(message, "must_finish"),
+                                        .last_step = message_number(message, "last_step")};
     remote->job.recipe.least_steps = message_number(message, "least_steps");
+    if (json_get(message, "parent"))
+        remote->job.recipe.parent = remote->parent =
+            text_format("%s", json_text(json_get(message, "parent")));
     bool started = !workers->failed &&
                    workers_start(workers, &remote->job, message_number(message, "threads"));
     return started ? NULL : &remote->job;

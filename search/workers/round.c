@@ -4,12 +4,17 @@
 #include "base/numbers.h"
 #include "search/workers/ranks.h"
 
+#include <math.h>
 #include <stdlib.h>
+
+// The least work in a turn: about 0.2 s, beside which saving and restoring a job cost little.
+#define SHORTEST_TURN 4e9
 
 typedef struct {
     Workers workers;
     Job *jobs; // a job's index here is its `ticket` in messages
-    Job **queue;
+    int job_count;
+    Job **queue; // the jobs that wait are those from `next` to `count`
     int count, next, running;
     int slots, threads_per_job; // a rank trains `slots` jobs at once
     Deadlines deadlines;
@@ -23,10 +28,19 @@ static void send_job(Round *round, int rank, const Job *job) {
     cJSON_AddNumberToObject(message, "share", job->allowance.share);
     cJSON_AddNumberToObject(message, "most", job->allowance.most);
     cJSON_AddNumberToObject(message, "must_finish", job->allowance.must_finish);
+    cJSON_AddNumberToObject(message, "last_step", job->allowance.last_step);
     cJSON_AddNumberToObject(message, "least_steps", job->recipe.least_steps);
+    if (job->recipe.parent)
+        cJSON_AddStringToObject(message, "parent", job->recipe.parent);
     cJSON_AddNumberToObject(message, "source", job->source);
     cJSON_AddItemToObject(message, "job", job_to_json(job, round->workers.experiment));
     message_send(rank, message);
+}
+
+// Sorts the longest jobs first, so that the workers end at about the same time.
+static int compare_work_left(const void *left, const void *right) {
+    double a = job_work_left(*(Job *const *)left), b = job_work_left(*(Job *const *)right);
+    return (a < b) - (a > b);
 }
 
 static void count_load(Round *round, int rank, int change) {
@@ -34,13 +48,42 @@ static void count_load(Round *round, int rank, int change) {
     round->running += change;
 }
 
+// Frees a job's thread. A job that has only made way goes back into the queue.
+static void take_back(Round *round, int rank, Job *job) {
+    count_load(round, rank, -1);
+    if (job->status != JOB_UNFINISHED || supervisor_must_stop(round->workers.supervisor))
+        return;
+    round->queue[--round->next] = job;
+    qsort(round->queue + round->next, round->count - round->next, sizeof(Job *), compare_work_left);
+}
+
+// Three equal jobs on two threads would leave one of them idle for half of the round, unless they
+// take turns. With perfect sharing, all would end after work / at_once, so the longest job that
+// must wait can wait for that less its own work. The next job makes way after half of this slack,
+// since work is only estimated. A job resumes exactly, so turns change no result. Returns the last
+// step of the turn, or 0.
+static int last_step_of_next(const Round *round, int at_once) {
+    int first_waiting = round->next + at_once - round->running;
+    if (first_waiting >= round->count || round->workers.experiment->cards)
+        return 0;
+    double work = 0;
+    for (int i = 0; i < round->job_count; i++)
+        work += job_work_left(&round->jobs[i]);
+    const Job *job = round->queue[round->next];
+    double slack = work / at_once - job_work_left(round->queue[first_waiting]);
+    double turn = fmax(slack / 2, SHORTEST_TURN);
+    if (at_once == 1 || turn + SHORTEST_TURN / 2 > job_work_left(job))
+        return 0;
+    return job->step + (int)ceil(turn / job->recipe.step_work);
+}
+
 // The remaining jobs run in waves, which share the time equally. With no time left a job is
 // skipped, unless it is essential and in the first wave.
 static Allowance allowance_of_next(const Round *round) {
-    if (!round->deadlines.round)
-        return (Allowance){0};
     const double instant = 1e-9;
     int at_once = round->slots * cluster_get()->size;
+    if (!round->deadlines.round)
+        return (Allowance){.last_step = last_step_of_next(round, at_once)};
     double now = clock_seconds(), left = round->deadlines.round - now;
     Allowance allowance = {.share = left / divide_up(round->count - round->next, at_once),
                            .most = left > instant ? left : -1,
@@ -73,7 +116,7 @@ static void hand_out(Round *round) {
 static bool take_message(Round *round, int rank, const cJSON *message, Error *error) {
     Supervisor *supervisor = round->workers.supervisor;
     if (message_is(message, "done")) {
-        count_load(round, rank, -1);
+        take_back(round, rank, &round->jobs[message_number(message, "ticket")]);
         return true;
     }
     if (message_is(message, "trouble")) {
@@ -92,8 +135,9 @@ static bool take_message(Round *round, int rank, const cJSON *message, Error *er
 
 // Handles one ended local job, or one message from another rank. False if there is neither.
 static bool take_news(Round *round) {
-    if (workers_collect(&round->workers)) {
-        count_load(round, 0, -1);
+    Job *ended = workers_collect(&round->workers);
+    if (ended) {
+        take_back(round, 0, ended);
         return true;
     }
     int rank;
@@ -119,12 +163,6 @@ static void lead(Round *round) {
     }
 }
 
-// Sorts the longest jobs first, so that the workers end at about the same time.
-static int compare_work_left(const void *left, const void *right) {
-    double a = job_work_left(*(Job *const *)left), b = job_work_left(*(Job *const *)right);
-    return (a < b) - (a > b);
-}
-
 // A deadline may skip the last jobs, so those must be the ones that matter least.
 static int compare_turns(const void *left, const void *right) {
     return (*(Job *const *)left)->recipe.turn - (*(Job *const *)right)->recipe.turn;
@@ -133,6 +171,7 @@ static int compare_turns(const void *left, const void *right) {
 bool round_run(Job *jobs, int count, const Experiment *experiment, Supervisor *supervisor,
                Deadlines deadlines, Error *error) {
     Round round = {.jobs = jobs,
+                   .job_count = count,
                    .deadlines = deadlines,
                    .queue = NEW(Job *, count),
                    .loads = NEW(int, cluster_get()->size)};

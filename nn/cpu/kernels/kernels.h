@@ -14,6 +14,9 @@ OPS(X)
 
 void VARIANT(update_parameters)(const Backend *backend, const Update *update, int threads);
 
+// Moves one matrix along its orthogonalised direction.
+void VARIANT(muon_step)(const Update *update, MuonMatrix matrix);
+
 enum { CACHE_LINE = 16 }; // floats in a cache line, which no two threads should write
 
 // An operand that may be absent.

@@ -26,10 +26,18 @@ static void update_share(void *argument, const Team *team) {
         for (size_t i = range.begin; i < range.end; i++)
             update_sgd(&update, &rates, clipping, i);
     } else {
+        size_t split = MIN(MAX(update.matrix_values, range.begin), range.end);
 #pragma omp simd
-        for (size_t i = range.begin; i < range.end; i++)
+        for (size_t i = range.begin; i < split; i++)
+            update_muon_direction(&update, clipping, i);
+#pragma omp simd
+        for (size_t i = split; i < range.end; i++)
             update_adamw(&update, &rates, clipping, i);
     }
+    if (update.matrix_count)
+        team_wait(team);
+    for (int i = team->thread; i < update.matrix_count; i += team->threads)
+        VARIANT(muon_step)(&update, update.matrices[i]);
     if (team->thread == 0)
         update_tally(&update, norm);
 }
