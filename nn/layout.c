@@ -1,6 +1,7 @@
 #include "nn/layout.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     LaidOut *result;
@@ -63,6 +64,24 @@ static NodeId add_computed(Assigner *assigner, const Graph *source, const Node *
     return id;
 }
 
+// The two chains of a cell often begin by pooling the same tensor, which need be done only once.
+// Returns an earlier node that equals this pool, or NO_NODE. Outputs must keep their own gradients.
+static NodeId find_same_pool(const LaidOut *result, const Graph *source, NodeId id,
+                             const NodeId *outputs) {
+    const Node *node = &source->nodes[id];
+    if ((node->op != OP_AVERAGE_POOL && node->op != OP_MAX_POOL) || result->output_count > 1 ||
+        id == outputs[0])
+        return NO_NODE;
+    for (NodeId earlier = node->inputs[0] + 1; earlier < id; earlier++) {
+        const Node *other = &source->nodes[earlier];
+        if (other->op == node->op && other->inputs[0] == node->inputs[0] &&
+            result->ids[earlier] != NO_NODE &&
+            memcmp(&other->attributes.pool, &node->attributes.pool, sizeof(PoolAttributes)) == 0)
+            return earlier;
+    }
+    return NO_NODE;
+}
+
 static NodeId add_leaf(Graph *graph, const Node *node, int batch) {
     if (node->op == OP_PARAMETER)
         return graph_parameter(graph, node->name, node->shape, node->group, (Initial){0});
@@ -85,8 +104,11 @@ bool layout_assign(LaidOut *result, const Graph *source, const NodeId *outputs, 
     int *uses = graph_count_uses_of(source, outputs, output_count);
     for (NodeId id = 0; id < source->count && !result->graph.failed; id++) {
         const Node *node = &source->nodes[id];
+        NodeId same = find_same_pool(result, source, id, outputs);
         if (!uses[id])
             result->ids[id] = NO_NODE;
+        else if (same != NO_NODE)
+            result->ids[id] = result->ids[same];
         else if (node->op == OP_TRANSPOSE)
             result->ids[id] = add_transpose(result, node);
         else if (op_info(node->op))

@@ -29,7 +29,7 @@ CONTESTANTS = {
 COLUMNS = ["Test accuracy in %, or RMSE", "Parameters", "Time", "Processor time"]
 # The two rows that have limits in place of the defaults.
 LIMITS = {
-    "Fashion-MNIST": ["budget.params=100k", "search.time_limit=30m"],
+    "Fashion-MNIST": ["budget.params=100k", "search.time_limit=8m"],
     "SwedishLeaf": ["budget.params=3000", "search.time_limit=20s"],
 }
 # Sets whose test cases come from other people or machines, and the settings that read them.
@@ -76,6 +76,8 @@ class Lab:
             return {part: str(self.data / "hapt" / part) for part in ("train", "test")}
         if name in GROUPED:
             return {"train": str(self.data / f"{name}.npz")}
+        if (archive := self.data / "ucr" / f"{name}.npz").exists():
+            return {"train": str(archive)}
         train = next(
             f
             for d in ("ucr", "multivariate", "regression")
@@ -115,7 +117,8 @@ def print_outcome(name: str, outcome: Outcome) -> None:
 
 
 def ucr(lab: Lab, names: list[str]) -> None:
-    every = sorted(file.name.split("_")[0] for file in lab.data.glob("ucr/*_TRAIN.tsv"))
+    files = [*lab.data.glob("ucr/*_TRAIN.tsv"), *lab.data.glob("ucr/*.npz")]
+    every = sorted(file.stem.split("_")[0] for file in files)
     print_header("Data", *COLUMNS)
     outcomes = []
     for name in names or every:

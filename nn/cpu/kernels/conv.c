@@ -83,7 +83,8 @@ static bool prepare(Call *call, Pool *pool, Error *error) {
     Shape tile_size = has_choice ? conv_choose_tile(&shape, LANES) : (Shape){0};
     if (tile_size.rank)
         conv->method = VARIANT(conv_fourier)(&shape, tile_size, call, pool);
-    else if (!VARIANT(conv_direct)(&conv->method, &shape, call, pool, error))
+    else if (!VARIANT(conv_sliding)(&conv->method, &shape, call, pool) &&
+             !VARIANT(conv_direct)(&conv->method, &shape, call, pool, error))
         return false;
     size_t forward_count = packed_count(conv->weights),
            backward_count = packed_count(reversed(conv));

@@ -40,4 +40,7 @@ typedef struct {
 bool VARIANT(conv_direct)(Method *method, const ConvShape *shape, const Call *call, Pool *pool,
                           Error *error);
 
+// False unless the call is a depthwise filter of 3 to 9 taps on signals, without a bias.
+bool VARIANT(conv_sliding)(Method *method, const ConvShape *shape, const Call *call, Pool *pool);
+
 Method VARIANT(conv_fourier)(const ConvShape *shape, Shape tile_size, const Call *call, Pool *pool);

@@ -42,15 +42,28 @@ static void forward(const void *state, const Sweep *sweep) {
     convolve(direct, &direct->x, direct->out, sweep);
 }
 
-static void add_rows(float *sums, const float *rows, int count, size_t stride) {
-    for (size_t column = 0; column < stride; column += LANES) {
+INLINE Vec take_row(const float *from, float *copy, size_t stride, int row, int columns,
+                    int width) {
+    Vec values = vec_get(from + (size_t)row * columns, width);
+    if (copy)
+        vec_store(copy + row * stride, values);
+    return values;
+}
+
+// Adds rows of ∂y to the bias's sums. Unless `copy` is NULL, it gets those rows, padded.
+static void take_rows(float *sums, float *copy, const float *rows, int count, int columns) {
+    size_t stride = padded(columns);
+    for (int column = 0; column < columns; column += LANES) {
+        int width = vec_width(columns - column), row = 0;
+        float *to = copy ? copy + column : NULL;
         Vec even = vec_load(sums + column), odd = {0};
-        const float *row = rows + column;
-        for (int i = 0; i + 1 < count; i += 2, row += 2 * stride) {
-            even += vec_load(row);
-            odd += vec_load(row + stride);
+        for (; row + 1 < count; row += 2) {
+            even += take_row(rows + column, to, stride, row, columns, width);
+            odd += take_row(rows + column, to, stride, row + 1, columns, width);
         }
-        vec_store(sums + column, count % 2 ? even + odd + vec_load(row) : even + odd);
+        if (row < count)
+            even += take_row(rows + column, to, stride, row, columns, width);
+        vec_store(sums + column, even + odd);
     }
 }
 
@@ -72,14 +85,11 @@ static void correlate(const Direct *direct, const Sweep *sweep) {
         size_t position = (size_t)n * frame->case_positions;
         product.depth_count = count * frame->case_positions;
         product.a = frame_fill(frame, sweep->scratch, sweep->x + position * direct->in, count);
-        product.b = sweep->input + position * direct->out;
-        if (direct->out % LANES) {
-            float *copy = sweep->scratch + direct->frame_count;
-            pad_rows(copy, product.b, product.depth_count, direct->out);
-            product.b = copy;
-        }
+        const float *dy = sweep->input + position * direct->out;
+        float *copy = direct->out % LANES ? sweep->scratch + direct->frame_count : NULL;
+        take_rows(sweep->bias_sums, copy, dy, product.depth_count, direct->out);
+        product.b = copy ? copy : dy;
         multiply(direct, product);
-        add_rows(sweep->bias_sums, product.b, product.depth_count, stride);
     }
 }
 

@@ -44,18 +44,23 @@ static float weight_of(const Call *call, int part) {
 typedef struct {
     Pooling pooling;
     float of_max, of_sum;
-    const float *x; // backward, NULL where only the mean is taken
-    float *y;       // forward
+    const float *x;
+    float *y; // forward
     const float *dy;
     float *dx; // may be NULL
     bool accumulate;
     Vec with_max, with_sum; // ⟨∂y, max⟩ and ⟨∂y, sum⟩
 } Visit;
 
-INLINE void visit_window(Visit *v, int in, int out, int width, int size, bool backward) {
+// These are constants in each copy of the loops, so that a plain pool does only its own part.
+typedef struct {
+    bool backward, takes_max, takes_sum;
+} Pass;
+
+INLINE void visit_window(Visit *v, int in, int out, int width, int size, Pass pass) {
     const int *members = v->pooling.members;
     Vec max = {0}, sum = {0};
-    if (v->x) {
+    if (pass.takes_max || !pass.backward) {
         max = sum = vec_get(v->x + in, width);
         for (int member = 1; member < size; member++) {
             Vec x = vec_get(v->x + in + members[member], width);
@@ -63,45 +68,57 @@ INLINE void visit_window(Visit *v, int in, int out, int width, int size, bool ba
             sum += x;
         }
     }
-    if (!backward) {
-        Vec y = v->of_max ? v->of_max * max : (Vec){0}; // 0·∞ would be NaN
-        vec_put(v->y + out, v->of_sum ? y + v->of_sum * sum : y, width);
+    if (!pass.backward) {
+        Vec y = pass.takes_max && v->of_max ? v->of_max * max : (Vec){0}; // 0·∞ would be NaN
+        vec_put(v->y + out, pass.takes_sum && v->of_sum ? y + v->of_sum * sum : y, width);
         return;
     }
-    Vec dy = vec_get(v->dy + out, width), to_all = v->of_sum * dy;
+    Vec dy = vec_get(v->dy + out, width), to_all = pass.takes_sum ? v->of_sum * dy : (Vec){0};
     Mask unclaimed = (Mask)(v->of_max * dy); // goes to the first member that holds the maximum
-    v->with_max += dy * max;
-    v->with_sum += dy * sum;
+    if (pass.takes_max && pass.takes_sum) {
+        v->with_max += dy * max;
+        v->with_sum += dy * sum;
+    }
     for (int member = 0; v->dx && member < size; member++) {
         int at = in + members[member];
-        Mask wins = v->x ? vec_get(v->x + at, width) == max : (Mask){0};
-        vec_emit(v->dx + at, to_all + (Vec)(unclaimed & wins), width, v->accumulate);
+        Mask wins = pass.takes_max ? vec_get(v->x + at, width) == max : (Mask){0};
+        vec_emit(v->dx + at, pass.takes_max ? to_all + (Vec)(unclaimed & wins) : to_all, width,
+                 v->accumulate);
         unclaimed &= ~wins;
     }
 }
 
-INLINE void visit_windows(Visit *v, int size, bool backward) {
+INLINE void visit_windows(Visit *v, int size, Pass pass) {
     int channels = v->pooling.channels;
     for (int window = 0; window < v->pooling.windows; window++) {
         int in = v->pooling.corners[window], out = window * channels, c = 0;
         for (; c + LANES <= channels; c += LANES)
-            visit_window(v, in + c, out + c, LANES, size, backward);
+            visit_window(v, in + c, out + c, LANES, size, pass);
         if (c < channels)
-            visit_window(v, in + c, out + c, channels - c, size, backward);
+            visit_window(v, in + c, out + c, channels - c, size, pass);
     }
 }
 
 // The windows that halve an axis get unrolled loops.
-INLINE void visit_case(Visit *v, bool backward) {
+INLINE void visit_case(Visit *v, Pass pass) {
     int size = v->pooling.window_size;
     if (size == 2)
-        visit_windows(v, 2, backward);
+        visit_windows(v, 2, pass);
     else if (size == 3)
-        visit_windows(v, 3, backward);
+        visit_windows(v, 3, pass);
     else if (size == 4)
-        visit_windows(v, 4, backward);
+        visit_windows(v, 4, pass);
     else
-        visit_windows(v, size, backward);
+        visit_windows(v, size, pass);
+}
+
+INLINE void visit_for_op(Visit *v, Op op, bool backward) {
+    if (op == OP_MAX_POOL)
+        visit_case(v, (Pass){backward, .takes_max = true});
+    else if (op == OP_AVERAGE_POOL)
+        visit_case(v, (Pass){backward, .takes_sum = true});
+    else
+        visit_case(v, (Pass){backward, .takes_max = true, .takes_sum = true});
 }
 
 INLINE Visit visit_of(const Call *call, size_t n) {
@@ -117,7 +134,7 @@ static void forward(const Call *call, const Team *team) {
     for (size_t n = cases.begin; n < cases.end; n++) {
         Visit visit = visit_of(call, n);
         visit.y = call->output.data + n * visit.pooling.case_out;
-        visit_case(&visit, false);
+        visit_for_op(&visit, call->op, false);
     }
 }
 
@@ -128,13 +145,12 @@ static void backward(const Call *call, const Team *team) {
     Range cases = team_share(team, x->shape.dims[0], 1);
     for (size_t n = cases.begin; n < cases.end; n++) {
         Visit visit = visit_of(call, n);
-        visit.x = call->op == OP_AVERAGE_POOL ? NULL : visit.x;
         visit.dy = call->output.gradient + n * pooling->case_out;
         visit.dx = x->gradient ? x->gradient + n * pooling->case_in : NULL;
         visit.accumulate = x->accumulate || !pooling->tiles;
         if (visit.dx && !x->accumulate && !pooling->tiles)
             memset(visit.dx, 0, pooling->case_in * sizeof(float));
-        visit_case(&visit, true);
+        visit_for_op(&visit, call->op, true);
         products[PART_MAX] += vec_sum(visit.with_max);
         products[PART_MEAN] += vec_sum(visit.with_sum) / (float)pooling->window_size;
     }
