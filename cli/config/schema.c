@@ -279,8 +279,13 @@ const Key schema[] = {
     {.path = "retrain.final_epochs", .type = &type_epochs, AT(final_epochs), .fallback = "auto",
      RANGE(0.001, 1000000),
      .help = "The epochs of the final fit. If retrain.epochs is a number, auto is that number. "
-             "Otherwise it is usually 40, adjusted to give 1,500 to 20,000 training steps, but at "
-             "most 400 epochs."},
+             "Otherwise it is usually 40, adjusted to give 2,400 to 20,000 training steps, but at "
+             "most 600 epochs."},
+    {.path = "retrain.shorten_converged", .type = &type_choice, AT(shortens), .fallback = "auto",
+     WORDS("auto", "true", "false"),
+     .help = "Gives a classifier only a third of its final fit if its training loss has already "
+             "converged. auto is true if search.keep_weights is, unless you set a time limit, "
+             "retrain.epochs or retrain.final_epochs."},
     {.path = "retrain.batch_size", .type = &type_effort, AT(retrain.batch_size),
      .inherits = "search.batch_size", RANGE(1, 65536),
      .help = "The number of cases in a training step of retraining and the final fit."},

@@ -92,6 +92,14 @@ static void resolve_optimizers(Settings *settings, int cases) {
         settings->logits.kind = OPTIMIZER_ADAMW;
 }
 
+// A length or a time that the user has asked for is spent in full.
+static void resolve_shortening(Settings *settings) {
+    bool is_free =
+        settings->final_epochs == AUTO && settings->retrain.epochs == AUTO && !settings->time_limit;
+    if (settings->shortens == SHORTENS_AUTO)
+        settings->shortens = is_free && settings->keep_weights ? SHORTENS_YES : SHORTENS_NO;
+}
+
 bool settings_resolve(Settings *settings, const Dataset *dataset, const Partition *partition,
                       Warnings *warnings, Error *error) {
     if (settings->method == METHOD_AUTO)
@@ -100,6 +108,7 @@ bool settings_resolve(Settings *settings, const Dataset *dataset, const Partitio
         resolve_reuse(settings);
     space_fill_defaults(&settings->space, dataset->shape);
     resolve_optimizers(settings, partition->splits[PART_TRAIN].count);
+    resolve_shortening(settings);
     resolve_folds(settings, partition, warnings);
     return resolve_metric(settings, dataset->task, &partition->splits[PART_TRAIN], error);
 }

@@ -59,7 +59,8 @@ typedef struct {
     int finalists; // searched graphs that are retrained, or AUTO
     int ensemble;  // retrained networks that are averaged, or AUTO, which the run settles
     bool final_fit;
-    double final_epochs; // or AUTO
+    double final_epochs;                                        // or AUTO
+    enum { SHORTENS_AUTO, SHORTENS_YES, SHORTENS_NO } shortens; // a converged network's final fit
     Training search, retrain;
     bool follows_first_schedule; // a stored run from before search.keep_weights
     double checkpoint_seconds;   // 0: after every epoch

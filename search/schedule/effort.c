@@ -20,7 +20,7 @@ static const struct {
 } usual[PHASE_COUNT] = {
     [PHASE_SEARCH] = {.epochs = 2, .min_steps = 240, .max_steps = 600, .max_epochs = 100},
     [PHASE_RETRAIN] = {.epochs = 10, .min_steps = 500, .max_steps = 3000, .max_epochs = 200},
-    [PHASE_FINAL] = {.epochs = 40, .min_steps = 1500, .max_steps = 20000, .max_epochs = 400},
+    [PHASE_FINAL] = {.epochs = 40, .min_steps = 2400, .max_steps = 20000, .max_epochs = 600},
 };
 
 #define FIRST_ROUND (1.0 / 3) // the first round's fraction of a search's steps

@@ -15,18 +15,46 @@
 // If the best member is flawless, the others' merit under stress may be this much below its own.
 #define MAX_STRESSED_LAG 0.05
 
+enum { SHORTENING = 3 }; // a converged network's final fit is this many times shorter
+
 Job *schedule_jobs(const Schedule *schedule, Phase phase) {
     return schedule->jobs + (size_t)phase * schedule->slots;
 }
 
-// Adds a job to the present phase, and takes over its Arch.
-static bool add_job(Schedule *schedule, int slot, Arch arch, AugmentSet augment, Error *error) {
+static bool has_converged(const Job *job) {
+    const Arch *arch = job->recipe.arch;
+    Encoding encoding = {arch->outputs, (float)job->recipe.training->label_smoothing};
+    float loss = (float)json_number(json_last(job->metrics), "train_loss");
+    return arch->task->has_converged && arch->task->has_converged(&encoding, loss);
+}
+
+// Adapts a recipe to the finished job whose graph it takes further.
+static void follow(Recipe *recipe, const Schedule *schedule, const Job *earlier) {
+    const Settings *settings = &schedule->experiment->settings;
+    const Task *task = recipe->arch->task;
+    if (phases[schedule->phase].continues && settings->keep_weights)
+        recipe->parent = earlier->checkpoints[earlier->source];
+    if (schedule->phase != PHASE_FINAL)
+        return;
+    if (settings->shortens == SHORTENS_YES && has_converged(earlier))
+        recipe->steps = divide_up(recipe->steps, SHORTENING);
+    // A final fit from scratch replaces its member's weights, so it needs as many steps as those
+    // had.
+    recipe->least_steps = MIN(recipe->parent ? recipe->least_steps : earlier->steps, recipe->steps);
+    recipe->damping = task->damping ? task->damping(earlier->valid) : 0;
+}
+
+// Adds a job to the present phase, and takes over its Arch. `earlier` may be NULL.
+static bool add_job_after(Schedule *schedule, const Job *earlier, int slot, Arch arch,
+                          AugmentSet augment, Error *error) {
     Job *job = &schedule_jobs(schedule, schedule->phase)[slot];
     Arch *kept = &schedule->archs[job - schedule->jobs];
     *kept = arch;
     Recipe recipe = effort_recipe(schedule->experiment, schedule->phase, slot, kept);
     recipe.augment = augment;
     recipe.turn = schedule->added++;
+    if (earlier)
+        follow(&recipe, schedule, earlier);
     *job = job_create(&recipe, schedule->folder);
     Error damage;
     bool ok = job_restore(job, schedule->experiment, &damage, error);
@@ -35,15 +63,8 @@ static bool add_job(Schedule *schedule, int slot, Arch arch, AugmentSet augment,
     return ok;
 }
 
-// Adds a job that takes a finished job's graph further, from its weights if the phase does that.
-static bool add_successor(Schedule *schedule, const Job *parent, Arch arch, AugmentSet augment,
-                          Error *error) {
-    int graph = parent->recipe.graph;
-    bool ok = add_job(schedule, graph, arch, augment, error);
-    if (phases[schedule->phase].continues && schedule->experiment->settings.keep_weights)
-        schedule_jobs(schedule, schedule->phase)[graph].recipe.parent =
-            parent->checkpoints[parent->source];
-    return ok;
+static bool add_job(Schedule *schedule, int slot, Arch arch, AugmentSet augment, Error *error) {
+    return add_job_after(schedule, NULL, slot, arch, augment, error);
 }
 
 // Slot 0 has no augmentation, and slot i + 1 has Augment i.
@@ -183,6 +204,7 @@ const Job *schedule_best(const Schedule *schedule, Phase phase, const bool *take
 // reach that.
 static bool promote(Schedule *schedule, int count, Error *error) {
     const Settings *settings = &schedule->experiment->settings;
+    int first_place = schedule->experiment->has_plain && !settings->follows_first_schedule;
     bool *taken = NEW(bool, schedule->slots), ok = true;
     for (int i = 0; ok && i < count; i++) {
         const Job *job =
@@ -195,7 +217,8 @@ static bool promote(Schedule *schedule, int count, Error *error) {
                         ? arch_copy(&job->derived)
                         : derive_narrowed(job->recipe.arch, job_probabilities(job), settings->drop,
                                           settings_network_budget(settings));
-        ok = add_successor(schedule, job, arch, augment_for(schedule, i), error);
+        ok = add_job_after(schedule, job, job->recipe.graph, arch,
+                           augment_for(schedule, first_place + i), error);
     }
     free(taken);
     return ok;
@@ -268,21 +291,13 @@ static bool add_folds(Schedule *schedule, Error *error) {
     return true;
 }
 
-// A final fit from scratch replaces its member's weights, so it is not worth taking with fewer
-// steps than those had.
 static bool add_final_fits(Schedule *schedule, Error *error) {
-    const Experiment *experiment = schedule->experiment;
-    const Task *task = experiment->dataset.task;
     bool ok = choose_members(schedule, error);
-    for (int i = 0; ok && experiment->settings.final_fit && i < schedule->member_count; i++) {
+    for (int i = 0; ok && schedule->experiment->settings.final_fit && i < schedule->member_count;
+         i++) {
         const Job *member = schedule->members[i];
-        int graph = member->recipe.graph;
-        ok = add_successor(schedule, member, arch_copy(&member->derived), member->recipe.augment,
-                           error);
-        Recipe *recipe = &schedule_jobs(schedule, PHASE_FINAL)[graph].recipe;
-        if (!recipe->parent)
-            recipe->least_steps = MIN(member->steps, recipe->steps);
-        recipe->damping = task->damping ? task->damping(member->valid) : 0;
+        ok = add_job_after(schedule, member, member->recipe.graph, arch_copy(&member->derived),
+                           member->recipe.augment, error);
     }
     return ok;
 }

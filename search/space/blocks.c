@@ -146,8 +146,8 @@ static int width_near(double width) {
 
 bool blocks_draw(const Space *space, Rng rng, Arch *arch, Error *error) {
     int stride = space->keeps_length ? 1 : usual_stride(arch->input);
-    if (stride > 1)
-        stride = rng_between(&rng, stride - stride / 3, stride + stride / 2);
+    if (stride > 1) // some tasks need a finer view than the plain network has
+        stride = rng_between(&rng, divide_up(stride, 2), stride);
     Shape shape = strided(arch->input, stride);
     int possible = possible_halvings(shape), most = MIN(possible, space->depth - 1);
     int halvings = rng_between(&rng, most > 1 ? most - 1 : most, most);

@@ -29,6 +29,15 @@ static void encode(const Encoding *encoding, Truth truth, float *values) {
         values[k] = smoothing / (float)encoding->width + (k == truth.label ? 1 - smoothing : 0);
 }
 
+// With smoothed labels, the loss can fall no lower than their entropy.
+static bool has_converged(const Encoding *encoding, double loss) {
+    const double margin = 0.02;
+    double other = encoding->smoothing / (double)encoding->width,
+           own = 1 - encoding->smoothing + other;
+    double entropy = -own * log(own) - (other > 0 ? (encoding->width - 1) * other * log(other) : 0);
+    return loss < entropy + margin;
+}
+
 static NodeId add_output(Graph *graph, NodeId scores, const TargetScaling *scaling) {
     return GRAPH_ADD(graph, OP_SOFTMAX, NULL, scores);
 }
@@ -204,6 +213,7 @@ const Task task_classification = {
 
     .loss = OP_CROSS_ENTROPY,
     .encode = encode,
+    .has_converged = has_converged,
     .add_output = add_output,
 
     .metrics = 1 << METRIC_ACCURACY | 1 << METRIC_BALANCED_ACCURACY | 1 << METRIC_MACRO_F1 |

@@ -60,6 +60,8 @@ struct Task {
     NodeId (*add_output)(Graph *graph, NodeId scores, const TargetScaling *scaling);
     // Optional: the share by which a final fit's outputs are pulled towards the mean.
     float (*damping)(Score valid);
+    // Optional: true if a mean training loss is so low that more steps have little left to teach.
+    bool (*has_converged)(const Encoding *encoding, double loss);
 
     // The scores.
     unsigned metrics;   // a bit for each Metric that applies

@@ -128,8 +128,10 @@ static void close_remote_job(RemoteJob *remote) {
 }
 
 // The state names the job's phase and slot, from which this rank writes the same recipe as rank 0.
+// The message adds what depends on the results of earlier jobs.
 static bool read_job(RemoteJob *remote, const Experiment *experiment, const Folder *folder,
-                     cJSON *state, Error *error) {
+                     const cJSON *message, Error *error) {
+    cJSON *state = json_get(message, "job");
     int phase = phase_find(json_text(json_get(state, "phase"))), slot;
     if (phase < 0 || !json_to_int(json_get(state, "graph"), 0, INT_MAX, &slot))
         return FAIL(error, "a job's state is incomplete");
@@ -137,6 +139,10 @@ static bool read_job(RemoteJob *remote, const Experiment *experiment, const Fold
         return false;
     Recipe recipe = effort_recipe(experiment, phase, slot, &remote->arch);
     recipe.damping = (float)json_number(state, "damping");
+    recipe.steps = message_number(message, "planned_steps");
+    recipe.least_steps = message_number(message, "least_steps");
+    if (json_get(message, "parent"))
+        recipe.parent = remote->parent = text_format("%s", json_text(json_get(message, "parent")));
     remote->job = job_create(&recipe, folder);
     return job_take_state(&remote->job, experiment, state, error);
 }
@@ -149,17 +155,13 @@ static Job *start_remote_job(Workers *workers, const Folder *folder, const cJSON
                           .ticket = message_number(message, "ticket"),
                           .reported_at = clock_seconds()};
     Error error;
-    if (!read_job(remote, experiment, folder, json_get(message, "job"), &error))
+    if (!read_job(remote, experiment, folder, message, &error))
         workers_fail(workers, &error);
     remote->job.source = message_number(message, "source");
     remote->job.allowance = (Allowance){.share = json_number(message, "share"),
                                         .most = json_number(message, "most"),
                                         .must_finish = message_number(message, "must_finish"),
                                         .last_step = message_number(message, "last_step")};
-    remote->job.recipe.least_steps = message_number(message, "least_steps");
-    if (json_get(message, "parent"))
-        remote->job.recipe.parent = remote->parent =
-            text_format("%s", json_text(json_get(message, "parent")));
     bool started = !workers->failed &&
                    workers_start(workers, &remote->job, message_number(message, "threads"));
     return started ? NULL : &remote->job;

@@ -30,6 +30,7 @@ static void send_job(Round *round, int rank, const Job *job) {
     cJSON_AddNumberToObject(message, "must_finish", job->allowance.must_finish);
     cJSON_AddNumberToObject(message, "last_step", job->allowance.last_step);
     cJSON_AddNumberToObject(message, "least_steps", job->recipe.least_steps);
+    cJSON_AddNumberToObject(message, "planned_steps", job->recipe.steps);
     if (job->recipe.parent)
         cJSON_AddStringToObject(message, "parent", job->recipe.parent);
     cJSON_AddNumberToObject(message, "source", job->source);
