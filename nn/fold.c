@@ -17,21 +17,9 @@ static float *private_values(const Folding *folding, NodeId id) {
 }
 
 static void permute(Folding *folding, Node *parameter, const int *permutation) {
-    Shape shape = parameter->shape;
-    size_t count = shape_count(shape), strides[MAX_RANK];
-    shape_strides(parameter->shape, LAYOUT_PLAIN, strides);
-    for (int axis = 0; axis < shape.rank; axis++)
-        shape.dims[axis] = parameter->shape.dims[permutation[axis]];
-    float *values = POOL_NEW(&folding->pool, float, count);
-    for (size_t i = 0; i < count; i++) {
-        int place[MAX_RANK];
-        shape_locate(shape, i, place);
-        size_t from = 0;
-        for (int axis = 0; axis < shape.rank; axis++)
-            from += place[axis] * strides[permutation[axis]];
-        values[i] = parameter->initial.values[from];
-    }
-    parameter->shape = shape;
+    float *values = POOL_NEW(&folding->pool, float, shape_count(parameter->shape));
+    parameter->shape =
+        shape_transpose(parameter->shape, permutation, parameter->initial.values, values);
     parameter->initial.values = values;
 }
 

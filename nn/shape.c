@@ -103,3 +103,20 @@ Phrase shape_phrase(Shape shape) {
     phrase_append(&phrase, "]");
     return phrase;
 }
+
+Shape shape_transpose(Shape shape, const int *permutation, const float *values, float *transposed) {
+    Shape result = shape;
+    size_t strides[MAX_RANK];
+    shape_strides(shape, LAYOUT_PLAIN, strides);
+    for (int axis = 0; axis < shape.rank; axis++)
+        result.dims[axis] = shape.dims[permutation[axis]];
+    for (size_t i = 0, count = shape_count(shape); i < count; i++) {
+        int place[MAX_RANK];
+        shape_locate(result, i, place);
+        size_t from = 0;
+        for (int axis = 0; axis < result.rank; axis++)
+            from += place[axis] * strides[permutation[axis]];
+        transposed[i] = values[from];
+    }
+    return result;
+}

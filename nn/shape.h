@@ -57,3 +57,6 @@ void shape_strides(Shape shape, Layout layout, size_t strides[MAX_RANK]);
 
 // As in "[3, 32, 32]".
 Phrase shape_phrase(Shape shape);
+
+// Copies a plain array with its axes in the order of `permutation`, and returns the new shape.
+Shape shape_transpose(Shape shape, const int *permutation, const float *values, float *transposed);

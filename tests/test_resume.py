@@ -95,6 +95,15 @@ def test_unfinished_runs_of_every_format_still_resume(nas, stored):
     assert set(earlier) < set((run / "metrics.jsonl").read_text().splitlines())
 
 
+def test_a_stored_run_keeps_the_schedule_that_it_began_with(nas):
+    """The first release had ended two trials, on a plain network that did not pool its input."""
+    run = shutil.copytree(ROOT / "tests/stored/format-1/long-signal", nas.folder / "run")
+    trial = (run / "checkpoints/augment-0.npz").read_bytes()
+    assert "damaged" not in nas("resume", "run").stderr
+    assert (run / "checkpoints/augment-0.npz").read_bytes() == trial
+    assert result_of(run)["status"] == "finished"
+
+
 @pytest.mark.parametrize("stored", sorted(ROOT.glob("tests/stored/*/finished")), ids=str)
 def test_finished_runs_of_every_format_still_open(nas, stored):
     run = shutil.copytree(stored, nas.folder / "run")

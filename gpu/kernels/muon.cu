@@ -23,6 +23,7 @@ template <typename Element> FORMULA void assign(float *square, int size, Element
 
 FORMULA float dot(const float *a, size_t a_stride, const float *b, size_t b_stride, int count) {
     float sum = 0;
+#pragma unroll 4
     for (int i = 0; i < count; i++)
         sum += a[i * a_stride] * b[i * b_stride];
     return sum;
@@ -39,9 +40,8 @@ FORMULA void inverse_root(float *root, float *gram, float *factor, int size) {
     for (int i = 0; i < size; i++)
         trace += gram[i * size + i];
     assign(gram, size, [=](int i, int j) { return gram[i * size + j] * muon_inverse(trace); });
-    assign(factor, size, [=](int i, int j) {
-        return i == 0 ? dot(gram + j, size, gram + j, size, size) : 0;
-    });
+    assign(factor, size,
+           [=](int i, int j) { return i == 0 ? dot(gram + j, size, gram + j, size, size) : 0; });
     for (int j = 0; j < size; j++)
         squares += factor[j];
     const float norm = sqrtf(squares), first = sqrtf(muon_inverse(trace * norm));
@@ -60,7 +60,7 @@ FORMULA void inverse_root(float *root, float *gram, float *factor, int size) {
     }
 }
 
-__global__ void __launch_bounds__(THREADS) muon_kernel(const __grid_constant__ Update update) {
+__global__ void __launch_bounds__(THREADS, 1) muon_kernel(const __grid_constant__ Update update) {
     __shared__ float squares[3][SQUARE_VALUES];
     float *gram = squares[0], *root = squares[1];
     const MuonMatrix matrix = update.matrices[blockIdx.x];

@@ -85,7 +85,9 @@ class Lab:
         )
         return {"train": str(train), "test": str(train).replace("_TRAIN", "_TEST")}
 
-    def run_once(self, name: str, label: str, seed: int, settings: list[str]) -> Outcome:
+    def run_once(
+        self, name: str, label: str, seed: int, settings: list[str], program: Path = NAS
+    ) -> Outcome:
         folder = self.runs / f"{name}-{label}-{seed}"
         timing = folder / "core-seconds.txt"
         if not timing.exists():
@@ -95,7 +97,7 @@ class Lab:
             config.write_text(json.dumps({"seed": seed, "data": self.source(name)}))
             options = [f"--set={setting}" for setting in settings + self.settings]
             before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-            command = [str(NAS), "search", str(config), "-o", str(folder), "--quiet", *options]
+            command = [str(program), "search", str(config), "-o", str(folder), "--quiet", *options]
             subprocess.run(command, check=True, capture_output=True)
             timing.write_text(str(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before))
         result: Any = json.loads((folder / "result.json").read_text())

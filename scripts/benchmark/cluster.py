@@ -80,9 +80,8 @@ def seconds_searching(folder: Path) -> float:
 
 
 def compare_ranks(scratch: Path) -> None:
-    """One rank and two take turns, since a machine's speed drifts. The epochs are a third of the
-    defaults, in both phases."""
-    settings = ("threads=1", "search.graphs=16", "search.epochs=4", "retrain.epochs=15")
+    """One rank and two take turns, since a machine's speed drifts."""
+    settings = ("threads=1", "search.graphs=64")
     print_header(
         "One rank", "Two ranks", "Speed-up", "Of the search alone", "Their time in training"
     )

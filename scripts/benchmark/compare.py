@@ -15,7 +15,8 @@ from measure import CONFIGS, CORES, Result, fastest, nas_bench, print_header, pr
 
 HERE = Path(__file__).resolve().parent
 SEARCHES = ["tiny", "signal", "image", "odd-signal", "odd-image"]
-RETRAININGS = ["derived-signal", "derived-image", "gru", "lstm"]
+RECURRENT = ["gru", "lstm"]
+RETRAININGS = ["derived-signal", "derived-image", "separable-2k", "separable-20k", *RECURRENT]
 NAMES = [*SEARCHES, *RETRAININGS, "scaling"]
 # What keeps each of PyTorch's libraries from AVX-512.
 ONLY_AVX2 = {
@@ -76,15 +77,28 @@ def compare_searches(names: list[str], kernels: str, turns: int) -> None:
         )
 
 
+def least_ms(result: Result) -> float:
+    """The time that a step's arithmetic or its memory traffic needs, whichever is longer."""
+    arithmetic: float = result["gflop_per_step"] / result["gemm_gflops"]
+    traffic: float = result["gb_per_step"] / result["copy_gb_per_second"]
+    return 1e3 * max(arithmetic, traffic)
+
+
 def compare_retrainings(names: list[str], kernels: str, turns: int) -> None:
-    print_header("Retraining step", "Time", "Against PyTorch")
+    print_header("Retraining step", "Time", "Against PyTorch", "Share of the limit")
     for name in names:
         config = CONFIGS / f"{name}.yaml"
         nas = partial(nas_bench, config, f"kernels={kernels}")
-        script = "pytorch_retrain.py" if name.startswith("derived") else "pytorch_recurrent.py"
+        script = "pytorch_recurrent.py" if name in RECURRENT else "pytorch_retrain.py"
         pytorch = tuned_pytorch(kernels, script, config, 50)
-        ours, theirs = (result["step_ms"] for result in in_turns([nas, pytorch], turns))
-        print_row(f"`{name}`", f"{ours:.3g} ms", f"{theirs / ours:.1f}x")
+        ours, theirs = in_turns([nas, pytorch], turns)
+        ms = ours["step_ms"]
+        share = ""
+        if name not in RECURRENT:
+            all_cores = {"OMP_NUM_THREADS": str(CORES)} | (ONLY_AVX2 if kernels == "avx2" else {})
+            limit = least_ms(run_json(sys.executable, HERE / script, config, environment=all_cores))
+            share = f"{limit / ms:.0%}"
+        print_row(f"`{name}`", f"{ms:.3g} ms", f"{theirs['step_ms'] / ms:.1f}x", share)
 
 
 def main() -> None:

@@ -85,6 +85,12 @@ def gemm_gflops() -> float:
     return 2e-9 * n**3 / statistics.median(seconds_of(lambda: a @ a) for _ in range(8))
 
 
+def copy_gb_per_second() -> float:
+    """The bytes read and written by copies that stay in each thread's second-level cache."""
+    a, b = torch.ones(2, 65536 * torch.get_num_threads(), device=DEVICE)
+    return 2e-9 * a.nbytes / statistics.median(seconds_of(lambda: b.copy_(a)) for _ in range(500))
+
+
 def report(step: Callable[[], None], steps: int, **fields: object) -> None:
     times = [seconds_of(step) for _ in range(WARM_UP_STEPS + steps)]
     status = Path("/proc/self/status").read_text().splitlines()
@@ -95,11 +101,14 @@ def report(step: Callable[[], None], steps: int, **fields: object) -> None:
         "first_step_s": round(times[0], 1),
         "peak_rss_mb": peak // 1024,
         "gemm_gflops": round(gemm_gflops(), 1),
+        "copy_gb_per_second": round(copy_gb_per_second(), 1),
     }
     print(json.dumps(fields | measured))
 
 
-def report_training(net: nn.Module, scores: Callable[[], Tensor], y: Tensor) -> None:
+def report_training(
+    net: nn.Module, scores: Callable[[], Tensor], y: Tensor, **fields: float
+) -> None:
     """Times steps with clipping and fused AdamW, as many as the second argument says."""
     weights = list(net.parameters())
     optimizer = torch.optim.AdamW(weights, 1e-3, weight_decay=0.05, fused=True)
@@ -111,4 +120,4 @@ def report_training(net: nn.Module, scores: Callable[[], Tensor], y: Tensor) -> 
         optimizer.step()
 
     steps = int(sys.argv[2]) if len(sys.argv) > 2 else 7
-    report(step, steps, weights=sum(p.numel() for p in weights), logits=0)
+    report(step, steps, weights=sum(p.numel() for p in weights), logits=0, **fields)

@@ -23,21 +23,9 @@ bool torch_is_weight(const Graph *graph, NodeId id) {
 
 // Axis i of the result is axis permutation[i] of the tensor.
 static TorchTensor transpose(TorchTensor tensor, const int *permutation, Pool *pool) {
-    Shape shape = tensor.shape;
-    size_t count = shape_count(shape), strides[MAX_RANK];
-    shape_strides(tensor.shape, LAYOUT_PLAIN, strides);
-    for (int axis = 0; axis < shape.rank; axis++)
-        shape.dims[axis] = tensor.shape.dims[permutation[axis]];
-    float *values = POOL_NEW(pool, float, count);
-    for (size_t i = 0; i < count; i++) {
-        int place[MAX_RANK];
-        shape_locate(shape, i, place);
-        size_t from = 0;
-        for (int axis = 0; axis < shape.rank; axis++)
-            from += place[axis] * strides[permutation[axis]];
-        values[i] = tensor.values[from];
-    }
-    return (TorchTensor){.shape = shape, .values = values};
+    float *values = POOL_NEW(pool, float, shape_count(tensor.shape));
+    return (TorchTensor){.shape = shape_transpose(tensor.shape, permutation, tensor.values, values),
+                         .values = values};
 }
 
 static bool read_weight(TorchTensor *weight, const Graph *graph, NodeId id, const Store *store,

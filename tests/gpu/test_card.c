@@ -5,6 +5,7 @@
 #include "search/schedule/effort.h"
 #include "search/train/train.h"
 #include "tests/support/check.h"
+#include "tests/support/muon.h"
 #include "tests/support/op_cases.h"
 #include "tests/support/pass.h"
 
@@ -86,6 +87,10 @@ static void tf32_stays_close(void **state) {
             compare_cases(tiled_cases, tiled_case_count, backend, false, 5e-3);
         backend->close(backend);
     }
+}
+
+static void muon_matches_its_reference(void **state) {
+    assert_muon_is_right(card, 1);
 }
 
 typedef struct {
@@ -256,6 +261,7 @@ int main(int argc, char **argv) {
                                        cmocka_unit_test(gradients_accumulate),
                                        cmocka_unit_test(ops_in_libraries_match_the_cpu),
                                        cmocka_unit_test(tf32_stays_close),
+                                       cmocka_unit_test(muon_matches_its_reference),
                                        cmocka_unit_test(whole_steps_match_the_cpu),
                                        cmocka_unit_test(replays_and_streamed_data_change_no_bit),
                                        cmocka_unit_test(steps_are_the_same_fused_or_not),

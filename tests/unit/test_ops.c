@@ -1,6 +1,7 @@
 // Every op, in every CPU variant that the host can run.
 #include "nn/cpu/cpu.h"
 #include "tests/support/check.h"
+#include "tests/support/muon.h"
 #include "tests/support/op_cases.h"
 #include "tests/support/pass.h"
 
@@ -68,6 +69,12 @@ static void gradients_match_finite_differences(void **state) {
                     check_gradient(&pass, &pass.store.tensors[i], op_case);
             pass_free(&pass);
         }
+}
+
+static void muon_matches_its_reference(void **state) {
+    for (int variant = 0; cpu_variant(variant); variant++)
+        for (int threads = 1; threads <= 3; threads += 2)
+            assert_muon_is_right(cpu_variant(variant), threads);
 }
 
 static void variants_and_thread_counts_agree(void **state) {
@@ -189,6 +196,7 @@ int main(void) {
         cmocka_unit_test(the_table_covers_every_op),
         cmocka_unit_test(gradients_match_finite_differences),
         cmocka_unit_test(variants_and_thread_counts_agree),
+        cmocka_unit_test(muon_matches_its_reference),
         cmocka_unit_test(gradients_accumulate),
         cmocka_unit_test(activations_match_libm_far_out),
         cmocka_unit_test(shape_errors_name_the_node),
