@@ -34,7 +34,7 @@ def test_seeds_share_a_row(nas):
     search(nas, "b", "search.batch_size=8", "data.seed=7")
     keys, (first, second) = compare(nas, "a0", "b", "a1", "a2")
     assert keys == ["search.batch_size"]  # but not retrain.batch_size, which follows it
-    assert [(row[keys[0]], row["runs"]) for row in (first, second)] == [("32", "3"), ("8", "1")]
+    assert [(row[keys[0]], row["runs"]) for row in (first, second)] == [("auto", "3"), ("8", "1")]
     figures = {part: [r["best"][part]["accuracy"] for r in results] for part in ("valid", "test")}
     figures |= {size: [r["best"][size] for r in results] for size in ("params", "macs")}
     for name, values in (figures | {"seconds": [r["seconds"] for r in results]}).items():

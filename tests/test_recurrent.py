@@ -237,7 +237,7 @@ def test_the_example_resumes_to_the_same_bytes(nas):
 def test_other_presets_take_recurrent_candidates_on_request(nas):
     run = nas.search(space={"depth": 2, "ensembles": {"recurrent": ["gru"]}})
     ensembles = result_of(run)["graphs"][-1]["probabilities"].values()
-    assert [{"conv3", "gru"} <= set(names) for names in ensembles].count(True) == 1
+    assert [{"conv5", "gru"} <= set(names) for names in ensembles].count(True) == 1
 
 
 @pytest.mark.parametrize(

@@ -25,26 +25,11 @@ def lines_of(run, phase):
 @pytest.mark.parametrize("keeps", [True, False])
 def test_the_final_fit_starts_from_the_retrained_weights(nas, keeps):
     """With a learning rate of zero, a job ends with the weights that it began with."""
-    run = nas.search("run", "--set=retrain.weights.lr=0", f"--set=search.keep_weights={keeps}")
+    run = nas.search("run", "--set=retrain.weights.lr=0", f"--set=retrain.warm_start={keeps}")
     graph = result_of(run)["best"]["graph"]
     before, after = (filters_of(run, f"{phase}-{graph}") for phase in ("retrain", "final"))
     assert before.keys() == after.keys() != set()
     assert {np.array_equal(before[key], after[key]) for key in before} == {keeps}
-
-
-def test_the_second_round_goes_on_from_the_first(nas):
-    """The logits stand still during the warm-up, so its first epoch shows those inherited."""
-    search = {"graphs": 4, "epochs": 30, "drop": 0, "warmup": 0.5}
-    run = nas.search(search=search | {"batch_size": 16})
-    graph = lines_of(run, "refine")[0]["graph"]
-    first, second = (
-        [line for line in lines_of(run, phase) if line["graph"] == graph]
-        for phase in ("search", "refine")
-    )
-    assert second[0]["train_loss"] < (first[0]["train_loss"] + first[-1]["train_loss"]) / 2
-    for name, shares in first[-1]["probabilities"].items():
-        assert second[0]["probabilities"][name] == pytest.approx(shares, abs=1e-6)
-    assert max(first[-1]["probabilities"]["head"].values()) > 0.36
 
 
 def test_only_a_converged_final_fit_is_shortened(nas):
@@ -81,10 +66,10 @@ def test_the_cost_of_a_long_signal_grows_more_slowly_than_its_length(nas):
 
 
 def test_pooling_a_long_signal_keeps_its_fastest_detail(nas):
-    """The classes differ only in a ripple that the mean of any two samples cancels."""
+    """The classes differ only in a ripple that the mean of any four samples cancels."""
     rng = np.random.default_rng(0)
     labels = np.arange(120) % 2
-    ripple = np.outer(labels, np.resize([0.5, -0.5], 1600))
+    ripple = np.outer(labels, np.resize([0.5, 0.5, -0.5, -0.5], 1600))
     values = (rng.normal(size=ripple.shape) + ripple).astype(np.float32)
     parts = {"x_train": values[:60], "y_train": labels[:60]}
     np.savez(nas.folder / "ripple.npz", x_test=values[60:], y_test=labels[60:], **parts)

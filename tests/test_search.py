@@ -39,7 +39,7 @@ def test_a_run_learns_and_reports(nas):
 
 
 def test_the_most_probable_candidates_are_kept(nas):
-    run = nas.search(search=QUICK["search"] | {"plain": False})
+    run = nas.search(search=QUICK["search"] | {"plain": False}, space={"depth": 3})
     (network,) = json.loads((run / "best.json").read_text())["networks"]
     (graph,) = (graph for graph in result_of(run)["graphs"] if graph["id"] == network["graph"])
     chosen = {"head": network["head"]} | {

@@ -234,9 +234,6 @@ const Key schema[] = {
     {.path = "search.drop", .type = &type_number, AT(drop), .fallback = "0.25", RANGE(0, 1),
      .help = "Before the second round of search.halving, drops each candidate whose probability "
              "is less than this fraction of the highest in its layer."},
-    {.path = "search.keep_weights", .type = &type_flag, AT(keep_weights), .fallback = "true",
-     .help = "Lets the second round of the search and the final fit go on from a graph's "
-             "earlier weights. Otherwise they train it from scratch."},
     {.path = "search.plain", .type = &type_flag, AT(plain), .fallback = "true",
      .help = "With the blocks preset, also trains graph 0, a fixed baseline network that the "
              "search has to beat."},
@@ -269,13 +266,15 @@ const Key schema[] = {
      .help = "How many of the best networks the exported model averages. auto takes up to 4 that "
              "have at most 100,000 parameters together, or 1 if there is a budget."},
     {.path = "retrain.final_fit", .type = &type_flag, AT(final_fit), .fallback = "true",
-     .help = "Trains the chosen networks further, on the training and validation cases "
+     .help = "Trains the chosen networks once more, on the training and validation cases "
              "together."},
+    {.path = "retrain.warm_start", .type = &type_flag, AT(warm_start), .fallback = "true",
+     .help = "Starts the final fit from the retrained weights, and not from scratch."},
     {.path = "retrain.epochs", .type = &type_epochs, AT(retrain.epochs), .fallback = "auto",
      RANGE(0.001, 1000000),
      .help = "The epochs for retraining each graph. auto is usually 10, adjusted to give 500 to "
              "3,000 training steps, but at most 200 epochs. Without a final fit, auto is as long "
-             "as the final fit would be."},
+             "as the final fit would be. auto is twice as long with another optimiser than muon."},
     {.path = "retrain.final_epochs", .type = &type_epochs, AT(final_epochs), .fallback = "auto",
      RANGE(0.001, 1000000),
      .help = "The epochs of the final fit. If retrain.epochs is a number, auto is that number. "
@@ -284,7 +283,7 @@ const Key schema[] = {
     {.path = "retrain.shorten_converged", .type = &type_choice, AT(shortens), .fallback = "auto",
      WORDS("auto", "true", "false"),
      .help = "Gives a classifier only a third of its final fit if its training loss has already "
-             "converged. auto is true if search.keep_weights is, unless you set a time limit, "
+             "converged. auto is true if retrain.warm_start is, unless you set a time limit, "
              "retrain.epochs or retrain.final_epochs."},
     {.path = "retrain.batch_size", .type = &type_effort, AT(retrain.batch_size),
      .inherits = "search.batch_size", RANGE(1, 65536),

@@ -32,7 +32,8 @@ static cJSON *forms_of(const Key *key) {
     cJSON *forms = cJSON_CreateArray();
     if (type->forms & (FORM_INTEGER | FORM_NUMBER))
         add_number(forms, key);
-    if (type->forms & FORM_BOOLEAN)
+    if (type->forms & FORM_BOOLEAN ||
+        (type->forms & FORM_WORDS && text_find(key->words, "true") >= 0))
         add_form(forms, "boolean");
     if (type->forms & FORM_WORDS)
         cJSON_AddItemToArray(forms, words_to_json(key->words));

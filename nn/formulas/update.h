@@ -48,9 +48,11 @@ FORMULA float muon_inverse(float x) {
     return 1 / (x + 1e-24f);
 }
 
-// Gives an orthogonal matrix values of about 0.12, so that AdamW's learning rates suit it.
+// Scales an orthogonal matrix so that AdamW's learning rates suit it. A filter with few inputs
+// starts with larger weights, so its values move further: 2/√rows times the rate, within limits.
 FORMULA float muon_gain(MuonMatrix matrix) {
-    return 0.12f * sqrtf((float)(matrix.rows > matrix.columns ? matrix.rows : matrix.columns));
+    float size = fminf(fmaxf(2 / sqrtf((float)matrix.rows), 0.12f), 0.5f);
+    return size * sqrtf((float)(matrix.rows > matrix.columns ? matrix.rows : matrix.columns));
 }
 
 FORMULA void update_tally(const Update *u, float norm) {

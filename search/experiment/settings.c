@@ -97,7 +97,7 @@ static void resolve_shortening(Settings *settings) {
     bool is_free =
         settings->final_epochs == AUTO && settings->retrain.epochs == AUTO && !settings->time_limit;
     if (settings->shortens == SHORTENS_AUTO)
-        settings->shortens = is_free && settings->keep_weights ? SHORTENS_YES : SHORTENS_NO;
+        settings->shortens = is_free && settings->warm_start ? SHORTENS_YES : SHORTENS_NO;
 }
 
 bool settings_resolve(Settings *settings, const Dataset *dataset, const Partition *partition,

@@ -51,7 +51,6 @@ typedef struct {
     int graphs;        // how many are drawn and searched, or AUTO
     bool halving;      // search in two rounds
     double drop;       // round two drops candidates below this share of the top probability
-    bool keep_weights; // the second round and the final fit go on from earlier weights
     bool plain;        // also retrain the plain network of `blocks`
     double warmup;     // the share of a search in which only the weights learn
     double time_limit; // seconds, or 0
@@ -59,10 +58,11 @@ typedef struct {
     int finalists; // searched graphs that are retrained, or AUTO
     int ensemble;  // retrained networks that are averaged, or AUTO, which the run settles
     bool final_fit;
-    double final_epochs;                                        // or AUTO
+    bool warm_start;     // the final fit goes on from the retrained weights
+    double final_epochs; // or AUTO
     enum { SHORTENS_AUTO, SHORTENS_YES, SHORTENS_NO } shortens; // a converged network's final fit
     Training search, retrain;
-    bool follows_first_schedule; // a stored run from before search.keep_weights
+    bool follows_first_schedule; // a stored run from before retrain.warm_start
     double checkpoint_seconds;   // 0: after every epoch
 } Settings;
 

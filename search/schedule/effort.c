@@ -193,8 +193,6 @@ Recipe effort_recipe(const Experiment *experiment, Phase phase, int slot, const 
                     .arch = arch,
                     .training = training_of(experiment, phase),
                     .searches = info->searches,
-                    .is_parent = phase == PHASE_SEARCH && has_two_rounds(&experiment->settings) &&
-                                 experiment->settings.keep_weights,
                     .keeps_weights = info->keeps_weights,
                     .rng = rng_fork(rng_seed(experiment->settings.seed), info->name,
                                     info->is_trial ? PLAIN_GRAPH : slot),

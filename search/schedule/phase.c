@@ -19,7 +19,6 @@ const PhaseInfo phases[] = {
                       .title = "Search, second round",
                       .epochs_key = "search.epochs",
                       .searches = true,
-                      .continues = true,
                       .least_steps = 60,
                       .time_share = 0.12},
     [PHASE_RETRAIN] = {.name = "retrain",
@@ -41,7 +40,6 @@ const PhaseInfo phases[] = {
                      .epochs_key = "retrain.final_epochs",
                      .keeps_weights = true,
                      .includes_valid = true,
-                     .continues = true,
                      .least_steps = 100,
                      .time_share = 1},
 };

@@ -20,7 +20,6 @@ typedef struct {
     const char *title;      // in the report
     const char *epochs_key; // the config key that sets its length
     bool is_trial, searches, keeps_weights, includes_valid, is_essential;
-    bool continues; // with search.keep_weights, a job starts from the weights of its graph's last
     bool cross_validates; // a graph has a job for each fold but the first
 
     // Under a time limit.

@@ -28,33 +28,30 @@ static bool has_converged(const Job *job) {
     return arch->task->has_converged && arch->task->has_converged(&encoding, loss);
 }
 
-// Adapts a recipe to the finished job whose graph it takes further.
-static void follow(Recipe *recipe, const Schedule *schedule, const Job *earlier) {
-    const Settings *settings = &schedule->experiment->settings;
+// Adapts the recipe of a final fit to its member's retraining.
+static void follow(Recipe *recipe, const Settings *settings, const Job *member) {
     const Task *task = recipe->arch->task;
-    if (phases[schedule->phase].continues && settings->keep_weights)
-        recipe->parent = earlier->checkpoints[earlier->source];
-    if (schedule->phase != PHASE_FINAL)
-        return;
-    if (settings->shortens == SHORTENS_YES && has_converged(earlier))
+    if (settings->warm_start)
+        recipe->parent = member->checkpoints[member->source];
+    if (settings->shortens == SHORTENS_YES && has_converged(member))
         recipe->steps = divide_up(recipe->steps, SHORTENING);
     // A final fit from scratch replaces its member's weights, so it needs as many steps as those
     // had.
-    recipe->least_steps = MIN(recipe->parent ? recipe->least_steps : earlier->steps, recipe->steps);
-    recipe->damping = task->damping ? task->damping(earlier->valid) : 0;
+    recipe->least_steps = MIN(recipe->parent ? recipe->least_steps : member->steps, recipe->steps);
+    recipe->damping = task->damping ? task->damping(member->valid) : 0;
 }
 
-// Adds a job to the present phase, and takes over its Arch. `earlier` may be NULL.
-static bool add_job_after(Schedule *schedule, const Job *earlier, int slot, Arch arch,
-                          AugmentSet augment, Error *error) {
+// Adds a job to the present phase, and takes over its Arch. `member` is NULL but for a final fit.
+static bool add_job_for(Schedule *schedule, const Job *member, int slot, Arch arch,
+                        AugmentSet augment, Error *error) {
     Job *job = &schedule_jobs(schedule, schedule->phase)[slot];
     Arch *kept = &schedule->archs[job - schedule->jobs];
     *kept = arch;
     Recipe recipe = effort_recipe(schedule->experiment, schedule->phase, slot, kept);
     recipe.augment = augment;
     recipe.turn = schedule->added++;
-    if (earlier)
-        follow(&recipe, schedule, earlier);
+    if (member)
+        follow(&recipe, &schedule->experiment->settings, member);
     *job = job_create(&recipe, schedule->folder);
     Error damage;
     bool ok = job_restore(job, schedule->experiment, &damage, error);
@@ -64,7 +61,7 @@ static bool add_job_after(Schedule *schedule, const Job *earlier, int slot, Arch
 }
 
 static bool add_job(Schedule *schedule, int slot, Arch arch, AugmentSet augment, Error *error) {
-    return add_job_after(schedule, NULL, slot, arch, augment, error);
+    return add_job_for(schedule, NULL, slot, arch, augment, error);
 }
 
 // Slot 0 has no augmentation, and slot i + 1 has Augment i.
@@ -217,8 +214,8 @@ static bool promote(Schedule *schedule, int count, Error *error) {
                         ? arch_copy(&job->derived)
                         : derive_narrowed(job->recipe.arch, job_probabilities(job), settings->drop,
                                           settings_network_budget(settings));
-        ok = add_job_after(schedule, job, job->recipe.graph, arch,
-                           augment_for(schedule, first_place + i), error);
+        ok = add_job(schedule, job->recipe.graph, arch, augment_for(schedule, first_place + i),
+                     error);
     }
     free(taken);
     return ok;
@@ -296,8 +293,8 @@ static bool add_final_fits(Schedule *schedule, Error *error) {
     for (int i = 0; ok && schedule->experiment->settings.final_fit && i < schedule->member_count;
          i++) {
         const Job *member = schedule->members[i];
-        ok = add_job_after(schedule, member, member->recipe.graph, arch_copy(&member->derived),
-                           member->recipe.augment, error);
+        ok = add_job_for(schedule, member, member->recipe.graph, arch_copy(&member->derived),
+                         member->recipe.augment, error);
     }
     return ok;
 }

@@ -101,21 +101,6 @@ cJSON *derive_probabilities(const Arch *arch, const Store *store) {
     return to_probabilities(&choices);
 }
 
-void derive_set_logits(const Arch *arch, const cJSON *probabilities, Store *store) {
-    Choices choices = choices_of(arch, false);
-    from_probabilities(&choices, probabilities);
-    EACH_CHOICE (choice, choices) {
-        const Tensor *tensor = store_find(store, lower_logits_name(choice->name.text).text);
-        float logits[MAX_PARTS];
-        for (int i = 0; i < choice->all.count; i++)
-            logits[i] = (float)(choice->merits[i] - choice->merits[best_of(choice)]);
-        if (tensor)
-            store_write(store, tensor, PLANE_VALUE, logits);
-    }
-    Arch copy = take_copy(&choices);
-    arch_free(&copy);
-}
-
 cJSON *derive_random(const Arch *arch, Rng rng) {
     Choices choices = choices_of(arch, false);
     EACH_CHOICE (choice, choices)

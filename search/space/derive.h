@@ -9,9 +9,6 @@
 // What a search has learned: the softmax of the logits in its Store.
 cJSON *derive_probabilities(const Arch *arch, const Store *store);
 
-// The reverse: gives an Arch's logits in a Store the values that yield these probabilities.
-void derive_set_logits(const Arch *arch, const cJSON *probabilities, Store *store);
-
 // These two make up probabilities, for the methods that do not learn any.
 cJSON *derive_random(const Arch *arch, Rng rng);
 cJSON *derive_largest(const Arch *arch);

@@ -18,19 +18,29 @@ static const char *default_candidates(const Space *space, Kind kind, bool is_sig
         [KIND_HEAD] = "bins2", // the last cell's two values, as they are
     };
     static const char *const signals[KIND_COUNT] = {
-        [KIND_CONV] = "conv5 conv9 conv5d2 conv9d2 conv9d4 diff9",
-        [KIND_ACTIVATION] = "gelu",
+        [KIND_CONV] = ("conv3 conv5 conv9 conv3d2 conv5d2 conv9d2 "
+                       "conv3d4 conv5d4 conv9d4 conv3d8 conv5d8 conv9d8 diff9"),
+        [KIND_ACTIVATION] = "gelu relu mish",
         [KIND_POOL] = "max mean",
-        [KIND_NORM] = "batch",
+        [KIND_NORM] = "batch instance",
         [KIND_HEAD] = "mean max bins8",
     };
     static const char *const images[KIND_COUNT] = {
         [KIND_CONV] = "conv1 conv3 conv5 conv3d2 sep3 sep5",
-        [KIND_ACTIVATION] = "gelu",
+        [KIND_ACTIVATION] = "gelu relu mish",
         [KIND_POOL] = "max mean",
-        [KIND_NORM] = "batch",
+        [KIND_NORM] = "batch instance",
         [KIND_HEAD] = "mean max bins4",
     };
+    // Generated graphs leave out the candidates that cost time and seldom change the score.
+    static const char *const lean[KIND_COUNT] = {
+        [KIND_CONV] = "conv5 conv9 conv5d2 conv9d2 conv9d4 diff9",
+        [KIND_ACTIVATION] = "gelu",
+        [KIND_NORM] = "batch",
+    };
+    if (!space->cells && space->preset != PRESET_CLASSIC && lean[kind] &&
+        (is_signal || kind != KIND_CONV))
+        return lean[kind];
     bool is_sequence = space->preset == PRESET_SEQUENCE;
     if (kind == KIND_RECURRENT)
         return is_sequence || space->cells ? "rnn gru lstm bigru bilstm" : NULL;

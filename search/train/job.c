@@ -189,11 +189,8 @@ bool job_take_state(Job *job, const Experiment *experiment, cJSON *state, Error 
 static Contents contents_of(const Job *job) {
     if (job->status == JOB_UNFINISHED)
         return CONTENTS_TRAINING;
-    if (job->status != JOB_FINISHED)
-        return CONTENTS_NONE;
-    return job->recipe.keeps_weights ? CONTENTS_VALUES
-           : job->recipe.is_parent   ? CONTENTS_WEIGHTS
-                                     : CONTENTS_NONE;
+    return job->status == JOB_FINISHED && job->recipe.keeps_weights ? CONTENTS_VALUES
+                                                                    : CONTENTS_NONE;
 }
 
 // The previous checkpoint becomes the backup, unless it was damaged. The backup of an ended job is

@@ -22,7 +22,6 @@ typedef struct {
     const Training *training;
     bool searches;      // it records its candidates' probabilities after each epoch
     bool keeps_weights; // its trained weights can be exported, so its last checkpoint holds them
-    bool is_parent;     // a later job may start from its weights
     const char *parent; // the checkpoint whose weights it starts from, or NULL for random ones
     float damping;      // the share by which its outputs are pulled towards the targets' means
 

@@ -7,8 +7,8 @@
 
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "search/folder/checkpoint.h"
 #include "search/model/stress.h"
-#include "search/train/inherit.h"
 #include "search/train/second_order.h"
 
 #include <math.h>
@@ -269,10 +269,12 @@ static bool skip(const Loop *loop, Error *error) {
            notify(loop, EVENT_ENDED, error);
 }
 
+// A parent gives only what it has learned, since the outputs' scaling may differ by damping.
 static bool take_up_weights(Loop *loop, Error *error) {
     if (loop->job->step > 0)
         return job_load_store(loop->job, &loop->trainer.store, error);
-    return !loop->job->recipe.parent || inherit_weights(&loop->trainer, error);
+    const char *parent = loop->job->recipe.parent;
+    return !parent || checkpoint_load_store(parent, &loop->trainer.store, CONTENTS_WEIGHTS, error);
 }
 
 bool train_job(Job *job, const Experiment *experiment, const Device *device, int threads,

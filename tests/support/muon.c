@@ -58,7 +58,7 @@ static void step_reference(Case c, float *values, double *momentum, const float 
     }
     for (int part = 0; part < c.parts; part++)
         orthogonalize(&pool, x + (size_t)part * columns * rows, columns, rows);
-    double gain = 0.12 * sqrt(MAX(rows, columns));
+    double gain = fmin(fmax(2 / sqrt(rows), 0.12), 0.5) * sqrt(MAX(rows, columns));
     for (int i = 0; i < rows * c.out; i++)
         values[i] -= (float)(muon.rate * (gain * x[i % c.out * rows + i / c.out] +
                                           muon.weight_decay * values[i]));

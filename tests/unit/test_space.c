@@ -115,7 +115,10 @@ static void check_blocks(const Arch *arch) {
         assert_int_equal(cell->join, JOIN_SUM);
         assert_int_equal(cell->shape.dims[0] % 8, 0);
         assert_true(i == 0 || cell->shape.dims[0] >= before.dims[0]);
-        for (int axis = 1; axis < before.rank; axis++)
+        bool is_stem = i == 0 && before.rank == 2 && before.dims[1] >= 225;
+        if (is_stem)
+            assert_in_range(cell->shape.dims[1], 112, before.dims[1]);
+        for (int axis = 1; !is_stem && axis < before.rank; axis++)
             assert_true(cell->shape.dims[axis] == before.dims[axis] ||
                         cell->shape.dims[axis] == before.dims[axis] / 2);
     }
