@@ -32,6 +32,22 @@ def test_the_final_fit_starts_from_the_retrained_weights(nas, keeps):
     assert {np.array_equal(before[key], after[key]) for key in before} == {keeps}
 
 
+def test_the_final_fit_keeps_the_running_statistics(nas):
+    """One step at a rate of zero moves them only a tenth of the way to those of its batch."""
+    retrain = {"graphs": 1, "epochs": 20, "final_epochs": 0.001, "weights": {"lr": 0}}
+    run = nas.search(retrain=retrain)
+    graph = result_of(run)["best"]["graph"]
+    before, after = (np.load(run / f"checkpoints/{p}-{graph}.npz") for p in ("retrain", "final"))
+    keys = [key for key in before if key.endswith(".variance")]
+    ratios = np.concatenate([after[key] / before[key] for key in keys])
+    np.testing.assert_allclose(ratios, 1, atol=0.15)
+
+
+def test_the_smallest_budgets_of_a_long_signal_still_fit(nas):
+    data = {"synthetic": {"shape": [12, 1000], "classes": 3, "cases": 40}}
+    nas("check", nas.config(data=data, space={}, budget={"macs": 48003, "ram": 104012}))
+
+
 def test_only_a_converged_final_fit_is_shortened(nas):
     values, labels = waves(32)
     np.savez(nas.folder / "easy.npz", x_train=values, y_train=labels)

@@ -36,6 +36,8 @@ static bool read_settings(Entry *entry, const char *path, Pool *pool, Error *err
     Bytes text = {0};
     bool ok =
         config_load(&config, path, NULL, 0, false, error) && file_read(path, INT_MAX, &text, error);
+    if (ok)
+        config_keep_stored_rules(&config);
     Setting *settings = entry->settings = POOL_NEW(pool, Setting, schema_count);
     for (int k = 0; ok && k < schema_count; k++) {
         const char *used = pool_adopt(pool, config_value_text(&config.settings, schema[k].path));

@@ -329,7 +329,7 @@ bool config_check_fixed(const Config *config, const cJSON *stored, Error *error)
 void config_keep_stored_rules(Config *config) {
     if (!config->given[schema_find("retrain.warm_start") - schema]) {
         config->settings.warm_start = false;
-        config->settings.follows_first_schedule = config->settings.space.keeps_length = true;
+        config->settings.has_old_schedule = config->settings.space.is_fine = true;
     }
     if (config->given[schema_find("data.folds") - schema])
         return;

@@ -279,11 +279,12 @@ const Key schema[] = {
      RANGE(0.001, 1000000),
      .help = "The epochs of the final fit. If retrain.epochs is a number, auto is that number. "
              "Otherwise it is usually 40, adjusted to give 2,400 to 20,000 training steps, but at "
-             "most 600 epochs."},
+             "most 600 epochs, and twice as long with another optimiser than muon."},
     {.path = "retrain.shorten_converged", .type = &type_choice, AT(shortens), .fallback = "auto",
      WORDS("auto", "true", "false"),
-     .help = "Gives a classifier only a third of its final fit if its training loss has already "
-             "converged. auto is true if retrain.warm_start is, unless you set a time limit, "
+     .help = "Gives a network only a third of its final fit if its training loss has converged, or "
+             "in regression if it is already learning noise. "
+             "auto is true if retrain.warm_start is, unless you set a time limit, "
              "retrain.epochs or retrain.final_epochs."},
     {.path = "retrain.batch_size", .type = &type_effort, AT(retrain.batch_size),
      .inherits = "search.batch_size", RANGE(1, 65536),

@@ -106,6 +106,7 @@ bool settings_resolve(Settings *settings, const Dataset *dataset, const Partitio
         settings->method = METHOD_DARTS;
     if (settings->space.networks.count)
         resolve_reuse(settings);
+    settings->space.has_budget = budget_is_set(settings->budget);
     space_fill_defaults(&settings->space, dataset->shape);
     resolve_optimizers(settings, partition->splits[PART_TRAIN].count);
     resolve_shortening(settings);

@@ -62,8 +62,8 @@ typedef struct {
     double final_epochs; // or AUTO
     enum { SHORTENS_AUTO, SHORTENS_YES, SHORTENS_NO } shortens; // a converged network's final fit
     Training search, retrain;
-    bool follows_first_schedule; // a stored run from before retrain.warm_start
-    double checkpoint_seconds;   // 0: after every epoch
+    bool has_old_schedule;     // a stored run from before retrain.warm_start
+    double checkpoint_seconds; // 0: after every epoch
 } Settings;
 
 // Replaces each AUTO with what suits the data, except those of the machine and of the effort.

@@ -12,8 +12,7 @@ static const char *const plane_suffixes[] = {
 
 // Returns how many of a tensor's planes a checkpoint keeps, counted from PLANE_VALUE.
 static Plane planes_kept(const Tensor *tensor, Contents contents) {
-    if (contents == CONTENTS_NONE ||
-        (contents == CONTENTS_WEIGHTS && tensor->group != GROUP_WEIGHTS))
+    if (contents == CONTENTS_NONE)
         return PLANE_VALUE;
     return contents == CONTENTS_TRAINING && tensor->group != GROUP_STATISTICS ? PLANE_GRADIENT
                                                                               : PLANE_FIRST_MOMENT;

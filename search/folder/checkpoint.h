@@ -6,7 +6,6 @@
 
 typedef enum {
     CONTENTS_NONE,
-    CONTENTS_WEIGHTS, // the values of GROUP_WEIGHTS alone
     CONTENTS_VALUES,
     CONTENTS_TRAINING // the values and the optimisers' moments
 } Contents;
@@ -18,5 +17,5 @@ bool checkpoint_save(const char *path, const cJSON *state, const Store *store, C
 // name the file.
 cJSON *checkpoint_load_state(const char *path, Error *error);
 
-// Fills every tensor of the store that those contents include.
+// Fills every tensor of the store.
 bool checkpoint_load_store(const char *path, Store *store, Contents contents, Error *error);

@@ -155,12 +155,11 @@ static void check_classes(const cJSON *score, const char *name, const Experiment
 
 static void check_training(const Schedule *schedule, Warnings *warnings) {
     const Job *member = schedule->members[0], *fitted = schedule_fitted(schedule, member);
-    int steps = fitted->steps + (fitted->recipe.parent ? member->steps : 0);
-    if (steps < MIN(member->recipe.least_steps, fitted->recipe.steps))
+    if (fitted->steps < MIN(member->recipe.least_steps, fitted->recipe.steps))
         warnings_add(warnings,
                      "search.time_limit left the model only %d training steps, and it needs at "
                      "least %d; allow more time",
-                     steps, member->recipe.least_steps);
+                     fitted->steps, member->recipe.least_steps);
 }
 
 void review_cuts(const Run *run, Warnings *cuts) {

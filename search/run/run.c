@@ -120,7 +120,7 @@ static bool run_phases(Run *run, Error *error) {
     while (!schedule_has_round_ended(&run->schedule) && !*supervisor.stop)
         if (!publish(run, NULL, error) ||
             !round_run(schedule_jobs(&run->schedule, run->schedule.phase), run->schedule.slots,
-                       run->experiment, &supervisor, deadlines_of_phase(run), error) ||
+                       run->experiment, run->folder, &supervisor, deadlines_of_phase(run), error) ||
             !pass_ended_phases(run, error))
             return false;
     if (*supervisor.stop)

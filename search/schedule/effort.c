@@ -12,7 +12,7 @@
 #include <math.h>
 
 enum { DEFAULT_GRAPHS = 8, MAX_GRAPHS = 512, DEFAULT_FINALISTS = 4, MAX_AVERAGED = 4 };
-enum { TRIAL_EPOCHS = 15, FEWEST_TRIED = 1000, FIRST_TRIAL_STEPS = 2500, FEWEST_SCORED = 1000 };
+enum { TRIAL_EPOCHS = 15, FEWEST_TRIED = 1000, OLD_TRIAL_STEPS = 2500, FEWEST_SCORED = 1000 };
 
 // Effort is set in steps, so that small data sets get enough and large ones finish.
 static const struct {
@@ -126,8 +126,8 @@ static int count_trial_cases(const Experiment *experiment) {
     const Training *training = &experiment->settings.retrain;
     int all = experiment->partition.splits[PART_TRAIN].count;
     double epochs = TRIAL * training->epochs;
-    double cases = experiment->settings.follows_first_schedule
-                       ? FIRST_TRIAL_STEPS * (double)training->batch_size / epochs
+    double cases = experiment->settings.has_old_schedule
+                       ? OLD_TRIAL_STEPS * (double)training->batch_size / epochs
                        : all * epochs / TRIAL_EPOCHS;
     return (int)fmin(all, fmax(cases, FEWEST_TRIED));
 }
@@ -151,8 +151,7 @@ static int count_steps(const Experiment *experiment, Phase phase) {
                                                                        : 1;
     double epochs =
         phase == PHASE_FINAL ? settings->final_epochs : training_of(experiment, phase)->epochs;
-    Phase measure =
-        phases[phase].is_trial && !settings->follows_first_schedule ? PHASE_RETRAIN : phase;
+    Phase measure = phases[phase].is_trial && !settings->has_old_schedule ? PHASE_RETRAIN : phase;
     double steps = share * epochs * steps_per_epoch(experiment, measure);
     return (int)fmin(fmax(round(steps), 1), INT_MAX);
 }

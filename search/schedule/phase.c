@@ -40,7 +40,6 @@ const PhaseInfo phases[] = {
                      .epochs_key = "retrain.final_epochs",
                      .keeps_weights = true,
                      .includes_valid = true,
-                     .least_steps = 100,
                      .time_share = 1},
 };
 

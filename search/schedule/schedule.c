@@ -15,6 +15,8 @@
 // If the best member is flawless, the others' merit under stress may be this much below its own.
 #define MAX_STRESSED_LAG 0.05
 
+// A network that needs more damping than this has converged as far as it should, and learns noise.
+#define NOISE_DAMPING 0.2
 enum { SHORTENING = 3 }; // a converged network's final fit is this many times shorter
 
 Job *schedule_jobs(const Schedule *schedule, Phase phase) {
@@ -33,12 +35,12 @@ static void follow(Recipe *recipe, const Settings *settings, const Job *member) 
     const Task *task = recipe->arch->task;
     if (settings->warm_start)
         recipe->parent = member->checkpoints[member->source];
-    if (settings->shortens == SHORTENS_YES && has_converged(member))
-        recipe->steps = divide_up(recipe->steps, SHORTENING);
-    // A final fit from scratch replaces its member's weights, so it needs as many steps as those
-    // had.
-    recipe->least_steps = MIN(recipe->parent ? recipe->least_steps : member->steps, recipe->steps);
     recipe->damping = task->damping ? task->damping(member->valid) : 0;
+    if (settings->shortens == SHORTENS_YES &&
+        (has_converged(member) || recipe->damping > NOISE_DAMPING))
+        recipe->steps = divide_up(recipe->steps, SHORTENING);
+    // Its learning rate climbs to the peak again, so it needs as many steps as the member had.
+    recipe->least_steps = MIN(member->steps, recipe->steps);
 }
 
 // Adds a job to the present phase, and takes over its Arch. `member` is NULL but for a final fit.
@@ -201,7 +203,8 @@ const Job *schedule_best(const Schedule *schedule, Phase phase, const bool *take
 // reach that.
 static bool promote(Schedule *schedule, int count, Error *error) {
     const Settings *settings = &schedule->experiment->settings;
-    int first_place = schedule->experiment->has_plain && !settings->follows_first_schedule;
+    // The plain network takes the first place among the finalists.
+    int first_place = schedule->experiment->has_plain && !settings->has_old_schedule;
     bool *taken = NEW(bool, schedule->slots), ok = true;
     for (int i = 0; ok && i < count; i++) {
         const Job *job =

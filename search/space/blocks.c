@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { WIDTH_STEP = 16, MAX_WIDTH = 64, MIN_DEPTH = 5 };
+enum { WIDTH_STEP = 8, MAX_WIDTH = 64, MIN_DEPTH = 5 };
 
 static int longest_axis(Shape shape) {
     int longest = 1;
@@ -34,12 +34,12 @@ static int possible_halvings(Shape shape) {
     return count;
 }
 
-#define STEM_LENGTH 100.0
+#define UNPOOLED_LENGTH 100.0
 
 // The factor by which the first cell usually pools a signal. What is left of the length, and so the
 // cost of all later cells, grows only as its square root.
 static int usual_stride(Shape input) {
-    return input.rank == 2 ? MAX((int)lround(sqrt(input.dims[1] / STEM_LENGTH)), 1) : 1;
+    return input.rank == 2 ? MAX((int)lround(sqrt(input.dims[1] / UNPOOLED_LENGTH)), 1) : 1;
 }
 
 static Shape strided(Shape input, int stride) {
@@ -48,8 +48,9 @@ static Shape strided(Shape input, int stride) {
 }
 
 // Deep enough to halve as far as the size allows, so that the last filters span the whole input.
-int blocks_default_depth(Shape input) {
-    int halvings = possible_halvings(strided(input, usual_stride(input)));
+// Under a budget, the first cell may not pool.
+int blocks_default_depth(const Space *space, Shape input) {
+    int halvings = possible_halvings(strided(input, space->has_budget ? 1 : usual_stride(input)));
     return MAX(MIN_DEPTH, halvings + 1);
 }
 
@@ -101,8 +102,8 @@ static Ensemble single(const Space *space, Kind kind, const char *names) {
 
 // Makes the chains of a first cell that pools a long signal. The left one filters a coarse copy.
 // The right one filters every sample and then keeps the peaks, so that fast detail is not lost.
-static void make_stem(const Space *space, const Arch *arch, const Ensemble *kinds, Ensemble detail,
-                      Cell *cell) {
+static void make_pooling_cell(const Space *space, const Arch *arch, const Ensemble *kinds,
+                              Ensemble detail, Cell *cell) {
     cell->chains[0] = make_chain(arch, FROM_INPUT, cell->shape, kinds, true);
     cell->chains[0].steps[0] = single(space, KIND_POOL, "mean");
     cell->chains[1] = (Chain){.from = FROM_INPUT,
@@ -111,7 +112,7 @@ static void make_stem(const Space *space, const Arch *arch, const Ensemble *kind
                                         kinds[KIND_ACTIVATION]}};
 }
 
-static bool is_stem(const Arch *arch, const Cell *cell) {
+static bool pools_input(const Arch *arch, const Cell *cell) {
     return arch->cell_count == 0 && cell->shape.dims[1] < arch->input.dims[1];
 }
 
@@ -123,9 +124,10 @@ static void draw_chains(const Space *space, const Arch *arch, Rng *rng, Cell *ce
     Ensemble slopes = convs_of_slope(&kinds[KIND_CONV], true);
     if (slopes.count < kinds[KIND_CONV].count)
         kinds[KIND_CONV] = convs_of_slope(&kinds[KIND_CONV], false);
-    if (is_stem(arch, cell)) {
-        make_stem(space, arch, kinds,
-                  single(space, KIND_CONV, rng_between(rng, 0, 2) ? "diff9 conv9" : "conv9"), cell);
+    if (pools_input(arch, cell)) {
+        make_pooling_cell(
+            space, arch, kinds,
+            single(space, KIND_CONV, rng_between(rng, 0, 2) ? "diff9 conv9" : "conv9"), cell);
         return;
     }
     int last = arch->cell_count - 1;
@@ -139,24 +141,32 @@ static void draw_chains(const Space *space, const Arch *arch, Rng *rng, Cell *ce
     cell->chains[1] = make_chain(arch, other, cell->shape, kinds, two_blocks && !space->is_shallow);
 }
 
-// Widths are whole vectors of the widest kind, since a partial one takes as long.
-static int width_near(double width) {
-    return clamp(WIDTH_STEP * (int)lround(width / WIDTH_STEP), WIDTH_STEP, MAX_WIDTH);
+// For speed, widths are whole vectors of the widest kind, since a partial one takes as long.
+static int width_near(const Space *space, double width) {
+    int step = space->is_fine ? WIDTH_STEP : 2 * WIDTH_STEP;
+    return clamp(step * (int)lround(width / step), step, MAX_WIDTH);
+}
+
+// Draws the widths of the first and the last cell. Many channels or classes need wider cells to
+// carry them. On signals, several small networks do better than a large one.
+static void draw_widths(const Space *space, const Arch *arch, Rng *rng, double *first,
+                        double *last) {
+    int size = rng_between(rng, 2, 4);
+    bool many_channels = arch->input.dims[0] > 8, many_classes = arch->outputs > 20;
+    *first = many_channels || (many_classes && space->is_fine) ? 24 : 16;
+    *last = arch->input.rank > 2 ? 16 * size : space->is_fine ? 8 + 8 * size : 24 + 4 * size;
+    *last += many_classes && !space->is_fine ? WIDTH_STEP : 0;
 }
 
 bool blocks_draw(const Space *space, Rng rng, Arch *arch, Error *error) {
-    int stride = space->keeps_length ? 1 : usual_stride(arch->input);
+    int stride = space->is_fine ? 1 : usual_stride(arch->input);
     if (stride > 1) // some tasks need a finer view than the plain network has
         stride = rng_between(&rng, divide_up(stride, 2), stride);
     Shape shape = strided(arch->input, stride);
     int possible = possible_halvings(shape), most = MIN(possible, space->depth - 1);
     int halvings = rng_between(&rng, most > 1 ? most - 1 : most, most);
-    // Many channels need wide first cells to carry them, and many classes wide last ones. On
-    // signals, several small networks do better than a large one.
-    int size = rng_between(&rng, 2, 4);
-    double width = arch->input.dims[0] > 8 ? 24 : 16;
-    double last_width =
-        (arch->input.rank == 2 ? 24 + 4 * size : 16 * size) + (arch->outputs > 20 ? 8 : 0);
+    double width, last_width;
+    draw_widths(space, arch, &rng, &width, &last_width);
     double growth = pow(fmax(1, last_width / width), 1.0 / (halvings + 1));
 
     for (int i = 0; i < space->depth; i++) {
@@ -168,7 +178,7 @@ bool blocks_draw(const Space *space, Rng rng, Arch *arch, Error *error) {
             halvings--;
         }
         width *= (i == 1 ? growth : 1) * (halves ? growth : 1);
-        shape.dims[0] = space_narrowed(space, width_near(width), shape);
+        shape.dims[0] = space_narrowed(space, width_near(space, width), shape);
 
         Cell cell = space_next_cell(space, arch, &rng);
         cell.shape = shape;
@@ -185,7 +195,7 @@ bool blocks_plain(const Space *space, Arch *arch, Error *error) {
                                   [KIND_POOL] = single(space, KIND_POOL, "mean"),
                                   [KIND_NORM] = single(space, KIND_NORM, "batch")};
     arch->head = single(space, KIND_HEAD, "mean");
-    Shape shape = strided(arch->input, space->keeps_length ? 1 : usual_stride(arch->input));
+    Shape shape = strided(arch->input, space->is_fine ? 1 : usual_stride(arch->input));
     for (int i = 0; i < COUNT_OF(widths) && !(space->is_shallow && i == space->depth); i++) {
         if (i >= 1 && i <= 3 && longest_axis(shape) >= (shape.rank == 2 ? 32 : 12))
             shape = halved(shape);
@@ -205,8 +215,8 @@ bool blocks_plain(const Space *space, Arch *arch, Error *error) {
         // The plain network has a conv1 in every shortcut.
         if (arch_shape_of(arch, i - 1).dims[0] == shape.dims[0])
             cell.chains[1].steps[cell.chains[1].count++] = ensemble_of(KIND_CONV, "conv1");
-        if (is_stem(arch, &cell))
-            make_stem(space, arch, kinds, single(space, KIND_CONV, "diff9 conv9"), &cell);
+        if (pools_input(arch, &cell))
+            make_pooling_cell(space, arch, kinds, single(space, KIND_CONV, "diff9 conv9"), &cell);
         if (!arch_add_cell(arch, cell, error))
             return false;
     }

@@ -46,6 +46,10 @@ static double largest_cell(const Arch *arch) {
 // Makes the next draw smaller, or returns false if it cannot be. Too much RAM narrows only the
 // largest cells. A graph that is already thin loses a cell instead of more channels.
 static bool shrink(Space *space, const Arch *arch, bool is_ram) {
+    if (!space->is_fine) {
+        space->is_fine = true;
+        return true;
+    }
     bool is_thin = arch->cells[arch->cell_count - 1].shape.dims[0] <= 4;
     if (arch->cell_count > 1 && (is_thin || !can_narrow(arch))) {
         space->depth = arch->cell_count - 1;

@@ -38,7 +38,7 @@ bool sequence_draw(const Space *space, Rng rng, Arch *arch, Error *error) {
                     shape_phrase(shape_tail(arch->input, 1)).text);
     int count = space->depth > MAX_RECURRENT_CELLS ? rng_between(&rng, 1, MAX_RECURRENT_CELLS) : 1;
     Space stem = *space;
-    stem.keeps_length = true;
+    stem.is_fine = true;
     stem.depth -= count;
     if (stem.depth > 0 && !blocks_draw(&stem, rng_fork(rng, "stem", 0), arch, error))
         return false;

@@ -39,7 +39,7 @@ static const char *default_candidates(const Space *space, Kind kind, bool is_sig
         [KIND_NORM] = "batch",
     };
     if (!space->cells && space->preset != PRESET_CLASSIC && lean[kind] &&
-        (is_signal || kind != KIND_CONV))
+        (kind != KIND_CONV || (is_signal && !space->has_budget)))
         return lean[kind];
     bool is_sequence = space->preset == PRESET_SEQUENCE;
     if (kind == KIND_RECURRENT)
@@ -63,7 +63,7 @@ void space_fill_defaults(Space *space, Shape input) {
     if (space->depth < 0)
         space->depth = is_classic                         ? CLASSIC_DEPTH
                        : space->preset == PRESET_SEQUENCE ? sequence_default_depth(input)
-                                                          : blocks_default_depth(input);
+                                                          : blocks_default_depth(space, input);
 }
 
 bool space_draw(const Space *space, int id, Arch *arch, Fault *fault) {

@@ -25,7 +25,10 @@ typedef struct {
     Ensemble ensembles[KIND_COUNT];
     const cJSON *cells; // a fixed topology, or NULL
     Networks networks;  // if there are any, the graphs are these in turn, and nothing is searched
-    bool keeps_length;  // the first cell of `blocks` does not pool a long signal
+    bool has_budget;    // the defaults then include the smallest filters
+    // `blocks` draws for size and not for speed: in finer steps of width, and with a first cell
+    // that does not pool. The first release always did.
+    bool is_fine;
 
     // How fit.c makes a graph smaller. Zeros change nothing.
     double narrowing; // the share of each cell's channels that is taken away
@@ -46,7 +49,7 @@ bool space_draw(const Space *space, int id, Arch *arch, Fault *fault);
 bool classic_draw(const Space *space, Rng rng, Arch *arch, Error *error);
 bool blocks_draw(const Space *space, Rng rng, Arch *arch, Error *error);
 bool blocks_plain(const Space *space, Arch *arch, Error *error);
-int blocks_default_depth(Shape input);
+int blocks_default_depth(const Space *space, Shape input);
 bool sequence_draw(const Space *space, Rng rng, Arch *arch, Error *error);
 int sequence_default_depth(Shape input);
 

@@ -12,6 +12,7 @@
 #include "search/train/second_order.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 // Gumbel's temperature falls between these two values during the search, so that its samples come
 // ever closer to a single candidate.
@@ -269,12 +270,22 @@ static bool skip(const Loop *loop, Error *error) {
            notify(loop, EVENT_ENDED, error);
 }
 
-// A parent gives only what it has learned, since the outputs' scaling may differ by damping.
+// The outputs keep their own scale, which may be damped.
+static bool inherit(Trainer *trainer, Error *error) {
+    Store *store = &trainer->store;
+    const Tensor *scale = store_find(store, TASK_OUTPUT_DEVIATION);
+    float *own = scale ? store_read(store, scale, PLANE_VALUE) : NULL;
+    bool ok = checkpoint_load_store(trainer->recipe.parent, store, CONTENTS_VALUES, error);
+    if (scale)
+        store_write(store, scale, PLANE_VALUE, own);
+    free(own);
+    return ok;
+}
+
 static bool take_up_weights(Loop *loop, Error *error) {
     if (loop->job->step > 0)
         return job_load_store(loop->job, &loop->trainer.store, error);
-    const char *parent = loop->job->recipe.parent;
-    return !parent || checkpoint_load_store(parent, &loop->trainer.store, CONTENTS_WEIGHTS, error);
+    return !loop->job->recipe.parent || inherit(&loop->trainer, error);
 }
 
 bool train_job(Job *job, const Experiment *experiment, const Device *device, int threads,

@@ -155,6 +155,7 @@ static Job *start_remote_job(Workers *workers, const Folder *folder, const cJSON
                           .ticket = message_number(message, "ticket"),
                           .reported_at = clock_seconds()};
     Error error;
+    folder_refresh(folder); // another rank may just have written the checkpoint that it needs
     if (!read_job(remote, experiment, folder, message, &error))
         workers_fail(workers, &error);
     remote->job.source = message_number(message, "source");

@@ -12,6 +12,7 @@
 
 typedef struct {
     Workers workers;
+    const Folder *folder;
     Job *jobs; // a job's index here is its `ticket` in messages
     int job_count;
     Job **queue; // the jobs that wait are those from `next` to `count`
@@ -109,6 +110,8 @@ static void hand_out(Round *round) {
         round->next++;
         if (idlest > 0)
             send_job(round, idlest, job);
+        else if (cluster_get()->size > 1) // another rank may just have written its checkpoint
+            folder_refresh(round->folder);
         if (idlest > 0 || workers_start(&round->workers, job, round->threads_per_job))
             count_load(round, idlest, 1);
     }
@@ -169,9 +172,10 @@ static int compare_turns(const void *left, const void *right) {
     return (*(Job *const *)left)->recipe.turn - (*(Job *const *)right)->recipe.turn;
 }
 
-bool round_run(Job *jobs, int count, const Experiment *experiment, Supervisor *supervisor,
-               Deadlines deadlines, Error *error) {
-    Round round = {.jobs = jobs,
+bool round_run(Job *jobs, int count, const Experiment *experiment, const Folder *folder,
+               Supervisor *supervisor, Deadlines deadlines, Error *error) {
+    Round round = {.folder = folder,
+                   .jobs = jobs,
                    .job_count = count,
                    .deadlines = deadlines,
                    .queue = NEW(Job *, count),

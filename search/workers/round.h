@@ -11,5 +11,5 @@ typedef struct {
 } Deadlines;
 
 // Trains the unfinished jobs among `count`. True also after a stop.
-bool round_run(Job *jobs, int count, const Experiment *experiment, Supervisor *supervisor,
-               Deadlines deadlines, Error *error);
+bool round_run(Job *jobs, int count, const Experiment *experiment, const Folder *folder,
+               Supervisor *supervisor, Deadlines deadlines, Error *error);

@@ -52,19 +52,21 @@ static int load_rows(Square *to, const Update *update, MuonMatrix matrix, int fi
 // gram = Uᵀ·U.
 static void measure(const Offsets *offsets, Square *gram, const Update *update, MuonMatrix matrix) {
     Square part;
-    for (int first = 0; first < matrix.rows; first += MUON_WIDTH)
+    for (int first = 0; first < matrix.rows; first += MUON_WIDTH) {
+        int rows = load_rows(&part, update, matrix, first);
         VARIANT(product_compute)
-    ((Product){.a = part.values,
-               .rows = offsets->columns,
-               .depths = offsets->rows,
-               .row_count = offsets->size,
-               .depth_count = load_rows(&part, update, matrix, first),
-               .columns = offsets->stride,
-               .b = part.values,
-               .c = gram->values,
-               .c_stride = offsets->stride,
-               .initial = first ? gram->values : NULL,
-               .initial_stride = offsets->stride});
+        ((Product){.a = part.values,
+                   .rows = offsets->columns,
+                   .depths = offsets->rows,
+                   .row_count = offsets->size,
+                   .depth_count = rows,
+                   .columns = offsets->stride,
+                   .b = part.values,
+                   .c = gram->values,
+                   .c_stride = offsets->stride,
+                   .initial = first ? gram->values : NULL,
+                   .initial_stride = offsets->stride});
+    }
 }
 
 // Sets `root` to about gram^(−1/2), and overwrites `gram`.
