@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { WIDTH_STEP = 8, MAX_WIDTH = 64, MIN_DEPTH = 5 };
+enum { WIDTH_STEP = 8, MAX_WIDTH = 64, MIN_DEPTH = 5, PLAIN_DEPTH = 5 };
 
 static int longest_axis(Shape shape) {
     int longest = 1;
@@ -190,14 +190,19 @@ bool blocks_draw(const Space *space, Rng rng, Arch *arch, Error *error) {
 }
 
 bool blocks_plain(const Space *space, Arch *arch, Error *error) {
-    static const int widths[] = {16, 32, 32, 32, 48};
+    // An image that is halved twice has few positions left, on which wider cells cost little.
+    static const int usual[PLAIN_DEPTH] = {16, 32, 32, 32, 48},
+                     wide[PLAIN_DEPTH] = {16, 32, 48, 64, 64};
+    bool is_image = arch->input.rank > 2 && !space->is_fine;
+    const int *widths = is_image && longest_axis(arch->input) >= 24 ? wide : usual;
     Ensemble kinds[KIND_COUNT] = {[KIND_ACTIVATION] = single(space, KIND_ACTIVATION, "gelu"),
                                   [KIND_POOL] = single(space, KIND_POOL, "mean"),
                                   [KIND_NORM] = single(space, KIND_NORM, "batch")};
     arch->head = single(space, KIND_HEAD, "mean");
     Shape shape = strided(arch->input, space->is_fine ? 1 : usual_stride(arch->input));
-    for (int i = 0; i < COUNT_OF(widths) && !(space->is_shallow && i == space->depth); i++) {
-        if (i >= 1 && i <= 3 && longest_axis(shape) >= (shape.rank == 2 ? 32 : 12))
+    for (int i = 0; i < PLAIN_DEPTH && !(space->is_shallow && i == space->depth); i++) {
+        int shortest = shape.rank == 2 ? 32 : is_image ? 8 : 12;
+        if (i >= 1 && i <= 3 && longest_axis(shape) >= shortest)
             shape = halved(shape);
         shape.dims[0] = space_narrowed(space, widths[i], shape);
         bool dilates = i >= 3 && longest_axis(shape) >= 20;
