@@ -232,8 +232,13 @@ double effort_phase_work(const Experiment *experiment, Phase phase) {
     const Arch *typical = searches                 ? &experiment->typical.whole
                           : phases[phase].is_trial ? &experiment->typical.plain
                                                    : &experiment->typical.derived;
-    return step_work(experiment, typical, phase) * count_steps(experiment, phase) *
-           effort_jobs(experiment, phase) * (searches && phase == PHASE_REFINE ? NARROWED : 1) /
+    double work = step_work(experiment, typical, phase);
+    // Random candidates are mostly cheap ones, but the finalists are often as large as the plain
+    // network.
+    if (phases[phase].keeps_weights && experiment->has_plain)
+        work = fmax(work, step_work(experiment, &experiment->typical.plain, phase));
+    return work * count_steps(experiment, phase) * effort_jobs(experiment, phase) *
+           (searches && phase == PHASE_REFINE ? NARROWED : 1) /
            stretch_of(&experiment->settings, phase);
 }
 
