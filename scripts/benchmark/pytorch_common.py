@@ -88,7 +88,9 @@ def gemm_gflops() -> float:
 def copy_gb_per_second() -> float:
     """The bytes read and written by copies that stay in each thread's second-level cache."""
     a, b = torch.ones(2, 65536 * torch.get_num_threads(), device=DEVICE)
-    return 2e-9 * a.nbytes / statistics.median(seconds_of(lambda: b.copy_(a)) for _ in range(500))
+    return (
+        2e-9 * int(a.nbytes) / statistics.median(seconds_of(lambda: b.copy_(a)) for _ in range(500))
+    )
 
 
 def report(step: Callable[[], None], steps: int, **fields: object) -> None:

@@ -39,7 +39,7 @@ def main() -> None:
         optimizer.step()
         schedule.step()
     with torch.no_grad():
-        predicted = torch.cat([net.eval()(part).argmax(1) for part in x_test.split(BATCH)])
+        predicted = torch.cat([net.eval()(part).argmax(1) for part in torch.split(x_test, BATCH)])
     accuracy = 100 * np.mean(classes[predicted.numpy()] == arrays["y_test"])
     print(json.dumps({"accuracy": accuracy, "core_seconds": time.process_time() - began}))
 
