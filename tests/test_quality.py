@@ -237,4 +237,4 @@ def test_a_longer_limit_plans_more_graphs(nas):
             re.findall(r"^ +\d+ +\d+ +[\d,]+ +[\d,]+ +\d", nas("check", config).stdout, re.M)
         )
 
-    assert graphs("0.2s") < graphs("2s") < graphs("5m")
+    assert graphs("0.5s") < graphs("10s") < graphs("5m")
