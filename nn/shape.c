@@ -111,7 +111,7 @@ Shape shape_transpose(Shape shape, const int *permutation, const float *values, 
     for (int axis = 0; axis < shape.rank; axis++)
         result.dims[axis] = shape.dims[permutation[axis]];
     for (size_t i = 0, count = shape_count(shape); i < count; i++) {
-        int place[MAX_RANK];
+        int place[MAX_RANK] = {0};
         shape_locate(result, i, place);
         size_t from = 0;
         for (int axis = 0; axis < result.rank; axis++)
