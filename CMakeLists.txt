@@ -82,7 +82,7 @@ include(cmake/cuda.cmake)
 
 sources_in(sources search/codegen search/data search/data/formats search/data/io search/data/reader
                    search/data/table search/experiment search/folder search/model search/run
-                   search/schedule search/space search/task search/train search/workers)
+                   search/schedule search/shrink search/space search/task search/train search/workers)
 add_library(search STATIC ${sources})
 target_link_libraries(search PUBLIC nn PkgConfig::libzip PkgConfig::zlib
                       PRIVATE embedded_digits embedded_c_layers embedded_torch_layers ${CSV_LIBRARY}

@@ -158,6 +158,13 @@ void store_write(Store *store, const Tensor *tensor, Plane plane, const float *v
                            shape_count(tensor->shape) * sizeof(float));
 }
 
+void store_write_plane(Store *store, ParameterGroup group, Plane plane, const float *values) {
+    const StoredGroup *stored = &store->groups[group];
+    if (stored->length)
+        store->backend->upload(store->backend, stored->planes[plane], values,
+                               stored->length * sizeof(float));
+}
+
 void store_send_rates(const Store *store, GroupSet groups, int step, int steps) {
     for (ParameterGroup id = 0; id < MAX_PARAMETER_GROUPS; id++) {
         const StoredGroup *group = &store->groups[id];

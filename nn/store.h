@@ -67,6 +67,7 @@ float *store_read(const Store *store, const Tensor *tensor, Plane plane);
 float *store_read_plane(const Store *store, ParameterGroup group, Plane plane);
 
 void store_write(Store *store, const Tensor *tensor, Plane plane, const float *values);
+void store_write_plane(Store *store, ParameterGroup group, Plane plane, const float *values);
 
 // Tells the device the groups' rates at `step`, from 0, of a training of `steps`.
 void store_send_rates(const Store *store, GroupSet groups, int step, int steps);

@@ -36,6 +36,11 @@ def result_of(run):
     return json.loads((run / "result.json").read_text())
 
 
+def metrics_of(run, phase=None):
+    lines = map(json.loads, (run / "metrics.jsonl").read_text().splitlines())
+    return [line for line in lines if phase in (None, line["phase"])]
+
+
 def state_of(checkpoint):
     with np.load(checkpoint) as entries:
         return json.loads(entries["state.json"])

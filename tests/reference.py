@@ -105,7 +105,7 @@ class Supernet:
         values = {"in": x}
         for cell in self.arch["cells"]:
             ends = []
-            for side in ("left", "right"):
+            for side in ("left",) if cell["right"]["chain"] == ["none"] else ("left", "right"):
                 x = values[cell[side]["from"]]
                 for step, names in enumerate(cell[side]["chain"]):
                     site = f"{cell['id']}.{side}.{step}"

@@ -68,6 +68,16 @@ def test_ranks_share_the_folds(nas, mpirun):
     assert outputs_of(nas.folder / "run") == outputs_of(alone)
 
 
+def test_ranks_teach_and_shrink(nas, mpirun):
+    sections = RUN | {"budget": {"params": 900, "macs": 9000}}
+    sections["search"] = RUN["search"] | {"sizes": 3}
+    alone = nas.search("alone", **sections)
+    done = mpirun(3, *SEARCH)
+    assert done.returncode == 0, done.stderr
+    assert outputs_of(nas.folder / "run") == outputs_of(alone)
+    assert {state_of(path)["rank"] for path in nas.folder.glob("run/*/retrain-*")} == {0, 1, 2}
+
+
 def test_a_run_outlives_any_rank(nas, mpirun, faults):
     reference = outputs_of(nas.search("alone", **RUN))
     killed = mpirun(3, *SEARCH, special={2: assignments(faults("kill", 9))})

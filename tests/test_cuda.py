@@ -9,7 +9,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from helpers import model_of, result_of
+from helpers import metrics_of, model_of, result_of
 
 SMALL = {
     "data": {
@@ -22,10 +22,6 @@ SMALL = {
     "retrain": {"graphs": 1, "epochs": 3, "batch_size": 4},
     "checkpoint": {"every": "0s"},
 }
-
-
-def metrics_of(run):
-    return [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
 
 
 def stop_early(nas, *options):
@@ -59,6 +55,18 @@ def test_a_run_follows_the_cpu_and_can_move_to_it(nas, emulated_card):
             actual, expected = ([m[key] for m in metrics_of(r) if key in m] for r in (run, cpu))
             assert len(expected) >= 9
             np.testing.assert_allclose(actual, expected, rtol=1e-3)
+
+
+def test_teaching_and_shrinking_follow_the_cpu(nas, emulated_card):
+    options = "--set=tf32=false", "--set=search.weights.optimizer=sgd", "--set=search.graphs=1"
+    sections = SMALL | {"budget": {"params": 300, "macs": 1500}}
+    cpu = nas.search("cpu", "--device=cpu", *options, **sections)
+    gpu = nas.search("gpu", *options, **sections)
+    assert result_of(gpu)["device"] == "cuda:0"
+    assert model_of(gpu)[0] == model_of(cpu)[0]
+    actual, expected = ([m["train_loss"] for m in metrics_of(r, "retrain")] for r in (gpu, cpu))
+    assert expected
+    np.testing.assert_allclose(actual, expected, rtol=1e-3)
 
 
 def test_streams_and_a_kill_change_no_byte(nas, emulated_card):

@@ -8,7 +8,7 @@ import onnx
 import onnxruntime
 import pytest
 from conftest import QUICK
-from helpers import cell, result_of, waves
+from helpers import cell, metrics_of, result_of, waves
 from onnx import numpy_helper
 
 LEARNING = ["darts", "darts2", "gumbel", "dirichlet"]
@@ -17,11 +17,6 @@ LEAN = {"graphs": 1, "epochs": 2, "ensemble": 1, "final_fit": False}
 
 def networks_of(run):
     return json.loads((run / "best.json").read_text())["networks"]
-
-
-def lines_of(run, phase):
-    lines = map(json.loads, (run / "metrics.jsonl").read_text().splitlines())
-    return [line for line in lines if line["phase"] == phase]
 
 
 def state_of(run, phase, graph):
@@ -79,8 +74,8 @@ def test_one_seed_gives_every_method_the_same_graphs(nas):
 def test_halving_promotes_the_best_and_drops_the_hopeless(nas):
     search = {"graphs": 9, "epochs": 6, "batch_size": 16, "drop": 0.9, "plain": False}
     run = nas.search(search=search, retrain=LEAN)
-    first = {line["graph"]: line for line in lines_of(run, "search")}
-    second = {line["graph"]: line for line in lines_of(run, "refine")}
+    first = {line["graph"]: line for line in metrics_of(run, "search")}
+    second = {line["graph"]: line for line in metrics_of(run, "refine")}
     ranked = sorted(first, key=lambda g: (-first[g]["valid_accuracy"], first[g]["valid_loss"]))
     assert len(first) == 9
     assert set(second) == set(ranked[:3])
@@ -90,8 +85,8 @@ def test_halving_promotes_the_best_and_drops_the_hopeless(nas):
             kept = [c for c, p in before.items() if p >= 0.9 * max(before.values())]
             assert list(line["probabilities"].get(name, kept[:1])) == kept
     whole = nas.search("whole", search=search | {"halving": False}, retrain=LEAN)
-    assert len(lines_of(whole, "search")) == 9 * 6
-    assert not lines_of(whole, "refine")
+    assert len(metrics_of(whole, "search")) == 9 * 6
+    assert not metrics_of(whole, "refine")
 
 
 def constants_of(path):
@@ -189,7 +184,7 @@ def test_an_augmentation_that_spoils_the_labels_is_left_out(nas):
     x[y == 0, :, :, :2] += 1
     x[y == 1, :, :, 4:] += 1
     run = nas.search(data=save(nas, x, y, augment="auto"), retrain=LEAN | {"epochs": 12})
-    losses = {line["augment"]: line["valid_loss"] for line in lines_of(run, "augment")}
+    losses = {line["augment"]: line["valid_loss"] for line in metrics_of(run, "augment")}
     assert set(losses) == {"none", "crop", "flip", "erase"}
     assert losses["flip"] > losses["none"]
     assert "flip" not in result_of(run)["best"]["augment"]
@@ -217,7 +212,7 @@ def test_the_final_fit_sees_the_validation_cases(nas, given, final_epochs):
     graph = result_of(run)["best"]["graph"]
     steps = [state_of(run, phase, graph)["steps"] for phase in ("retrain", "final")]
     assert steps == [2 * 54 // 6, final_epochs * 72 // 6]
-    assert all("valid_loss" not in line for line in lines_of(run, "final"))
+    assert all("valid_loss" not in line for line in metrics_of(run, "final"))
 
 
 def test_a_time_limit_that_is_over_at_once_still_leaves_a_model(nas):

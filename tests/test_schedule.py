@@ -9,17 +9,12 @@ from contextlib import suppress
 import numpy as np
 import pytest
 import yaml
-from helpers import outputs_of, result_of, state_of, waves
+from helpers import metrics_of, outputs_of, result_of, state_of, waves
 
 
 def filters_of(run, job):
     with np.load(run / f"checkpoints/{job}.npz") as arrays:
         return {key: arrays[key] for key in arrays if key.endswith(".weight")}
-
-
-def lines_of(run, phase):
-    lines = map(json.loads, (run / "metrics.jsonl").read_text().splitlines())
-    return [line for line in lines if line["phase"] == phase]
 
 
 @pytest.mark.parametrize("keeps", [True, False])
@@ -58,13 +53,12 @@ def test_only_a_converged_final_fit_is_shortened(nas):
             f"{name}{len(options)}",
             *options,
             data={"train": f"{name}.npz", "augment": "none"},
-            space={"preset": "plain", "depth": 1},
+            space={"preset": "plain"},
             retrain={"graphs": 1},
             search={"graphs": 1},
-            budget={"params": 1500},
         )
         planned = yaml.safe_load((run / "config.yaml").read_text())["retrain"]["final_epochs"]
-        return len(lines_of(run, "final")) / planned
+        return len(metrics_of(run, "final")) / planned
 
     assert share_taken("easy") == pytest.approx(1 / 3, abs=0.01)
     assert share_taken("hopeless") == 1

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from conftest import QUICK
-from helpers import cell, files_in, model_of, result_of, table, waves
+from helpers import cell, files_in, metrics_of, model_of, result_of, table, waves
 
 
 def test_a_run_learns_and_reports(nas):
@@ -28,9 +28,11 @@ def test_a_run_learns_and_reports(nas):
     assert "Diverged" not in done.stdout
     assert "epoch 30/30" in done.stderr
 
-    lines = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+    lines = metrics_of(run)
     counts = {"augment": 4 * 15, "search": 2 * 3, "retrain": 2 * 30}
-    counts["final"] = 30 * len(best["ensemble"])
+    counts |= {"final": 2 * 30, "distil": 30}
+    assert best["ensemble"] == [best["graph"]]
+    assert "has learned from 2 networks" in done.stdout
     assert [line["phase"] for line in lines] == [p for p, n in counts.items() for _ in range(n)]
     last = lines[counts["augment"] + 2]
     assert last["probabilities"] == graphs[1]["probabilities"]

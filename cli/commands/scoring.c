@@ -1,5 +1,6 @@
 #include "cli/commands/scoring.h"
 
+#include "cli/commands/chosen.h"
 #include "cli/config/schema.h"
 #include "cli/output/terminal.h"
 #include "search/run/outcome.h"
@@ -17,11 +18,26 @@ static bool read_from_run(const Folder *folder, Bytes *onnx, Error *error) {
     return outcome_read_onnx(folder, onnx, error);
 }
 
-static bool read_model(const char *path, Bytes *onnx, Error *error) {
+// The command's --set is about the data to predict on, so the run's config is read without it.
+static bool read_graph(const Folder *folder, const char *graph, Bytes *onnx, Error *error) {
+    char *overrides[] = {"device=cpu"};
+    Arguments arguments = {
+        .values[OPTION_GRAPH] = graph, .overrides = overrides, .override_count = 1};
+    Chosen chosen = {.folder = folder, .arguments = &arguments};
+    bool ok = chosen_read(&chosen, NEED_MODEL, error);
+    *onnx = chosen.onnx;
+    chosen.onnx = (Bytes){0};
+    chosen_clear(&chosen);
+    return ok;
+}
+
+static bool read_model(const Arguments *arguments, Bytes *onnx, Error *error) {
+    const char *path = arguments->operand, *graph = arguments->values[OPTION_GRAPH];
     if (!folder_exists(path))
-        return file_read(path, INT_MAX, onnx, error);
+        return graph ? FAIL(error, "--graph needs a run folder, and %s is not one", path)
+                     : file_read(path, INT_MAX, onnx, error);
     Folder folder = folder_at(path);
-    bool ok = read_from_run(&folder, onnx, error);
+    bool ok = graph ? read_graph(&folder, graph, onnx, error) : read_from_run(&folder, onnx, error);
     folder_free(&folder);
     return ok;
 }
@@ -69,7 +85,7 @@ bool scoring_open(Scoring *scoring, const Arguments *arguments, Error *error) {
     Model *model = &scoring->model;
     Settings *settings = &scoring->config.settings;
     Bytes onnx = {0};
-    bool ok = read_model(arguments->operand, &onnx, error) &&
+    bool ok = read_model(arguments, &onnx, error) &&
               (model_decode(model, onnx, error) || FAIL_IN(error, "%s", arguments->operand));
     free(onnx.data);
     for (int i = 0; ok && i < arguments->threshold_count; i++)

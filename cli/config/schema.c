@@ -228,6 +228,10 @@ const Key schema[] = {
     {.path = "search.graphs", .type = &type_effort, AT(graphs), .fallback = "auto", RANGE(1, 10000),
      .help = "The number of graphs to generate and search. auto is usually 8, or 32 on a GPU, or "
              "1 with space.cells."},
+    {.path = "search.sizes", .type = &type_integer, AT(sizes), .fallback = "1", RANGE(1, MAX_SIZES),
+     .help = "How many trained models the run delivers. The first fills the budget, or has about "
+             "20,000 parameters without one, and each further one is about half as large. --graph "
+             "chooses among them."},
     {.path = "search.halving", .type = &type_flag, AT(halving), .fallback = "true",
      .help = "Searches every graph for a third of the epochs, and only the better ones for the "
              "other two thirds."},

@@ -100,11 +100,13 @@ static void print_network(const Arch *arch) {
         shape = MAX(shape, (int)strlen(shape_phrase(cell->shape).text));
     }
     terminal_line(stdout, "  %-*s  %-*s  computes", id, "cell", shape, "shape");
-    for (const Cell *cell = arch->cells; cell < end; cell++)
-        terminal_line(stdout, "  %-*s  %-*s  %s %c %s", id, cell->id, shape,
+    for (const Cell *cell = arch->cells; cell < end; cell++) {
+        Phrase right = phrase_format(" %c %s", cell->join == JOIN_SUM ? '+' : '*',
+                                     describe_chain(arch, &cell->chains[1]).text);
+        terminal_line(stdout, "  %-*s  %-*s  %s%s", id, cell->id, shape,
                       shape_phrase(cell->shape).text, describe_chain(arch, &cell->chains[0]).text,
-                      cell->join == JOIN_SUM ? '+' : '*',
-                      describe_chain(arch, &cell->chains[1]).text);
+                      cell->is_single ? "" : right.text);
+    }
     terminal_line(stdout, "  %-*s  %-*s  linear(%s(%s))", id, "head", shape,
                   shape_phrase(SHAPE(arch->outputs)).text,
                   candidate_name(arch->head.candidates[0]).text, end[-1].id);
@@ -116,6 +118,12 @@ static void print_ensemble(const Run *run) {
         phrase_list(&ids, text_of_number(run->schedule.members[i]->recipe.graph).text);
     if (run->schedule.member_count > 1)
         terminal_line(stdout, "%-12sthe model averages the graphs %s", "Ensemble:", ids.text);
+    const Job *fitted = schedule_fitted(&run->schedule, run->schedule.members[0]);
+    if (fitted->recipe.teacher_count)
+        terminal_line(stdout,
+                      "%-12sthe model has learned from %d network%s, which it does not contain",
+                      "Teachers:", fitted->recipe.teacher_count,
+                      fitted->recipe.teacher_count == 1 ? "" : "s");
     if (run->schedule.member_count < run->experiment->settings.ensemble)
         terminal_line(
             stderr,
@@ -191,6 +199,30 @@ static void print_warnings(const Run *run, const cJSON *outcome) {
     cJSON_Delete(warnings);
 }
 
+static Phrase figure_in(const cJSON *size, const char *part) {
+    Score score;
+    return score_from_json(&score, json_get(size, part)) ? score_figure(score) : (Phrase){"-"};
+}
+
+static void print_sizes(const cJSON *outcome) {
+    const cJSON *sizes = json_get(outcome, "sizes"), *size;
+    if (!sizes)
+        return;
+    terminal_line(stdout, "%-12s%5s %11s %14s %10s %9s %11s %9s", "Sizes:", "graph", "parameters",
+                  "multiply-adds", "flash", "RAM", "validation", "test");
+    cJSON_ArrayForEach(size, sizes) {
+        terminal_line(stdout, "%-12s%5.0f %11s %14s %10s %9s %11s %9s", "",
+                      json_number(size, "graph"), terminal_count(json_number(size, "params")).text,
+                      terminal_count(json_number(size, "macs")).text,
+                      terminal_count(json_number(size, "flash")).text,
+                      terminal_count(json_number(size, "ram")).text, figure_in(size, "valid").text,
+                      figure_in(size, "test").text);
+    }
+    terminal_line(
+        stdout,
+        "%-12sthe first is the model; predict, eval and export take another with --graph ID", "");
+}
+
 static const char *describe_plain(const Schedule *schedule) {
     for (int graph = PLAIN_GRAPH + 1; graph < schedule->experiment->graph_count; graph++)
         if (schedule_retrained(schedule, graph))
@@ -206,7 +238,7 @@ void conclusion_print(const Run *run) {
     terminal_line(stdout, "Best network: graph %d%s, after %s", best->recipe.graph,
                   best->recipe.graph == PLAIN_GRAPH ? describe_plain(&run->schedule) : "",
                   terminal_duration(run->seconds).text);
-    print_network(&best->derived);
+    print_network(&schedule_fitted(&run->schedule, best)->derived);
     print_ensemble(run);
     print_augmentation(run);
     print_damping(&run->schedule);
@@ -217,6 +249,7 @@ void conclusion_print(const Run *run) {
         terminal_count(run->schedule.cost.macs).text, terminal_count(run->schedule.cost.flash).text,
         terminal_count(run->schedule.cost.ram).text);
     print_finding("Budget:", findings_budget(outcome));
+    print_sizes(outcome);
     print_diverged(run);
     if (run->experiment->settings.time_limit)
         print_cuts(outcome);

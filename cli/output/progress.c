@@ -45,12 +45,13 @@ typedef struct {
 } Status;
 
 // Returns the best score among the jobs with that status; its count is 0 if there is none.
-// Augmentation trials count only during their own phase.
+// Augmentation trials and teachers count only during their own phases.
 static Score best_score(const Schedule *schedule, JobStatus status) {
     Score best = {0};
     for (const Job *job = schedule->jobs; job < schedule->jobs + schedule->count; job++)
         if (job->status == status && job->valid.count && !job->recipe.fold &&
             job->recipe.is_trial == phases[schedule->phase].is_trial &&
+            job->recipe.is_teacher == phases[schedule->phase].is_teacher &&
             (!best.count || score_beats(job->valid, best, schedule->experiment->settings.metric)))
             best = job->valid;
     return best;
@@ -137,6 +138,7 @@ static void report_phase(const Run *run) {
         counts[schedule_jobs(&run->schedule, run->schedule.phase)[slot].status]++;
     Phrase line = phrase_format("%d %s%s trained", counts[JOB_FINISHED],
                                 phases[run->schedule.phase].is_trial          ? "trial"
+                                : phases[run->schedule.phase].is_teacher      ? "teacher"
                                 : phases[run->schedule.phase].cross_validates ? "network"
                                                                               : "graph",
                                 counts[JOB_FINISHED] == 1 ? "" : "s");

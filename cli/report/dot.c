@@ -41,10 +41,9 @@ static void print_network(FILE *out, const Arch *arch, int graph) {
     fprintf(out, "\n  // graph %d\n", graph);
     for (int i = 0; i < arch->cell_count; i++) {
         const Cell *cell = &arch->cells[i];
-        fprintf(out, "  %s [label=\"%s %s\\n%s\"];\n", tensor_node(arch, graph, i).text,
-                cell->join == JOIN_SUM ? "+" : "×", cell->id,
-                drawing_phrase_shape(cell->shape).text);
-        for (int side = 0; side < 2; side++)
+        fprintf(out, "  %s [label=\"%s\\n%s\"];\n", tensor_node(arch, graph, i).text,
+                drawing_phrase_cell(cell).text, drawing_phrase_shape(cell->shape).text);
+        for (int side = 0; side < cell_sides(cell); side++)
             print_chain(out, arch, graph, i, side);
     }
     fprintf(out, "  head%d [shape=plain, label=<" TABLE, graph);

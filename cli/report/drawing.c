@@ -18,3 +18,11 @@ const char *drawing_colour(Kind kind) {
            : kind == KIND_HEAD     ? "#fbd9d6"
                                    : "#cfe2fb";
 }
+
+Phrase drawing_phrase_cell(const Cell *cell) {
+    return phrase_format("%s%s",
+                         cell->is_single          ? ""
+                         : cell->join == JOIN_SUM ? "+ "
+                                                  : "× ",
+                         cell->id);
+}

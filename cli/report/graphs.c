@@ -24,6 +24,23 @@ static bool is_numbered(const Chart *chart, const ReportData *report, int place,
     return true;
 }
 
+// Joins the models of search.sizes, from the largest to the smallest.
+static void draw_sizes(Page *page, const Chart *chart, const ReportData *report, const char *key) {
+    const cJSON *sizes = json_get(json_get(report->result, "best"), "sizes"), *size;
+    if (!sizes)
+        return;
+    page_print(page, "<polyline class='line best' points='");
+    cJSON_ArrayForEach(size, sizes) {
+        Score valid;
+        double cost = json_number(size, key);
+        if (score_from_json(&valid, json_get(size, "valid")) && axis_accepts(&chart->x, cost) &&
+            axis_accepts(&chart->y, score_headline(valid)))
+            page_print(page, "%.1f,%.1f ", chart_x(chart, cost),
+                       chart_y(chart, score_headline(valid)));
+    }
+    page_print(page, "'><title>the models of search.sizes</title></polyline>\n");
+}
+
 static void draw_cost(Page *page, const ReportData *report, const char *key, const char *title) {
     Metric metric = report->task->headline;
     Chart chart = {
@@ -34,6 +51,7 @@ static void draw_cost(Page *page, const ReportData *report, const char *key, con
     if (!chart.x.is_set)
         return;
     chart_begin(page, &chart, phrase_format("Validation %s", metrics[metric].title).text);
+    draw_sizes(page, &chart, report, key);
     for (int i = report->graph_count - 1; i >= 0; i--) {
         const GraphResult *entry = &report->graphs[i];
         double cost = json_number(entry->json, key), figure = figure_of(entry);

@@ -78,10 +78,11 @@ static void draw_edge(Page *page, int from_x, int from_y, int x, int y, bool has
 
 static void draw_chain(Page *page, const Diagram *diagram, const Arch *arch, int cell, int side) {
     const Chain *chain = &arch->cells[cell].chains[side];
-    int sign = side ? 1 : -1, x = sign * COLUMN, source = chain->from + 1;
+    int sign = side ? 1 : -1, source = chain->from + 1;
+    int inward = arch->cells[cell].is_single ? 0 : sign, x = inward * COLUMN;
     int top = diagram->y[cell] + TENSOR_HEIGHT + GAP;
     if (source == cell) {
-        draw_edge(page, sign * 16, top - GAP, x, top, chain->count);
+        draw_edge(page, inward * 16, top - GAP, x, top, chain->count);
     } else {
         int lane = sign * (diagram->inner + LANE * diagram->lanes[side][source]);
         page_print(page, "<path class='edge' d='M%d %dH%dV%dH%d'/>",
@@ -92,7 +93,7 @@ static void draw_chain(Page *page, const Diagram *diagram, const Arch *arch, int
     for (int i = 0; i < chain->count; i++)
         draw_step(page, x, top + i * STEP_HEIGHT, chain->steps[i].kind,
                   candidate_name(chain->steps[i].candidates[0]).text);
-    draw_edge(page, x, top + chain->count * STEP_HEIGHT, sign * 16, diagram->y[cell + 1], true);
+    draw_edge(page, x, top + chain->count * STEP_HEIGHT, inward * 16, diagram->y[cell + 1], true);
 }
 
 void network_draw(Page *page, const Arch *arch) {
@@ -106,11 +107,10 @@ void network_draw(Page *page, const Arch *arch) {
                 drawing_phrase_shape(arch->input).text);
     for (int i = 0; i < arch->cell_count; i++) {
         const Cell *cell = &arch->cells[i];
-        for (int side = 0; side < 2; side++)
+        for (int side = 0; side < cell_sides(cell); side++)
             draw_chain(page, &diagram, arch, i, side);
         draw_tensor(page, diagram.y[i + 1], diagram.half_width[i + 1],
-                    phrase_format("%s %s", cell->join == JOIN_SUM ? "+" : "×", cell->id).text,
-                    drawing_phrase_shape(cell->shape).text);
+                    drawing_phrase_cell(cell).text, drawing_phrase_shape(cell->shape).text);
     }
     draw_edge(page, 0, head - GAP, 0, head, true);
     draw_step(page, 0, head, KIND_HEAD, candidate_name(arch->head.candidates[0]).text);

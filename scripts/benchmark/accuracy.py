@@ -39,6 +39,19 @@ GROUPED = {
     "mitbih": ["data.group=record_train"],
     "bearings": ["data.group=rpm_train"],
 }
+# Four sets whose accuracy depends much on size, and eight with many cases or many classes.
+SMALL = ["MNIST-1D", "SwedishLeaf", "FiftyWords", "CricketX"]
+OTHER_SMALL = [
+    "Adiac",
+    "ChlorineConcentration",
+    "EOGVerticalSignal",
+    "InsectWingbeatSound",
+    "LargeKitchenAppliances",
+    "MedicalImages",
+    "OSULeaf",
+    "Phoneme",
+]
+BASELINES = {"default": [], "plain": ["space.preset=plain"], "random": ["search.method=random"]}
 SPACES = {
     "default": [],
     "offered": ["space.ensembles.recurrent=[rnn, gru, lstm, bigru, bilstm]"],
@@ -147,6 +160,39 @@ def methods(lab: Lab, names: list[str]) -> None:
         print_row(f"`{method}`", *scores, f"{mean.params:,.0f}", f"{mean.core_seconds:.0f} s")
 
 
+def budget(lab: Lab, names: list[str]) -> None:
+    """The default search and its two baselines, within 2,000 parameters."""
+    print_header("Data", *(f"`{label}`" for label in BASELINES))
+    for group in [names] if names else [SMALL, OTHER_SMALL]:
+        rows = []
+        for name in group:
+            rows.append(
+                [
+                    lab.run(name, f"2k-{label}", "budget.params=2000", *settings)
+                    for label, settings in BASELINES.items()
+                ]
+            )
+            print_row(name, *(f"{outcome.score:.1f}" for outcome in rows[-1]))
+        means = [mean_of(column) for column in zip(*rows, strict=True)]
+        print_row("Mean", *(f"{mean.score:.1f}" for mean in means))
+        print_row("Processor time", *(f"{mean.core_seconds:.0f} s" for mean in means))
+
+
+def sizes(lab: Lab, names: list[str]) -> None:
+    """The five models of one run, each beside a run whose budget is its size."""
+    print_header("Data", "Seed", "Parameters", "In one run", "Alone", "Times as long as alone")
+    for name in names or SMALL:
+        for seed in range(lab.seeds):
+            together = lab.run_once(name, "sizes", seed, ["search.sizes=5"])
+            result = lab.runs / f"{name}-sizes-{seed}/result.json"
+            for place, size in enumerate(json.loads(result.read_text())["best"]["sizes"]):
+                limit = 20000 >> place
+                alone = lab.run_once(name, f"within-{limit}", seed, [f"budget.params={limit}"])
+                scores = f"{100 * size['test']['accuracy']:.1f}", f"{alone.score:.1f}"
+                ratio = f"{together.core_seconds / alone.core_seconds:.2f}"
+                print_row(name, str(seed), f"{size['params']:,}", *scores, ratio)
+
+
 def recurrent(lab: Lab, names: list[str]) -> None:
     print_header("Data and space", *COLUMNS)
     for name in names or ["JapaneseVowels", "MNIST-1D"]:
@@ -168,7 +214,8 @@ def grouped(lab: Lab, names: list[str]) -> None:
 
 
 def main() -> None:
-    tables = {table.__name__: table for table in (ucr, others, methods, recurrent, grouped)}
+    every = ucr, others, budget, sizes, methods, recurrent, grouped
+    tables = {table.__name__: table for table in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that docs/results.md describes")
     parser.add_argument("table", choices=tables)

@@ -65,7 +65,7 @@ static char *find_checkpoint(const Folder *folder, int graph) {
     char *path = NULL;
     for (int phase = PHASE_COUNT - 1; phase >= 0; phase--)
         if (phases[phase].keeps_weights && !phases[phase].cross_validates &&
-            !(path && has_finished(path))) {
+            !phases[phase].is_teacher && !(path && has_finished(path))) {
             free(path);
             path = folder_checkpoint(folder, phases[phase].name, graph, false);
         }

@@ -5,6 +5,8 @@
 #include "nn/cpu/cpu.h"
 #include "search/data/review.h"
 #include "search/experiment/cluster.h"
+#include "search/shrink/coarsen.h"
+#include "search/shrink/scale.h"
 #include "search/space/derive.h"
 #include "search/space/fit.h"
 #include "search/space/lower.h"
@@ -17,8 +19,19 @@ static bool draw(const Experiment *experiment, const Space *space, int id, Arch 
     *arch = experiment_empty_arch(experiment);
     if (space->networks.count)
         return space_draw(space, id, arch, fault);
-    return fit_draw(space, id, settings_network_budget(settings), MAX(settings->ensemble, 1), arch,
-                    fault);
+    if (space->is_lean) {
+        if (!space_draw(space, id, arch, fault))
+            return false;
+        for (bool can_pool = true;
+             can_pool && !scale_can_fit(arch, (Budget){.macs = space->budget.macs});)
+            can_pool = coarsen(arch, 0, space->ensembles);
+        if (scale_can_fit(arch, space->budget))
+            return true;
+    }
+    // A budget that is too small for a lean graph may yet hold a shallower one.
+    Space narrowed = *space;
+    narrowed.is_lean = false;
+    return fit_draw(&narrowed, id, settings->space.budget, MAX(settings->ensemble, 1), arch, fault);
 }
 
 // Draws the typical graphs. Errors are ignored, since drawing the real graphs will report them.
@@ -30,7 +43,7 @@ static void draw_typical(Experiment *experiment) {
     Space usual = {0};
     space_fill_defaults(&usual, experiment->dataset.shape);
     bool offers_plain = space->preset == PRESET_BLOCKS && !space->cells && !space->networks.count;
-    bool fits = draw(experiment, offers_plain ? space : &usual, PLAIN_GRAPH,
+    bool fits = draw(experiment, offers_plain || space->is_lean ? space : &usual, PLAIN_GRAPH,
                      &experiment->typical.plain, &fault);
     experiment->has_plain = settings->plain && offers_plain && fits;
     if (!draw(experiment, space, PLAIN_GRAPH + 1, &experiment->typical.whole, &fault)) {
@@ -41,9 +54,16 @@ static void draw_typical(Experiment *experiment) {
         experiment->typical.plain = arch_copy(&experiment->typical.whole);
     }
     cJSON *probabilities = derive_random(&experiment->typical.whole, rng_seed(0));
-    experiment->typical.derived =
-        derive_arch(&experiment->typical.whole, probabilities, (Budget){0});
+    Arch derived = derive_arch(&experiment->typical.whole, probabilities, (Budget){0});
     cJSON_Delete(probabilities);
+    if (!space->is_lean || !derived.cell_count) {
+        experiment->typical.teacher = arch_copy(&derived);
+        experiment->typical.derived = derived;
+        return;
+    }
+    experiment->typical.teacher = scale_generously(&derived, space->budget, USUAL_WIDENING);
+    experiment->typical.derived = scale_to_budget(&derived, space->budget, USUAL_WIDENING);
+    arch_free(&derived);
 }
 
 bool experiment_load(Experiment *experiment, const Settings *settings, Error *error) {
@@ -171,6 +191,7 @@ void experiment_free(Experiment *experiment) {
     arch_free(&experiment->typical.plain);
     arch_free(&experiment->typical.whole);
     arch_free(&experiment->typical.derived);
+    arch_free(&experiment->typical.teacher);
     warnings_free(&experiment->warnings);
     folds_free(&experiment->folds);
     partition_free(&experiment->partition);

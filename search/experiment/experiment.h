@@ -28,6 +28,7 @@ typedef struct {
         Arch plain;   // the plain network, which also tries the augmentations
         Arch whole;   // a drawn graph with all its candidates
         Arch derived; // that graph with one random candidate in each ensemble
+        Arch teacher; // the same, except that a lean one is not scaled to the budget
     } typical;
 
     const Backend *host;       // the CPU, for work that only rearranges parameters

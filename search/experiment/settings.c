@@ -100,13 +100,45 @@ static void resolve_shortening(Settings *settings) {
         settings->shortens = is_free && settings->warm_start ? SHORTENS_YES : SHORTENS_NO;
 }
 
+// Returns the key that keeps the graphs from being shrunk, or NULL.
+static const char *fixes_sizes(const Space *space) {
+    if (space->networks.count)
+        return "space.networks";
+    if (space->cells)
+        return "space.cells";
+    if (space->preset != PRESET_BLOCKS && space->preset != PRESET_PLAIN)
+        return "this space.preset";
+    return space->ensembles[KIND_RECURRENT].count ? "space.ensembles.recurrent" : NULL;
+}
+
+bool settings_can_shrink(const Settings *settings) {
+    return !fixes_sizes(&settings->space) && !settings->has_old_schedule;
+}
+
+static bool resolve_budget(Settings *settings, Error *error) {
+    Space *space = &settings->space;
+    const char *obstacle = fixes_sizes(space);
+    if (settings->sizes > 1 && (obstacle || settings->ensemble > 1))
+        return FAIL(error,
+                    "search.sizes shrinks one network to each size, so it cannot be used with %s",
+                    obstacle ?: "a retrain.ensemble above 1");
+    space->budget = settings->ensemble > 1 ? budget_for_one_of(settings->budget, settings->ensemble)
+                                           : settings->budget;
+    if (settings->sizes > 1 && !budget_is_set(space->budget))
+        space->budget.params = USUAL_PARAMS;
+    space->is_lean = budget_is_set(space->budget) && settings_can_shrink(settings);
+    space->draws_sizes = settings->method == METHOD_RANDOM;
+    return true;
+}
+
 bool settings_resolve(Settings *settings, const Dataset *dataset, const Partition *partition,
                       Warnings *warnings, Error *error) {
     if (settings->method == METHOD_AUTO)
         settings->method = METHOD_DARTS;
     if (settings->space.networks.count)
         resolve_reuse(settings);
-    settings->space.has_budget = budget_is_set(settings->budget);
+    if (!resolve_budget(settings, error))
+        return false;
     space_fill_defaults(&settings->space, dataset->shape);
     resolve_optimizers(settings, partition->splits[PART_TRAIN].count);
     resolve_shortening(settings);
@@ -123,7 +155,7 @@ bool settings_judges_balanced(const Settings *settings) {
            !settings->data.follows_first_release;
 }
 
-Budget settings_network_budget(const Settings *settings) {
-    return settings->ensemble > 1 ? budget_for_one_of(settings->budget, settings->ensemble)
-                                  : settings->budget;
+bool settings_learns_sizes(const Settings *settings) {
+    return settings->space.is_lean && !settings->space.draws_sizes &&
+           settings->space.preset != PRESET_PLAIN;
 }

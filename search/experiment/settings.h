@@ -35,6 +35,9 @@ typedef enum {
 
 typedef enum { CLASS_WEIGHTS_AUTO, CLASS_WEIGHTS_NONE, CLASS_WEIGHTS_BALANCED } ClassWeights;
 
+enum { MAX_SIZES = 16 };
+enum { USUAL_PARAMS = 20000 }; // what a network is shrunk to if there is no budget
+
 typedef struct {
     int seed;
     DeviceChoice device;
@@ -49,6 +52,7 @@ typedef struct {
     Method method;
     Metric metric;
     int graphs;        // how many are drawn and searched, or AUTO
+    int sizes;         // how many models the run delivers, each smaller than the one before
     bool halving;      // search in two rounds
     double drop;       // round two drops candidates below this share of the top probability
     bool plain;        // also retrain the plain network of `blocks`
@@ -75,5 +79,8 @@ bool settings_learns_logits(const Settings *settings);
 // True if the trials of augmentations allow for rare classes, which the first release's did not.
 bool settings_judges_balanced(const Settings *settings);
 
-// Returns the budget for each network of the model's ensemble.
-Budget settings_network_budget(const Settings *settings);
+// True if the run may change the sizes of its graphs, as it may not those of space.cells.
+bool settings_can_shrink(const Settings *settings);
+
+// True if training chooses the sizes of the graphs. The baselines scale theirs to the budget.
+bool settings_learns_sizes(const Settings *settings);

@@ -5,6 +5,7 @@
 #include "search/model/scorecard.h"
 #include "search/model/stress.h"
 #include "search/run/deliver.h"
+#include "search/run/results.h"
 
 #include <stdlib.h>
 
@@ -161,10 +162,44 @@ static bool test_model(Run *run, Bytes onnx, const Split *test, Error *error) {
     return close_model(&model, run->experiment, ok, error);
 }
 
+// Adds a size's graph, cost and scores to the list.
+static bool add_size(Run *run, const Job *retrained, cJSON *sizes, Error *error) {
+    const Split *test = &run->experiment->partition.splits[PART_TEST];
+    const Job *fitted = schedule_fitted(&run->schedule, retrained);
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddItemToArray(sizes, json);
+    cJSON_AddNumberToObject(json, "graph", retrained->recipe.graph);
+    results_add_cost(json, fitted->cost);
+    cJSON_AddItemToObject(json, "valid", score_to_json(retrained->valid));
+    if (!test->count)
+        return true;
+    Model model;
+    bool ok = open_jobs(&model, run, &fitted, 1, error);
+    if (ok) {
+        Tally tally = tally_create(model.preprocessing.task, (int)model.evaluator.width);
+        cJSON_AddItemToObject(json, "test",
+                              score_to_json(evaluator_score(&model.evaluator, test, &tally)));
+        tally_free(&tally);
+    }
+    return close_model(&model, run->experiment, ok, error);
+}
+
+static bool list_sizes(Run *run, Error *error) {
+    const Schedule *schedule = &run->schedule;
+    cJSON *sizes = cJSON_CreateArray();
+    set_finding(run, "sizes", sizes);
+    bool ok = add_size(run, schedule->members[0], sizes, error);
+    for (int graph = 0; ok && graph < schedule->slots; graph++)
+        if (schedule_is_smaller_size(schedule, graph) && schedule_retrained(schedule, graph))
+            ok = add_size(run, schedule_retrained(schedule, graph), sizes, error);
+    return ok;
+}
+
 bool assess_model(Run *run, Bytes onnx, Error *error) {
     const Split *test = &run->experiment->partition.splits[PART_TEST];
     Score valid;
     return assess_validation(run, &valid, error) &&
            (run->experiment->folds.count == 1 || cross_validate(run, error)) &&
+           (run->experiment->settings.sizes == 1 || list_sizes(run, error)) &&
            (test->count || stress_members(run, error)) && test_model(run, onnx, test, error);
 }

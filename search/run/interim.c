@@ -4,7 +4,7 @@
 #include "search/model/model.h"
 #include "search/run/deliver.h"
 #include "search/schedule/effort.h"
-#include "search/space/derive.h"
+#include "search/shrink/scale.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -15,16 +15,21 @@ enum { BRIEF_STEPS = 200 };
 
 static Job *best_scored(const Schedule *schedule, Phase phase) {
     Job *jobs = schedule_jobs(schedule, phase), *best = NULL;
+    const Job *finished = schedule_best(schedule, phase, NULL);
+    if (finished && finished->recipe.shrinks && !phases[phase].cross_validates)
+        return &jobs[finished->recipe.slot];
     for (Job *job = jobs; job < jobs + schedule->slots; job++)
         if (job->valid.count && !job->recipe.fold &&
+            !schedule_is_smaller_size(schedule, job->recipe.graph) &&
             (job->status == JOB_UNFINISHED || job->status == JOB_FINISHED) &&
             (!best || score_beats(job->valid, best->valid, schedule->experiment->settings.metric)))
             best = job;
     return best;
 }
 
-// The best job of the latest phase that has any score. Before any epoch has ended, the job that has
-// come furthest.
+// The best job of the latest phase that has any score. A finished one comes before those that are
+// still shrinking, which owe their scores to their size. Before any epoch has ended, the job that
+// has come furthest.
 static Job *choose_job(const Schedule *schedule) {
     for (int phase = (int)schedule->phase; phase >= 0; phase--)
         if (best_scored(schedule, phase))
@@ -38,12 +43,25 @@ static Job *choose_job(const Schedule *schedule) {
 
 static bool derive_unfinished(const Experiment *experiment, Job *job, Error *error) {
     Store store = {0};
-    bool ok = deliver_load_weights(&store, experiment, job, job->recipe.arch, error);
-    cJSON *probabilities = ok ? derive_probabilities(job->recipe.arch, &store) : NULL;
+    bool ok = deliver_load_weights(&store, experiment, job, job_arch(job), error);
+    cJSON *probabilities = ok ? derive_probabilities(job_arch(job), &store) : NULL;
     ok = ok && job_derive(job, experiment, probabilities, error);
     cJSON_Delete(probabilities);
     store_free(&store);
     return ok;
+}
+
+// A teacher, or a network that is still shrinking, is over the budget. It is scaled to that, and
+// its weights are of no use then.
+static bool fit_budget(const Experiment *experiment, Job *job, Error *error) {
+    Budget budget = experiment->settings.space.budget;
+    if (!experiment->settings.space.is_lean || budget_excess(budget, job->cost) < 0)
+        return true;
+    Arch scaled = scale_to_budget(&job->derived, budget, 1);
+    arch_free(&job->derived);
+    job->derived = scaled;
+    job->recipe.keeps_weights = false;
+    return cost_of_arch(&job->derived, &job->cost, error);
 }
 
 static bool copy_weights(Store *copy, const Experiment *experiment, const Trainer *trainer,
@@ -104,6 +122,7 @@ bool interim_choose(Run *run, Bytes *onnx, Store *weights, Phrase *description, 
     *description = phrase_format("%s, after %d of %d steps of the phase %s", job_name(job).text,
                                  job->step, job->steps, job->recipe.phase);
     return (job->status == JOB_FINISHED || derive_unfinished(run->experiment, job, error)) &&
+           fit_budget(run->experiment, job, error) &&
            (!onnx || make_model(run->experiment, job, onnx, weights, description, error));
 }
 

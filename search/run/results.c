@@ -3,6 +3,7 @@
 #include "search/experiment/cluster.h"
 #include "search/experiment/hardware.h"
 #include "search/run/review.h"
+#include "search/schedule/effort.h"
 #include "search/schedule/schedule.h"
 
 #include <math.h>
@@ -32,7 +33,7 @@ static bool save_metrics(const Run *run, Error *error) {
     return ok;
 }
 
-static void add_cost(cJSON *json, Cost cost) {
+void results_add_cost(cJSON *json, Cost cost) {
     for (int resource = 0; resource < RESOURCE_COUNT; resource++)
         cJSON_AddNumberToObject(json, resource_names[resource], cost.of[resource]);
 }
@@ -90,7 +91,7 @@ static cJSON *graph_to_json(const Run *run, int graph) {
     if (searched)
         cJSON_AddItemToObject(json, "search_valid", score_to_json(searched->valid));
     if (derived)
-        add_cost(json, derived->cost);
+        results_add_cost(json, derived->cost);
     if (schedule_retrained(schedule, graph))
         cJSON_AddBoolToObject(json, "front", schedule_is_on_front(&run->schedule, graph));
     const Job *searching = schedule_latest(schedule, graph, has_begun_search);
@@ -133,7 +134,7 @@ cJSON *results_outcome_json(const Run *run) {
     for (int i = 0; i < run->schedule.member_count; i++)
         cJSON_AddItemToArray(members, cJSON_CreateNumber(run->schedule.members[i]->recipe.graph));
     cJSON_AddItemToObject(json, "augment", augment_to_json(schedule_model_augment(&run->schedule)));
-    add_cost(json, run->schedule.cost);
+    results_add_cost(json, run->schedule.cost);
     add_budget(cJSON_AddObjectToObject(json, "budget"), settings->budget);
     cJSON_AddStringToObject(json, "metric", metric_names[settings->metric]);
     cJSON_AddItemToObject(json, "valid",
@@ -175,7 +176,7 @@ bool results_save_progress(const Run *run, const Error *failure, Error *error) {
     add_seconds(json, "seconds", run->seconds);
     cJSON *phase_seconds = cJSON_AddObjectToObject(json, "phase_seconds");
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
-        if (!phases[phase].cross_validates || experiment->folds.count > 1)
+        if (!phases[phase].is_optional || effort_jobs(experiment, phase))
             add_seconds(phase_seconds, phases[phase].name, run->phase_seconds[phase]);
     cJSON_AddStringToObject(json, "device", experiment_name_devices(experiment).text);
     cJSON_AddNumberToObject(json, "threads", experiment->threads);
@@ -188,8 +189,10 @@ bool results_save_progress(const Run *run, const Error *failure, Error *error) {
     cJSON_AddItemToObject(json, "warnings", results_warnings_json(run, outcome));
     cJSON_AddItemToObject(json, "best", outcome);
     cJSON *graphs = cJSON_AddArrayToObject(json, "graphs");
-    for (int graph = 0; graph < experiment->graph_count; graph++)
-        if (experiment->graphs[graph].cell_count)
+    for (int graph = 0; graph < run->schedule.slots; graph++)
+        if (schedule_is_smaller_size(&run->schedule, graph)
+                ? schedule_latest(&run->schedule, graph, ranks) != NULL
+                : experiment->graphs[graph].cell_count > 0)
             cJSON_AddItemToArray(graphs, graph_to_json(run, graph));
     bool ok = json_save(run->folder->result, json, error);
     cJSON_Delete(json);
@@ -203,11 +206,11 @@ cJSON *results_best_json(const Run *run) {
                           preprocessing_outputs_to_json(&dataset->preprocessing));
     cJSON *networks = cJSON_AddArrayToObject(json, "networks");
     for (int i = 0; i < run->schedule.member_count; i++) {
-        const Job *member = run->schedule.members[i];
+        const Job *member = schedule_fitted(&run->schedule, run->schedule.members[i]);
         cJSON *network = cJSON_CreateObject();
         cJSON_AddItemToArray(networks, network);
         cJSON_AddNumberToObject(network, "graph", member->recipe.graph);
-        add_cost(network, member->cost);
+        results_add_cost(network, member->cost);
         arch_to_json(&member->derived, network);
     }
     return json;

@@ -20,6 +20,9 @@ cJSON *results_warnings_json(const Run *run, const cJSON *outcome);
 // The content of best.json.
 cJSON *results_best_json(const Run *run);
 
+// Adds a number to an object for each resource.
+void results_add_cost(cJSON *json, Cost cost);
+
 bool results_save_best(const Run *run, Error *error);
 
 // Restores the elapsed times and an unfinished run's warnings from result.json, if it can be read.

@@ -60,6 +60,7 @@ static bool pass_ended_phases(Run *run, Error *error) {
         if (!schedule_advance(&run->schedule, error))
             return false;
     }
+    schedule_settle(&run->schedule);
     return true;
 }
 

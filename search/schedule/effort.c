@@ -12,6 +12,7 @@
 #include <math.h>
 
 enum { DEFAULT_GRAPHS = 8, MAX_GRAPHS = 512, DEFAULT_FINALISTS = 4, MAX_AVERAGED = 4 };
+enum { MOST_DISTILLED_CASES = 5000 };
 enum { TRIAL_EPOCHS = 15, FEWEST_TRIED = 1000, OLD_TRIAL_STEPS = 2500, FEWEST_SCORED = 1000 };
 
 // Effort is set in steps, so that small data sets get enough and large ones finish.
@@ -22,6 +23,12 @@ static const struct {
     [PHASE_RETRAIN] = {.epochs = 10, .min_steps = 500, .max_steps = 3000, .max_epochs = 200},
     [PHASE_FINAL] = {.epochs = 40, .min_steps = 2400, .max_steps = 20000, .max_epochs = 600},
 };
+
+// A network that shrinks, or learns from teachers, needs this many times the usual retraining.
+#define TAUGHT 4
+#define TEACHING 0.5 // a teacher's training, relative to retraining
+#define UNSHRUNK 1.3 // the steps of a network that does not shrink, relative to one that does
+#define FORWARD 0.35 // the work of a teacher's forward pass, relative to a step
 
 #define FIRST_ROUND (1.0 / 3) // the first round's fraction of a search's steps
 #define TRIAL 0.5             // an augmentation trial's length, relative to retraining
@@ -84,6 +91,15 @@ bool effort_searches(const Experiment *experiment, const Arch *arch) {
            settings->graphs > settings->finalists;
 }
 
+// On many cases, size is what limits a network, so one would not match the average of several.
+// Under a time limit, the time is better spent on those.
+static bool distils(const Experiment *experiment) {
+    const Settings *settings = &experiment->settings;
+    return settings->ensemble == AUTO && effort_most_averaged(experiment) > 1 &&
+           settings->final_fit && !settings->time_limit && settings_can_shrink(settings) &&
+           experiment->partition.splits[PART_TRAIN].count <= MOST_DISTILLED_CASES;
+}
+
 // The second round of a search has the geometric mean of the first round's graphs and the
 // finalists.
 int effort_jobs(const Experiment *experiment, Phase phase) {
@@ -98,21 +114,27 @@ int effort_jobs(const Experiment *experiment, Phase phase) {
         return has_two_rounds(s)
                    ? MAX((int)sqrt((double)s->graphs * s->finalists), s->finalists + 1)
                    : 0;
+    case PHASE_TEACH:
+        return s->space.is_lean ? retrained(experiment) : 0;
+    case PHASE_RETEACH:
+        return s->space.is_lean && s->final_fit ? MIN(retrained(experiment), MAX_TEACHERS) : 0;
     case PHASE_RETRAIN:
-        return retrained(experiment);
+        return retrained(experiment) + s->sizes - 1;
     case PHASE_FOLDS:
         return retrained(experiment) * (experiment->folds.count - 1);
+    case PHASE_DISTIL:
+        return distils(experiment);
     default:
-        return s->final_fit ? effort_most_averaged(experiment) : 0;
+        return s->final_fit ? effort_most_averaged(experiment) + s->sizes - 1 : 0;
     }
 }
 
 // A budget is spent on one network, unless the user says otherwise.
 int effort_most_averaged(const Experiment *experiment) {
     const Settings *settings = &experiment->settings;
-    int wanted = settings->ensemble != AUTO        ? settings->ensemble
-                 : budget_is_set(settings->budget) ? 1
-                                                   : MAX_AVERAGED;
+    int wanted = settings->ensemble != AUTO              ? settings->ensemble
+                 : budget_is_set(settings->space.budget) ? 1
+                                                         : MAX_AVERAGED;
     return MIN(wanted, retrained(experiment));
 }
 
@@ -120,12 +142,16 @@ static const Training *training_of(const Experiment *experiment, Phase phase) {
     return phases[phase].searches ? &experiment->settings.search : &experiment->settings.retrain;
 }
 
+static double trial_share(const Settings *settings) {
+    return settings->space.is_lean ? TRIAL / TAUGHT : TRIAL;
+}
+
 // Augmentation pays only once the same cases come round again. So where a trial's steps are too few
 // for many epochs, it trains on fewer cases.
 static int count_trial_cases(const Experiment *experiment) {
     const Training *training = &experiment->settings.retrain;
     int all = experiment->partition.splits[PART_TRAIN].count;
-    double epochs = TRIAL * training->epochs;
+    double epochs = trial_share(&experiment->settings) * training->epochs;
     double cases = experiment->settings.has_old_schedule
                        ? OLD_TRIAL_STEPS * (double)training->batch_size / epochs
                        : all * epochs / TRIAL_EPOCHS;
@@ -145,13 +171,17 @@ static int steps_per_epoch(const Experiment *experiment, Phase phase) {
 
 static int count_steps(const Experiment *experiment, Phase phase) {
     const Settings *settings = &experiment->settings;
-    double share = phase == PHASE_AUGMENT                              ? TRIAL
+    double share = phase == PHASE_AUGMENT                              ? trial_share(settings)
+                   : phases[phase].is_teacher                          ? TEACHING
                    : phase == PHASE_REFINE                             ? 1 - FIRST_ROUND
                    : phase == PHASE_SEARCH && has_two_rounds(settings) ? FIRST_ROUND
                                                                        : 1;
     double epochs =
-        phase == PHASE_FINAL ? settings->final_epochs : training_of(experiment, phase)->epochs;
+        phase >= PHASE_FINAL ? settings->final_epochs : training_of(experiment, phase)->epochs;
     Phase measure = phases[phase].is_trial && !settings->has_old_schedule ? PHASE_RETRAIN : phase;
+    // A baseline starts at its final size, so it affords more steps in the same time.
+    if (phase == PHASE_RETRAIN && settings->space.is_lean && !settings_learns_sizes(settings))
+        share *= UNSHRUNK;
     double steps = share * epochs * steps_per_epoch(experiment, measure);
     return (int)fmin(fmax(round(steps), 1), INT_MAX);
 }
@@ -172,6 +202,13 @@ static double step_work(const Experiment *experiment, const Arch *arch, Phase ph
     return work * passes;
 }
 
+// The work that teachers add to a step.
+static double teaching_work(const Experiment *experiment, Phase phase) {
+    bool is_taught = phase == PHASE_DISTIL || (experiment->settings.space.is_lean &&
+                                               (phase == PHASE_RETRAIN || phase == PHASE_FINAL));
+    return is_taught ? FORWARD * step_work(experiment, &experiment->typical.teacher, phase) : 0;
+}
+
 int effort_fold_slot(const Experiment *experiment, int graph, int fold) {
     return graph * (experiment->folds.count - 1) + fold - 1;
 }
@@ -182,24 +219,27 @@ Recipe effort_recipe(const Experiment *experiment, Phase phase, int slot, const 
     int per_graph = info->cross_validates ? experiment->folds.count - 1 : 1;
     int graph = info->is_trial ? PLAIN_GRAPH : slot / per_graph;
     int steps = count_steps(experiment, phase);
-    return (Recipe){.phase = info->name,
-                    .slot = slot,
-                    .graph = graph,
-                    .is_trial = info->is_trial,
-                    .fold = info->cross_validates ? 1 + slot % per_graph : 0,
-                    .includes_valid = info->includes_valid,
-                    .cases = info->is_trial ? count_cases(experiment, phase) : 0,
-                    .arch = arch,
-                    .training = training_of(experiment, phase),
-                    .searches = info->searches,
-                    .keeps_weights = info->keeps_weights,
-                    .rng = rng_fork(rng_seed(experiment->settings.seed), info->name,
-                                    info->is_trial ? PLAIN_GRAPH : slot),
-                    .steps = steps,
-                    .steps_per_epoch = steps_per_epoch(experiment, phase),
-                    .least_steps = MIN(info->least_steps, steps),
-                    .is_essential = info->is_essential,
-                    .step_work = step_work(experiment, arch, phase)};
+    return (Recipe){
+        .phase = info->name,
+        .slot = slot,
+        .graph = graph,
+        .is_trial = info->is_trial,
+        .is_teacher = info->is_teacher,
+        .fold = info->cross_validates ? 1 + slot % per_graph : 0,
+        .includes_valid = info->includes_valid,
+        .cases = info->is_trial ? count_cases(experiment, phase) : 0,
+        .arch = arch,
+        .training = training_of(experiment, phase),
+        .searches = info->searches,
+        .keeps_weights = info->keeps_weights,
+        .budget = info->is_teacher ? (Budget){.params = 0} : experiment->settings.space.budget,
+        .rng = rng_fork(rng_seed(experiment->settings.seed), info->name,
+                        info->is_trial ? PLAIN_GRAPH : slot),
+        .steps = steps,
+        .steps_per_epoch = steps_per_epoch(experiment, phase),
+        .least_steps = MIN(info->least_steps, steps),
+        .is_essential = info->is_essential,
+        .step_work = step_work(experiment, arch, phase) + teaching_work(experiment, phase)};
 }
 
 Recipe effort_search_recipe(const Experiment *experiment, int graph) {
@@ -229,13 +269,18 @@ static int stretch_of(const Settings *settings, Phase phase) {
 
 double effort_phase_work(const Experiment *experiment, Phase phase) {
     bool searches = phases[phase].searches && settings_learns_logits(&experiment->settings);
+    bool is_lean = experiment->settings.space.is_lean;
+    bool is_generous =
+        is_lean && (phases[phase].is_teacher || phases[phase].searches ||
+                    (phase == PHASE_RETRAIN && settings_learns_sizes(&experiment->settings)));
     const Arch *typical = searches                 ? &experiment->typical.whole
                           : phases[phase].is_trial ? &experiment->typical.plain
+                          : is_generous            ? &experiment->typical.teacher
                                                    : &experiment->typical.derived;
-    double work = step_work(experiment, typical, phase);
+    double work = step_work(experiment, typical, phase) + teaching_work(experiment, phase);
     // Random candidates are mostly cheap ones, but the finalists are often as large as the plain
     // network.
-    if (phases[phase].keeps_weights && experiment->has_plain)
+    if (phases[phase].keeps_weights && experiment->has_plain && !is_lean)
         work = fmax(work, step_work(experiment, &experiment->typical.plain, phase));
     return work * count_steps(experiment, phase) * effort_jobs(experiment, phase) *
            (searches && phase == PHASE_REFINE ? NARROWED : 1) /
@@ -256,6 +301,8 @@ static double usual_epochs(const Experiment *experiment, Phase phase, double sca
         fmin(fmax(usual[phase].epochs * per_epoch, usual[phase].min_steps), usual[phase].max_steps);
     if (phase != PHASE_SEARCH && training_of(experiment, phase)->weights.kind != OPTIMIZER_MUON)
         scale *= WITHOUT_MUON;
+    if (phase == PHASE_RETRAIN && experiment->settings.space.is_lean)
+        scale *= TAUGHT;
     double epochs = scale * fmin(steps / per_epoch, usual[phase].max_epochs);
     return epochs >= 3 ? round(epochs) : ceil(100 * epochs) / 100;
 }
@@ -306,7 +353,7 @@ static void set_effort(Experiment *experiment, const Settings *given, double sca
     set_retraining(experiment, given, length);
     if (!settings_learns_logits(settings))
         length *= step_work(experiment, &experiment->typical.whole, PHASE_SEARCH) /
-                  step_work(experiment, &experiment->typical.derived, PHASE_SEARCH);
+                  step_work(experiment, &experiment->typical.teacher, PHASE_SEARCH);
     if (given->search.epochs == AUTO)
         settings->search.epochs = usual_epochs(experiment, PHASE_SEARCH, length);
 }

@@ -8,9 +8,12 @@ typedef enum {
     PHASE_AUGMENT, // the plain network, with each augmentation and with none
     PHASE_SEARCH,  // every graph
     PHASE_REFINE,  // the better graphs, for longer and without their hopeless candidates
-    PHASE_RETRAIN, // the best graphs, with one candidate in each ensemble
+    PHASE_TEACH,   // under a budget, the best graphs at a generous size
+    PHASE_RETRAIN, // the best graphs, with one candidate in each ensemble; they shrink to a budget
     PHASE_FOLDS,   // the retrained graphs again, on each further fold of a cross-validation
+    PHASE_RETEACH, // the teachers, on the training and validation cases together
     PHASE_FINAL,   // the networks of the model, on the training and validation cases together
+    PHASE_DISTIL,  // one small network, which learns from those and takes their place
     PHASE_COUNT
 } Phase;
 
@@ -19,7 +22,8 @@ typedef struct {
     const char *name;       // in files and on the progress line
     const char *title;      // in the report
     const char *epochs_key; // the config key that sets its length
-    bool is_trial, searches, keeps_weights, includes_valid, is_essential;
+    bool is_trial, is_teacher, searches, keeps_weights, includes_valid, is_essential;
+    bool is_optional;     // result.json names it only if the run has it
     bool cross_validates; // a graph has a job for each fold but the first
 
     // Under a time limit.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "search/schedule/phase.h"
-#include "search/train/job.h"
+#include "search/schedule/standing.h"
 
 typedef struct {
     const Experiment *experiment;
@@ -30,8 +30,12 @@ typedef struct {
 bool schedule_open(Schedule *schedule, const Experiment *experiment, const Folder *folder,
                    void (*warn)(const char *message), Error *error);
 
-// Goes on to the next phase and adds its jobs. The last phase also settles the model's members.
+// Goes on to the next phase and adds its jobs. The model's members are chosen before the first
+// phase that trains on the validation cases.
 bool schedule_advance(Schedule *schedule, Error *error);
+
+// If the best member has finished learning from all of them, it becomes the only one.
+void schedule_settle(Schedule *schedule);
 
 // Returns a phase's array of `slots` jobs.
 Job *schedule_jobs(const Schedule *schedule, Phase phase);
@@ -39,12 +43,18 @@ Job *schedule_jobs(const Schedule *schedule, Phase phase);
 // True if no job of the present phase is unfinished.
 bool schedule_has_round_ended(const Schedule *schedule);
 
+// How well a finished job has done. A retraining stands for its graph's jobs on all folds.
+Standing schedule_standing(const Schedule *schedule, const Job *job);
+
+// True for the graphs that are the smaller models of search.sizes. Their ids follow those of the
+// drawn graphs, with which they do not compete.
+bool schedule_is_smaller_size(const Schedule *schedule, int graph);
+
 // The finished job of a phase with the best standing that is not among `taken`; the first on a tie.
-// A retraining stands for its graph's jobs on all folds.
 const Job *schedule_best(const Schedule *schedule, Phase phase, const bool *taken);
 
-// Returns the graph's latest job for which `counts` is true, or NULL. Augmentation trials and
-// jobs on further folds are ignored.
+// Returns the graph's latest job for which `counts` is true, or NULL. Augmentation trials, teachers
+// and jobs on further folds are ignored.
 const Job *schedule_latest(const Schedule *schedule, int graph, bool (*counts)(const Job *job));
 
 // A graph's finished retraining, or NULL.
@@ -53,7 +63,8 @@ const Job *schedule_retrained(const Schedule *schedule, int graph);
 // A graph's finished job on a fold, or NULL. On the first fold that is its retraining.
 const Job *schedule_on_fold(const Schedule *schedule, int graph, int fold);
 
-// The job whose weights a member brings to the model: its final fit if that finished, else itself.
+// The job whose weights a member brings to the model: the last that finished of itself, its final
+// fit and its distillation.
 const Job *schedule_fitted(const Schedule *schedule, const Job *member);
 
 // The augmentations that any member of the model was trained with.

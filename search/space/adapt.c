@@ -39,7 +39,7 @@ static Cell adapt_cell(const Arch *network, const Arch *arch, Cell cell) {
                               arch_shape_of(arch, left).dims[axis]);
         cell.shape.dims[axis] = MIN(size, arch_shape_of(arch, right).dims[axis]);
     }
-    for (Chain *chain = cell.chains; chain < cell.chains + 2; chain++)
+    for (Chain *chain = cell.chains; chain < cell.chains + cell_sides(&cell); chain++)
         complete_chain(chain, arch_shape_of(arch, chain->from), cell.shape);
     return cell;
 }

@@ -5,6 +5,12 @@
 const char *const join_names[] = {"sum", "product", NULL};
 const char *const side_names[] = {"left", "right"};
 
+void cell_make_single(Cell *cell) {
+    cell->is_single = true;
+    cell->join = JOIN_SUM;
+    cell->chains[1] = (Chain){.from = cell->chains[0].from};
+}
+
 Shape arch_shape_of(const Arch *arch, int from) {
     return from == FROM_INPUT ? arch->input : arch->cells[from].shape;
 }
@@ -61,7 +67,7 @@ bool arch_add_cell(Arch *arch, Cell cell, Error *error) {
         return FAIL(error, "cell %s has the size %s, but the data's is %s", cell.id,
                     shape_phrase(shape_tail(cell.shape, 1)).text,
                     shape_phrase(shape_tail(arch->input, 1)).text);
-    for (int side = 0; side < 2; side++) {
+    for (int side = 0; side < cell_sides(&cell); side++) {
         Chain *chain = &cell.chains[side];
         if (!check_chain(chain, arch_shape_of(arch, chain->from), cell.shape, error))
             return FAIL_IN(error, "the %s chain of cell %s", side_names[side], cell.id);

@@ -21,10 +21,17 @@ typedef struct {
 
 typedef struct {
     char id[MAX_ID + 1];
-    Shape shape; // [channels, size...], in which both chains end
+    Shape shape; // [channels, size...], in which its chains end
     Join join;
     Chain chains[2];
+    bool is_single; // it is its left chain alone; the right one is empty, and reads the same
 } Cell;
+
+static inline int cell_sides(const Cell *cell) {
+    return cell->is_single ? 1 : 2;
+}
+
+void cell_make_single(Cell *cell);
 
 typedef struct {
     Shape input; // [channels, size...]

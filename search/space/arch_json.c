@@ -3,6 +3,9 @@
 #include <limits.h>
 #include <stdio.h>
 
+// The only step of a right chain that adds nothing to the left one.
+#define NO_CHAIN "none"
+
 cJSON *shape_to_json(Shape shape) {
     return cJSON_CreateIntArray(shape.dims, shape.rank);
 }
@@ -64,6 +67,9 @@ void arch_to_json(const Arch *arch, cJSON *object) {
         cJSON_AddStringToObject(json, "join", join_names[cell->join]);
         for (int side = 0; side < 2; side++)
             cJSON_AddItemToObject(json, side_names[side], chain_to_json(arch, &cell->chains[side]));
+        if (cell->is_single)
+            cJSON_AddItemToArray(json_get(json_get(json, "right"), "chain"),
+                                 cJSON_CreateString(NO_CHAIN));
         cJSON_AddItemToArray(cells, json);
     }
     cJSON_AddItemToObject(object, "head", ensemble_to_json(&arch->head));
@@ -148,12 +154,18 @@ static bool read_shape(Cell *cell, const Arch *arch, const cJSON *json, Fault *f
     return true;
 }
 
+static bool is_no_chain(const cJSON *side) {
+    const cJSON *steps = json_get(side, "chain");
+    return cJSON_GetArraySize(steps) == 1 && text_equal(json_text(steps->child), NO_CHAIN);
+}
+
 static bool read_cell(Arch *arch, const cJSON *json, const Ensemble *kinds, Fault *fault) {
     static const char *const keys[] = {"id", "channels", "size", "join", "left", "right", NULL};
     Cell cell = {0};
     if (!check_keys(json, "a cell", keys, fault) || !read_id(&cell, arch, json, fault))
         return false;
-    for (int side = 0; side < 2; side++) {
+    cell.is_single = is_no_chain(json_get(json, "right"));
+    for (int side = 0; side < cell_sides(&cell); side++) {
         const cJSON *chain = json_get(json, side_names[side]);
         if (!chain)
             return FAULT(fault, json, "cell %s needs the key %s", cell.id, side_names[side]);
@@ -165,6 +177,10 @@ static bool read_cell(Arch *arch, const cJSON *json, const Ensemble *kinds, Faul
     if (index < 0)
         return FAULT(fault, join, "join must be one of: %s", phrase_of_words(join_names).text);
     cell.join = index;
+    if (cell.is_single && cell.join != JOIN_SUM)
+        return FAULT(fault, join, "a cell whose right chain is [" NO_CHAIN "] needs the join sum");
+    if (cell.is_single)
+        cell_make_single(&cell);
     if (!read_shape(&cell, arch, json, fault))
         return false;
     fault->item = json;

@@ -1,115 +1,33 @@
 // The `blocks` generator, whose every graph is a sensible network: a spine of
 // [pool] → conv → norm → activation, each joined with a shortcut or a second such block.
 #include "base/numbers.h"
-#include "search/space/space.h"
+#include "search/space/spine.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { WIDTH_STEP = 8, MAX_WIDTH = 64, MIN_DEPTH = 5, PLAIN_DEPTH = 5 };
 
-static int longest_axis(Shape shape) {
-    int longest = 1;
-    for (int axis = 1; axis < shape.rank; axis++)
-        longest = MAX(longest, shape.dims[axis]);
-    return longest;
-}
-
-// An axis is halved, rounding down, while it is at least this long.
-static int shortest_halved(Shape shape) {
-    return shape.rank == 2 ? 16 : 8;
-}
-
-static Shape halved(Shape shape) {
-    for (int axis = 1; axis < shape.rank; axis++)
-        if (shape.dims[axis] >= shortest_halved(shape))
-            shape.dims[axis] /= 2;
-    return shape;
-}
-
-static int possible_halvings(Shape shape) {
-    int count = 0;
-    for (; longest_axis(shape) >= shortest_halved(shape); count++)
-        shape = halved(shape);
-    return count;
-}
-
-#define UNPOOLED_LENGTH 100.0
-
-// The factor by which the first cell usually pools a signal. What is left of the length, and so the
-// cost of all later cells, grows only as its square root.
-static int usual_stride(Shape input) {
-    return input.rank == 2 ? MAX((int)lround(sqrt(input.dims[1] / UNPOOLED_LENGTH)), 1) : 1;
-}
-
-static Shape strided(Shape input, int stride) {
-    input.dims[1] /= stride;
-    return input;
-}
-
 // Deep enough to halve as far as the size allows, so that the last filters span the whole input.
-// Under a budget, the first cell may not pool.
+// A graph that is narrowed to a budget may not pool in its first cell.
 int blocks_default_depth(const Space *space, Shape input) {
-    int halvings = possible_halvings(strided(input, space->has_budget ? 1 : usual_stride(input)));
+    bool narrows = budget_is_set(space->budget) && !space->is_lean;
+    int halvings = spine_halvings(spine_strided(input, narrows ? 1 : spine_stride(input)));
+    if (space->is_lean && input.rank > 2) // small filters need two cells at each size
+        return MAX(MIN_DEPTH, halvings + 1 + MIN(halvings, 3));
     return MAX(MIN_DEPTH, halvings + 1);
-}
-
-// Leaves out the filters that span over 1.5 times the size, unless all do.
-static Ensemble convs_for(const Ensemble *all, Shape shape) {
-    Ensemble kept = {.kind = KIND_CONV};
-    for (int i = 0; i < all->count; i++)
-        if (2 * filter_reach(candidate_filter(all->candidates[i])) + 1 <= 1.5 * longest_axis(shape))
-            kept.candidates[kept.count++] = all->candidates[i];
-    bool only_skip = kept.count == 1 && kept.candidates[0].family == FAMILY_SKIP;
-    return kept.count == 0 || only_skip ? *all : kept;
-}
-
-static Chain make_chain(const Arch *arch, int from, Shape target, const Ensemble *kinds,
-                        bool is_block) {
-    Shape source = arch_shape_of(arch, from);
-    Chain chain = {.from = from};
-    if (!shape_equal(shape_tail(source, 1), shape_tail(target, 1)))
-        chain.steps[chain.count++] = kinds[KIND_POOL];
-    if (is_block) {
-        chain.steps[chain.count++] = convs_for(&kinds[KIND_CONV], target);
-        chain.steps[chain.count++] = kinds[KIND_NORM];
-        chain.steps[chain.count++] = kinds[KIND_ACTIVATION];
-    } else if (source.dims[0] != target.dims[0]) {
-        chain.steps[chain.count++] = ensemble_of(KIND_CONV, "conv1");
-    }
-    return chain;
-}
-
-// Returns the `diff` candidates if `wanted` is set, and otherwise all the others.
-static Ensemble convs_of_slope(const Ensemble *all, bool wanted) {
-    Ensemble kept = {.kind = KIND_CONV};
-    for (int i = 0; i < all->count; i++)
-        if ((all->candidates[i].family == FAMILY_DIFF) == wanted)
-            kept.candidates[kept.count++] = all->candidates[i];
-    return kept;
-}
-
-// The first of the wanted candidates that the space offers, else the first that it does offer.
-static Ensemble single(const Space *space, Kind kind, const char *names) {
-    const Ensemble *offered = &space->ensembles[kind];
-    Ensemble wanted = ensemble_of(kind, names);
-    for (int i = 0; i < wanted.count; i++)
-        if (ensemble_find(offered, wanted.candidates[i]) >= 0)
-            return (Ensemble){kind, 1, {wanted.candidates[i]}};
-    bool skip_first = offered->candidates[0].family == FAMILY_SKIP && offered->count > 1;
-    return (Ensemble){kind, 1, {offered->candidates[skip_first]}};
 }
 
 // Makes the chains of a first cell that pools a long signal. The left one filters a coarse copy.
 // The right one filters every sample and then keeps the peaks, so that fast detail is not lost.
 static void make_pooling_cell(const Space *space, const Arch *arch, const Ensemble *kinds,
                               Ensemble detail, Cell *cell) {
-    cell->chains[0] = make_chain(arch, FROM_INPUT, cell->shape, kinds, true);
-    cell->chains[0].steps[0] = single(space, KIND_POOL, "mean");
+    cell->chains[0] = spine_chain(arch, FROM_INPUT, cell->shape, kinds, true);
+    cell->chains[0].steps[0] = spine_single(space, KIND_POOL, "mean");
     cell->chains[1] = (Chain){.from = FROM_INPUT,
                               .count = 4,
-                              .steps = {detail, single(space, KIND_POOL, "max"), kinds[KIND_NORM],
-                                        kinds[KIND_ACTIVATION]}};
+                              .steps = {detail, spine_single(space, KIND_POOL, "max"),
+                                        kinds[KIND_NORM], kinds[KIND_ACTIVATION]}};
 }
 
 static bool pools_input(const Arch *arch, const Cell *cell) {
@@ -121,24 +39,25 @@ static bool pools_input(const Arch *arch, const Cell *cell) {
 static void draw_chains(const Space *space, const Arch *arch, Rng *rng, Cell *cell) {
     Ensemble kinds[KIND_COUNT];
     memcpy(kinds, space->ensembles, sizeof kinds);
-    Ensemble slopes = convs_of_slope(&kinds[KIND_CONV], true);
+    Ensemble slopes = spine_family(&kinds[KIND_CONV], FAMILY_DIFF, true);
     if (slopes.count < kinds[KIND_CONV].count)
-        kinds[KIND_CONV] = convs_of_slope(&kinds[KIND_CONV], false);
+        kinds[KIND_CONV] = spine_family(&kinds[KIND_CONV], FAMILY_DIFF, false);
     if (pools_input(arch, cell)) {
         make_pooling_cell(
             space, arch, kinds,
-            single(space, KIND_CONV, rng_between(rng, 0, 2) ? "diff9 conv9" : "conv9"), cell);
+            spine_single(space, KIND_CONV, rng_between(rng, 0, 2) ? "diff9 conv9" : "conv9"), cell);
         return;
     }
     int last = arch->cell_count - 1;
     int other = rng_between(rng, 0, 1) ? last : rng_between(rng, FROM_INPUT, last);
     bool two_blocks = rng_between(rng, 0, 3) == 0;
-    cell->chains[0] = make_chain(arch, last, cell->shape, kinds, true);
+    cell->chains[0] = spine_chain(arch, last, cell->shape, kinds, true);
     if (last == FROM_INPUT && slopes.count && rng_between(rng, 0, 2)) {
         kinds[KIND_CONV] = slopes;
         two_blocks = true;
     }
-    cell->chains[1] = make_chain(arch, other, cell->shape, kinds, two_blocks && !space->is_shallow);
+    cell->chains[1] =
+        spine_chain(arch, other, cell->shape, kinds, two_blocks && !space->is_shallow);
 }
 
 // For speed, widths are whole vectors of the widest kind, since a partial one takes as long.
@@ -159,11 +78,11 @@ static void draw_widths(const Space *space, const Arch *arch, Rng *rng, double *
 }
 
 bool blocks_draw(const Space *space, Rng rng, Arch *arch, Error *error) {
-    int stride = space->is_fine ? 1 : usual_stride(arch->input);
+    int stride = space->is_fine ? 1 : spine_stride(arch->input);
     if (stride > 1) // some tasks need a finer view than the plain network has
         stride = rng_between(&rng, divide_up(stride, 2), stride);
-    Shape shape = strided(arch->input, stride);
-    int possible = possible_halvings(shape), most = MIN(possible, space->depth - 1);
+    Shape shape = spine_strided(arch->input, stride);
+    int possible = spine_halvings(shape), most = MIN(possible, space->depth - 1);
     int halvings = rng_between(&rng, most > 1 ? most - 1 : most, most);
     double width, last_width;
     draw_widths(space, arch, &rng, &width, &last_width);
@@ -174,7 +93,7 @@ bool blocks_draw(const Space *space, Rng rng, Arch *arch, Error *error) {
         bool halves = i > 0 && halvings > 0 &&
                       ((i == 1 && most > 1) || rng_between(&rng, 1, space->depth - i) <= halvings);
         if (halves) {
-            shape = halved(shape);
+            shape = spine_halved(shape);
             halvings--;
         }
         width *= (i == 1 ? growth : 1) * (halves ? growth : 1);
@@ -194,34 +113,35 @@ bool blocks_plain(const Space *space, Arch *arch, Error *error) {
     static const int usual[PLAIN_DEPTH] = {16, 32, 32, 32, 48},
                      wide[PLAIN_DEPTH] = {16, 32, 48, 64, 64};
     bool is_image = arch->input.rank > 2 && !space->is_fine;
-    const int *widths = is_image && longest_axis(arch->input) >= 24 ? wide : usual;
-    Ensemble kinds[KIND_COUNT] = {[KIND_ACTIVATION] = single(space, KIND_ACTIVATION, "gelu"),
-                                  [KIND_POOL] = single(space, KIND_POOL, "mean"),
-                                  [KIND_NORM] = single(space, KIND_NORM, "batch")};
-    arch->head = single(space, KIND_HEAD, "mean");
-    Shape shape = strided(arch->input, space->is_fine ? 1 : usual_stride(arch->input));
+    const int *widths = is_image && spine_longest_axis(arch->input) >= 24 ? wide : usual;
+    Ensemble kinds[KIND_COUNT] = {[KIND_ACTIVATION] = spine_single(space, KIND_ACTIVATION, "gelu"),
+                                  [KIND_POOL] = spine_single(space, KIND_POOL, "mean"),
+                                  [KIND_NORM] = spine_single(space, KIND_NORM, "batch")};
+    arch->head = spine_single(space, KIND_HEAD, "mean");
+    Shape shape = spine_strided(arch->input, space->is_fine ? 1 : spine_stride(arch->input));
     for (int i = 0; i < PLAIN_DEPTH && !(space->is_shallow && i == space->depth); i++) {
         int shortest = shape.rank == 2 ? 32 : is_image ? 8 : 12;
-        if (i >= 1 && i <= 3 && longest_axis(shape) >= shortest)
-            shape = halved(shape);
+        if (i >= 1 && i <= 3 && spine_longest_axis(shape) >= shortest)
+            shape = spine_halved(shape);
         shape.dims[0] = space_narrowed(space, widths[i], shape);
-        bool dilates = i >= 3 && longest_axis(shape) >= 20;
-        kinds[KIND_CONV] = single(space, KIND_CONV,
-                                  shape.rank > 2 ? "conv3"
-                                  : dilates      ? "conv9d2 conv9"
-                                                 : "conv9");
+        bool dilates = i >= 3 && spine_longest_axis(shape) >= 20;
+        kinds[KIND_CONV] = spine_single(space, KIND_CONV,
+                                        shape.rank > 2 ? "conv3"
+                                        : dilates      ? "conv9d2 conv9"
+                                                       : "conv9");
         Cell cell = space_next_cell(space, arch, &(Rng){0});
         for (int j = 0; j < space->joins.count; j++)
             if (space->joins.joins[j] == JOIN_SUM)
                 cell.join = JOIN_SUM;
         cell.shape = shape;
-        cell.chains[0] = make_chain(arch, i - 1, shape, kinds, true);
-        cell.chains[1] = make_chain(arch, i - 1, shape, kinds, false);
+        cell.chains[0] = spine_chain(arch, i - 1, shape, kinds, true);
+        cell.chains[1] = spine_chain(arch, i - 1, shape, kinds, false);
         // The plain network has a conv1 in every shortcut.
         if (arch_shape_of(arch, i - 1).dims[0] == shape.dims[0])
             cell.chains[1].steps[cell.chains[1].count++] = ensemble_of(KIND_CONV, "conv1");
         if (pools_input(arch, &cell))
-            make_pooling_cell(space, arch, kinds, single(space, KIND_CONV, "diff9 conv9"), &cell);
+            make_pooling_cell(space, arch, kinds, spine_single(space, KIND_CONV, "diff9 conv9"),
+                              &cell);
         if (!arch_add_cell(arch, cell, error))
             return false;
     }

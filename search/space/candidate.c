@@ -34,6 +34,16 @@ Filter candidate_filter(Candidate candidate) {
     return (Filter){candidate.size, candidate.dilation, candidate.family == FAMILY_TCONV};
 }
 
+bool candidate_contains(Candidate whole, Candidate part) {
+    if (part.size >= whole.size)
+        return false;
+    if (whole.family == FAMILY_BINS_HEAD)
+        return part.family == FAMILY_BINS_HEAD || part.family == FAMILY_MEAN_HEAD;
+    return part.family == whole.family && whole.family <= FAMILY_DIFF &&
+           (part.size == 1 || part.dilation % whole.dilation == 0) &&
+           filter_reach(candidate_filter(part)) <= filter_reach(candidate_filter(whole));
+}
+
 static const Filter pointwise = {.size = 1, .dilation = 1};
 
 ConvParameters candidate_conv_parameters(const Site *site, Candidate candidate) {
@@ -347,6 +357,18 @@ int ensemble_find(const Ensemble *ensemble, Candidate candidate) {
         if (memcmp(&ensemble->candidates[i], &candidate, sizeof candidate) == 0)
             return i;
     return -1;
+}
+
+Ensemble ensemble_largest(const Ensemble *ensemble) {
+    Ensemble kept = {.kind = ensemble->kind};
+    for (int i = 0; i < ensemble->count; i++) {
+        bool is_contained = false;
+        for (int j = 0; j < ensemble->count; j++)
+            is_contained |= candidate_contains(ensemble->candidates[j], ensemble->candidates[i]);
+        if (!is_contained)
+            kept.candidates[kept.count++] = ensemble->candidates[i];
+    }
+    return kept;
 }
 
 bool ensemble_add(Ensemble *ensemble, const char *name, Error *error) {

@@ -65,11 +65,17 @@ Phrase candidate_list(Kind kind);
 // Returns a convolution's filter. `skip` and the recurrent layers count as one tap.
 Filter candidate_filter(Candidate candidate);
 
+// True if `part` is a smaller candidate that has only some of the taps, or bins, of `whole`.
+bool candidate_contains(Candidate whole, Candidate part);
+
 // Adds a candidate of the ensemble's kind by name.
 bool ensemble_add(Ensemble *ensemble, const char *name, Error *error);
 
 // Builds an ensemble from names separated by spaces, which must be valid.
 Ensemble ensemble_of(Kind kind, const char *names);
+
+// Returns the candidates that no other of the ensemble contains.
+Ensemble ensemble_largest(const Ensemble *ensemble);
 
 // The candidate's place in the ensemble, or -1.
 int ensemble_find(const Ensemble *ensemble, Candidate candidate);

@@ -142,8 +142,8 @@ static NodeId lower_cell(Lowerer *lowerer, Site site, const Cell *cell, int inde
     Phrase scope = cell_scope_name(cell, index);
     site.channels = cell->shape.dims[0];
     site.size = shape_tail(cell->shape, 1);
-    NodeId ends[2];
-    for (int side = 0; side < 2; side++) {
+    NodeId ends[2] = {0};
+    for (int side = 0; side < cell_sides(cell); side++) {
         const Chain *chain = &cell->chains[side];
         NodeId source = site.x = values[chain->from - FROM_INPUT];
         begin_scope(lowerer, phrase_format("%s_%s", scope.text, side_names[side]).text);
@@ -156,6 +156,8 @@ static NodeId lower_cell(Lowerer *lowerer, Site site, const Cell *cell, int inde
             site.x = graph_activation(site.graph, ACTIVATION_IDENTITY, source);
         ends[side] = site.x;
     }
+    if (cell->is_single)
+        return ends[0];
     begin_scope(lowerer, scope.text);
     return graph_add(site.graph, cell->join == JOIN_SUM ? OP_ADD : OP_MUL, NULL, ends, 2);
 }

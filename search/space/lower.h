@@ -20,7 +20,7 @@ typedef enum {
 // `first` up to the next scope's first. In order, the scopes are:
 //
 //     input                   the scaling of the input
-//     c1_left, c1_right, c1   a cell's two sides and then their join, for each cell
+//     c1_left, c1_right, c1   for each cell, its sides and then their join, if it has two
 //     head                    from the last cell to the scores
 //     output                  from the scores to the output, and then the loss
 //

@@ -33,14 +33,22 @@ static const char *default_candidates(const Space *space, Kind kind, bool is_sig
         [KIND_HEAD] = "mean max bins4",
     };
     // Generated graphs leave out the candidates that cost time and seldom change the score.
-    static const char *const lean[KIND_COUNT] = {
+    static const char *const few[KIND_COUNT] = {
         [KIND_CONV] = "conv5 conv9 conv5d2 conv9d2 conv9d4 diff9",
         [KIND_ACTIVATION] = "gelu",
         [KIND_NORM] = "batch",
     };
-    if (!space->cells && space->preset != PRESET_CLASSIC && lean[kind] &&
-        (kind != KIND_CONV || (is_signal && !space->has_budget)))
-        return lean[kind];
+    // A lean graph starts from the longest of these filters, and may shrink to the others.
+    if (space->is_lean && kind == KIND_CONV)
+        return is_signal ? "conv9 conv7 conv5 conv3 conv1 conv9d2 conv5d2 conv3d2 conv3d4 "
+                           "diff9 diff5 diff3 diff5d2 sep9 sep7 sep5 sep3 "
+                           "sep9d2 sep7d2 sep5d2 sep3d2 sep5d4 sep3d4 sep3d8"
+                         : "conv3 conv1 sep5 sep3";
+    if (space->is_lean && kind == KIND_HEAD)
+        return "mean max bins2 bins4";
+    if (!space->cells && space->preset != PRESET_CLASSIC && few[kind] &&
+        (kind != KIND_CONV || (is_signal && !budget_is_set(space->budget))))
+        return few[kind];
     bool is_sequence = space->preset == PRESET_SEQUENCE;
     if (kind == KIND_RECURRENT)
         return is_sequence || space->cells ? "rnn gru lstm bigru bilstm" : NULL;
@@ -81,6 +89,8 @@ bool space_draw(const Space *space, int id, Arch *arch, Fault *fault) {
         return sequence_draw(space, rng, arch, fault->error);
     if (space->preset == PRESET_PLAIN || (space->preset == PRESET_BLOCKS && id == PLAIN_GRAPH))
         return blocks_plain(space, arch, fault->error);
+    if (space->is_lean)
+        return lean_draw(space, rng, arch, fault->error);
     if (space->attempt)
         rng = rng_fork(rng, "attempt", space->attempt);
     bool drawn = space->preset == PRESET_CLASSIC ? classic_draw(space, rng, arch, fault->error)

@@ -3,6 +3,7 @@
 
 #include "nn/rng.h"
 #include "search/space/arch_json.h"
+#include "search/space/budget.h"
 
 typedef enum { PRESET_BLOCKS, PRESET_CLASSIC, PRESET_SEQUENCE, PRESET_PLAIN } Preset;
 
@@ -25,7 +26,9 @@ typedef struct {
     Ensemble ensembles[KIND_COUNT];
     const cJSON *cells; // a fixed topology, or NULL
     Networks networks;  // if there are any, the graphs are these in turn, and nothing is searched
-    bool has_budget;    // the defaults then include the smallest filters
+    Budget budget;      // of each network; with one, the defaults include the smallest filters
+    bool is_lean;       // `blocks` draws generous graphs of cheap cells, for training to shrink
+    bool draws_sizes;   // chance chooses a lean graph's widths, taps and resolution instead
     // `blocks` draws for size and not for speed: in finer steps of width, and with a first cell
     // that does not pool. The first release always did.
     bool is_fine;
@@ -49,6 +52,7 @@ bool space_draw(const Space *space, int id, Arch *arch, Fault *fault);
 bool classic_draw(const Space *space, Rng rng, Arch *arch, Error *error);
 bool blocks_draw(const Space *space, Rng rng, Arch *arch, Error *error);
 bool blocks_plain(const Space *space, Arch *arch, Error *error);
+bool lean_draw(const Space *space, Rng rng, Arch *arch, Error *error);
 int blocks_default_depth(const Space *space, Shape input);
 bool sequence_draw(const Space *space, Rng rng, Arch *arch, Error *error);
 int sequence_default_depth(Shape input);

@@ -68,7 +68,7 @@ Batcher batcher_create(const Task *task, BatchOptions options, Rng rng) {
     }
     if (options.balances || options.augment & 1 << AUGMENT_BLEND)
         sort_by_class(&batcher);
-    if (options.augment & AUGMENT_FOR_RARE) {
+    if (options.augment & AUGMENT_FOR_RARE || options.mixes) {
         batcher.made = NEW(float, options.size *shape_count(options.splits[0]->cases->shape));
         batcher.other_targets = NEW(float, options.encoding.width);
     }
@@ -88,11 +88,9 @@ int batcher_case(Batcher *batcher, int step, int place) {
     return batcher->order[position % batcher->count];
 }
 
-// Blends a case with another of its class, and their targets likewise. In regression, all cases are
-// of one class.
-static void blend(Batcher *batcher, int label, float *values, float *targets, Rng *rng) {
+// Blends a case with case `n`, and their targets likewise.
+static void blend(Batcher *batcher, int n, float *values, float *targets, Rng *rng) {
     const Encoding *encoding = &batcher->options.encoding;
-    int n = draw_of_class(batcher, label, rng);
     const Split *split = split_of(batcher, &n);
     float share = augment_blend_share(rng);
     batcher->task->encode(encoding, split_truth(split, n), batcher->other_targets);
@@ -113,12 +111,18 @@ void batcher_load(Batcher *batcher, int step, Feeder *feeder) {
         if (batcher->made) {
             size_t length = shape_count(shape);
             float *made = memcpy(batcher->made + place * length, values, length * sizeof(float));
-            if (options->augment & 1 << AUGMENT_BLEND)
-                blend(batcher, split_class(split, n), made, targets, &rng);
+            if (options->augment & 1 << AUGMENT_BLEND) // in regression, all are of one class
+                blend(batcher, draw_of_class(batcher, split_class(split, n), &rng), made, targets,
+                      &rng);
+            if (options->mixes && place % 2)
+                blend(batcher, batcher->cases[rng_between(&rng, 0, batcher->count - 1)], made,
+                      targets, &rng);
             if (options->augment & 1 << AUGMENT_DRIFT)
                 augment_drift(made, shape, options->factors, &rng);
             values = made;
         }
+        for (int k = 0; options->withheld > 0 && k < options->encoding.width; k++)
+            targets[k] *= 1 - options->withheld;
         Pick *pick = feeder_pick(feeder, place, values);
         pick->is_distorted = (options->augment & ~AUGMENT_FOR_RARE) != 0;
         if (pick->is_distorted)

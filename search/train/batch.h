@@ -14,6 +14,8 @@ typedef struct {
     AugmentSet augment;
     const float *factors; // of the inputs' scaling, for AUGMENT_DRIFT
     Encoding encoding;    // how targets are encoded
+    bool mixes;           // half of the cases are blended with one of any class
+    float withheld;       // the share of each target that is left for a teacher to add
     bool balances;        // every class is drawn equally often
 } BatchOptions;
 

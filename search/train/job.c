@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 #include "search/experiment/cluster.h"
 #include "search/folder/checkpoint.h"
-#include "search/space/derive.h"
+#include "search/shrink/scale.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -25,6 +25,10 @@ Job job_create(const Recipe *recipe, const Folder *folder) {
                  .stressed = NAN,
                  .metrics = cJSON_CreateArray(),
                  .rank = -1};
+}
+
+const Arch *job_arch(const Job *job) {
+    return job->cuts ? &job->derived : job->recipe.arch;
 }
 
 Phrase job_name(const Job *job) {
@@ -65,9 +69,13 @@ void job_record_epoch(Job *job, float loss_sum, Score valid, const Store *store)
 }
 
 bool job_derive(Job *job, const Experiment *experiment, const cJSON *probabilities, Error *error) {
-    Budget budget = settings_network_budget(&experiment->settings);
+    const Recipe *recipe = &job->recipe;
+    bool is_generous = experiment->settings.space.is_lean && !recipe->keeps_weights;
+    Arch derived =
+        (is_generous ? scale_derive : derive_arch)(job_arch(job), probabilities, recipe->budget);
     arch_free(&job->derived);
-    job->derived = derive_arch(job->recipe.arch, probabilities, budget);
+    job->derived = is_generous ? scale_to_budget(&derived, recipe->budget, 1) : arch_copy(&derived);
+    arch_free(&derived);
     return cost_of_arch(&job->derived, &job->cost, error);
 }
 
@@ -123,7 +131,9 @@ cJSON *job_to_json(const Job *job, const Experiment *experiment) {
     if (job->rank >= 0)
         cJSON_AddNumberToObject(state, "rank", job->rank);
     arch_to_json(job->recipe.arch, cJSON_AddObjectToObject(state, "arch"));
-    if (job->status == JOB_FINISHED)
+    if (job->cuts)
+        cJSON_AddNumberToObject(state, "cuts", job->cuts);
+    if (job->status == JOB_FINISHED || job->cuts)
         arch_to_json(&job->derived, cJSON_AddObjectToObject(state, "derived"));
     if (job->valid.count)
         cJSON_AddItemToObject(state, "valid", score_to_json(job->valid));
@@ -162,8 +172,11 @@ bool job_take_state(Job *job, const Experiment *experiment, cJSON *state, Error 
     if (status == JOB_FINISHED && !valid.count && !job->recipe.includes_valid)
         return FAIL(error, "it lacks its score");
     Arch derived = experiment_empty_arch(experiment);
-    if (status == JOB_FINISHED && !(arch_from_json(&derived, json_get(state, "derived"), error) &&
-                                    cost_of_arch(&derived, &job->cost, error))) {
+    int cuts = 0;
+    json_to_int(json_get(state, "cuts"), 0, INT_MAX, &cuts);
+    if ((status == JOB_FINISHED || cuts) &&
+        !(arch_from_json(&derived, json_get(state, "derived"), error) &&
+          cost_of_arch(&derived, &job->cost, error))) {
         arch_free(&derived);
         return false;
     }
@@ -172,6 +185,7 @@ bool job_take_state(Job *job, const Experiment *experiment, cJSON *state, Error 
     job->status = status;
     job->steps = steps;
     job->step = step;
+    job->cuts = cuts;
     job->valid = valid;
     job->stressed = (float)json_number(state, "stressed");
     json_to_int(json_get(state, "augment"), 0, (1 << AUGMENT_COUNT) - 1, &job->recipe.augment);

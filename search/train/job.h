@@ -39,7 +39,8 @@ typedef struct {
     Score valid;    // the last epoch's score; its count is 0 before the first
     float stressed; // the merit of its trained network under stress, or NaN
     cJSON *metrics; // an array with an entry for each epoch
-    Arch derived;   // the chosen candidates, once the job has finished
+    int cuts;       // how many of the stages of its shrinking are done
+    Arch derived;   // the chosen candidates, once the job has finished or has begun to shrink
     Cost cost;      // the cost of `derived`
     double seconds; // the training time, summed over resumes
     Machine machine;
@@ -62,6 +63,9 @@ bool job_save(Job *job, const Experiment *experiment, const Store *store, Error 
 // Reads what job_save kept of the store.
 bool job_load_store(const Job *job, Store *store, Error *error);
 
+// The network that the job's weights now belong to.
+const Arch *job_arch(const Job *job);
+
 // As in "graph 3", "graph 3, fold 2" or "trial of shift".
 Phrase job_name(const Job *job);
 
@@ -71,7 +75,8 @@ const cJSON *job_probabilities(const Job *job);
 // Adds the line of metrics.jsonl for the epoch that has just ended. The store gives the logits.
 void job_record_epoch(Job *job, float loss_sum, Score valid, const Store *store);
 
-// Sets `derived` and `cost`, by keeping the most probable candidates that fit the budget.
+// Sets `derived` and `cost`, by keeping the most probable candidates that fit the budget. A lean
+// graph whose weights are not kept is also narrowed to it.
 bool job_derive(Job *job, const Experiment *experiment, const cJSON *probabilities, Error *error);
 
 // The estimated work of its remaining steps; 0 once it has ended.

@@ -4,6 +4,8 @@
 
 #include "search/experiment/experiment.h"
 
+enum { MAX_TEACHERS = 8 };
+
 typedef struct {
     // Its names.
     const char *phase; // the phase's name, as in files and messages
@@ -11,11 +13,14 @@ typedef struct {
     int graph;         // the id of the graph that it trains
     bool is_trial;     // it tries an augmentation, and does not compete with the other graphs
 
+    bool is_teacher; // it trains a graph at a generous size, for other jobs to learn from
+
     // Its cases.
     int fold;            // an index into the experiment's folds; 0 unless it cross-validates
     bool includes_valid; // it trains on the validation cases too, and so gets no score
     int cases;           // it trains on a random choice of this many, or on all if 0
     AugmentSet augment;
+    bool mixes; // half of its cases are blends of two, of any classes
 
     // What it learns.
     const Arch *arch;
@@ -24,6 +29,14 @@ typedef struct {
     bool keeps_weights; // its trained weights can be exported, so its last checkpoint holds them
     const char *parent; // the checkpoint whose weights it starts from, or NULL for random ones
     float damping;      // the share by which its outputs are pulled towards the targets' means
+
+    // Its size.
+    Budget budget; // what its derived network must fit
+    bool shrinks;  // it starts over the budget, and closes gates until it fits
+
+    // The checkpoints of the networks that it learns from, besides the labels.
+    const char *teachers[MAX_TEACHERS];
+    int teacher_count;
 
     // The source of its initial weights, its batches and all its other random numbers.
     Rng rng;

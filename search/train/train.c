@@ -10,6 +10,7 @@
 #include "search/folder/checkpoint.h"
 #include "search/model/stress.h"
 #include "search/train/second_order.h"
+#include "search/train/shrinking.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -30,8 +31,7 @@ static int first_step_of(const Trainer *trainer, const Learner *learner) {
 // Sends the device what changes from step to step: a batch, and the learning rates.
 static void send_batch(Trainer *trainer, Learner *learner, int step) {
     int first = first_step_of(trainer, learner);
-    batcher_load(&learner->batcher, step - first, &learner->feeder);
-    feeder_send(&learner->feeder);
+    trainer_send_cases(trainer, learner, step - first);
     store_send_rates(&trainer->store, learner->groups, step - first, trainer->steps - first);
 }
 
@@ -141,6 +141,27 @@ static void keep_pace(const Loop *loop) {
     job->steps = MAX(steps_within(loop, allowance.share), least);
 }
 
+// Cuts the network down, if a stage of its shrinking is due.
+static bool shrink(Loop *loop, Error *error) {
+    Job *job = loop->job;
+    int due = shrinking_stages_due(job);
+    bool ok = true;
+    for (bool is_enough = due <= job->cuts; ok && !is_enough;) {
+        Pruned pruned;
+        ok = shrinking_choose(&pruned, &is_enough, &loop->trainer, job, loop->experiment, error);
+        if (ok) {
+            pthread_mutex_lock(&loop->supervisor->lock);
+            arch_free(&job->derived);
+            job->derived = arch_copy(&pruned.arch);
+            job->cuts = due;
+            pthread_mutex_unlock(&loop->supervisor->lock);
+            ok = trainer_shrink(&loop->trainer, loop->experiment, &pruned, &job->derived, error);
+        }
+        pruned_free(&pruned);
+    }
+    return ok;
+}
+
 static bool take_step(Loop *loop, Error *error) {
     Job *job = loop->job;
     Trainer *trainer = &loop->trainer;
@@ -151,7 +172,7 @@ static bool take_step(Loop *loop, Error *error) {
     if (job->allowance.most)
         keep_pace(loop);
     pthread_mutex_unlock(&loop->supervisor->lock);
-    return trainer->backend->check(trainer->backend, error);
+    return shrink(loop, error) && trainer->backend->check(trainer->backend, error);
 }
 
 // A trained network is also scored under stress, in case validation cannot tell it from others.
@@ -297,7 +318,9 @@ bool train_job(Job *job, const Experiment *experiment, const Device *device, int
                  .began_at = clock_seconds()};
     if (job->allowance.most < 0)
         return skip(&loop, error);
-    bool ok = trainer_create(&loop.trainer, experiment, &job->recipe, device, threads, error) &&
+    Recipe recipe = job->recipe;
+    recipe.arch = job_arch(job);
+    bool ok = trainer_create(&loop.trainer, experiment, &recipe, device, threads, error) &&
               take_up_weights(&loop, error) && run_loop(&loop, error);
     trainer_free(&loop.trainer);
     return ok;

@@ -29,8 +29,10 @@ static bool create_batches(Trainer *trainer, Learner *learner, const Experiment 
     options.balances = experiment->settings.class_weights == CLASS_WEIGHTS_BALANCED;
     Rng rng = rng_fork(recipe->rng, "batches", learner == &trainer->logits);
     learner->batcher = batcher_create(arch->task, options, rng);
-    return feeder_create(&learner->feeder, trainer->backend, options.size, arch->input,
-                         arch->outputs, trainer_parameter(trainer, LOWER_INPUT_MEAN), error);
+    bool ok = feeder_create(&learner->feeder, trainer->backend, options.size, arch->input,
+                            arch->outputs, trainer_parameter(trainer, LOWER_INPUT_MEAN), error);
+    learner->feeder.mirrors = trainer->mirrors;
+    return ok;
 }
 
 static bool allocate_second_order(Trainer *trainer, Error *error) {
@@ -71,17 +73,16 @@ static bool create_plans(Trainer *trainer, Method method, Error *error) {
 static bool create_learners(Trainer *trainer, const Experiment *experiment, Error *error) {
     const Recipe *recipe = &trainer->recipe;
     const Split *valid = &experiment->folds.items[0].valid;
-    trainer->store.groups[GROUP_WEIGHTS].optimizer = recipe->training->weights;
-    trainer->store.groups[GROUP_LOGITS].optimizer = experiment->settings.logits;
-    trainer->weights.groups = GROUP_BIT(GROUP_WEIGHTS);
-    trainer->logits.groups = GROUP_BIT(GROUP_LOGITS);
     BatchOptions for_weights = {
         .splits = {&trainer->fold->train, recipe->includes_valid || recipe->fold ? valid : NULL},
         .most = recipe->cases,
-        .augment = recipe->augment};
+        .augment = recipe->augment,
+        .mixes = recipe->mixes,
+        .withheld = recipe->teacher_count ? TEACHER_SHARE : 0};
     BatchOptions for_logits = {.splits = {valid}};
-    return create_plans(trainer, experiment->settings.method, error) &&
-           create_batches(trainer, &trainer->weights, experiment, for_weights, error) &&
+    return create_batches(trainer, &trainer->weights, experiment, for_weights, error) &&
+           teachers_open(&trainer->teachers, experiment, recipe, &trainer->weights.feeder,
+                         trainer->offered_threads, error) &&
            (!trainer->logits.plan ||
             create_batches(trainer, &trainer->logits, experiment, for_logits, error)) &&
            (!trainer->second_order.plan || allocate_second_order(trainer, error));
@@ -91,8 +92,9 @@ static Relaxation relaxation_of(const Settings *settings, const Arch *arch) {
     Noise noise = settings->method == METHOD_GUMBEL      ? NOISE_GUMBEL
                   : settings->method == METHOD_DIRICHLET ? NOISE_DIRICHLET
                                                          : NOISE_NONE;
-    return arch_has_choices(arch) ? (Relaxation){noise, settings_network_budget(settings)}
-                                  : (Relaxation){0};
+    // A lean graph meets its budget later, by shrinking.
+    Budget budget = settings->space.is_lean ? (Budget){0} : settings->space.budget;
+    return arch_has_choices(arch) ? (Relaxation){noise, budget} : (Relaxation){0};
 }
 
 // Lowers the recipe's Arch to a graph. Damping shrinks the deviation by which the outputs are
@@ -124,11 +126,48 @@ static int validation_batch(const Trainer *trainer) {
     return divide_up(count, divide_up(count, most));
 }
 
+// Creates all that depends on the recipe's Arch.
+static bool build_network(Trainer *trainer, const Experiment *experiment, Error *error) {
+    const Recipe *recipe = &trainer->recipe;
+    Network *network = &trainer->network;
+    if (!lower_recipe(network, recipe, experiment, error) ||
+        !store_create(&trainer->store, &network->graph, trainer->backend, recipe->rng, error))
+        return false;
+    trainer->store.groups[GROUP_WEIGHTS].optimizer = recipe->training->weights;
+    trainer->store.groups[GROUP_LOGITS].optimizer = experiment->settings.logits;
+    trainer->threads =
+        useful_threads(&network->graph, recipe->training->batch_size, trainer->offered_threads);
+    bool ok = create_plans(trainer, experiment->settings.method, error) &&
+              evaluator_create(&trainer->evaluator, &network->graph, network->output,
+                               &trainer->store, validation_batch(trainer), trainer->threads, error);
+    trainer->evaluator.feeder.mirrors = trainer->mirrors;
+    return ok;
+}
+
+// Releases what build_network made, except for the store.
+static void free_network(Trainer *trainer) {
+    const Backend *backend = trainer->backend;
+    backend->forget(backend, trainer->weights_step);
+    backend->forget(backend, trainer->whole_step);
+    plan_free(trainer->weights.plan);
+    plan_free(trainer->logits.plan);
+    plan_free(trainer->second_order.plan);
+    evaluator_free(&trainer->evaluator);
+    graph_free(&trainer->network.graph);
+    trainer->weights_step = trainer->whole_step = NULL;
+    trainer->weights.plan = trainer->logits.plan = trainer->second_order.plan = NULL;
+    trainer->evaluator = (Evaluator){0};
+}
+
 bool trainer_create(Trainer *trainer, const Experiment *experiment, const Recipe *recipe,
                     const Device *device, int threads, Error *error) {
     *trainer = (Trainer){.recipe = *recipe,
                          .fold = &experiment->folds.items[recipe->fold],
                          .scaling = &experiment->partition.scaling,
+                         .offered_threads = device->backend->is_host ? threads : 1,
+                         .mirrors = device->mirrors,
+                         .weights.groups = GROUP_BIT(GROUP_WEIGHTS),
+                         .logits.groups = GROUP_BIT(GROUP_LOGITS),
                          .warmup = experiment->settings.warmup,
                          .steps = recipe->steps};
     trainer->backend = trainer->memory.backend = device->backend->fork(device->backend, error);
@@ -136,20 +175,30 @@ bool trainer_create(Trainer *trainer, const Experiment *experiment, const Recipe
         return false;
     trainer->tally = tally_create(recipe->arch->task, recipe->arch->outputs);
     trainer->loss_sum = device_pool_allocate(&trainer->memory, sizeof(float), error);
-    Network *network = &trainer->network;
-    if (!trainer->loss_sum || !lower_recipe(network, recipe, experiment, error) ||
-        !store_create(&trainer->store, &network->graph, trainer->backend, recipe->rng, error))
-        return false;
-    trainer->threads = trainer->backend->is_host
-                           ? useful_threads(&network->graph, recipe->training->batch_size, threads)
-                           : 1;
-    if (!create_learners(trainer, experiment, error) ||
-        !evaluator_create(&trainer->evaluator, &network->graph, network->output, &trainer->store,
-                          validation_batch(trainer), trainer->threads, error))
-        return false;
-    trainer->weights.feeder.mirrors = trainer->logits.feeder.mirrors = device->mirrors;
-    trainer->evaluator.feeder.mirrors = device->mirrors;
-    return true;
+    return trainer->loss_sum && build_network(trainer, experiment, error) &&
+           create_learners(trainer, experiment, error);
+}
+
+bool trainer_shrink(Trainer *trainer, const Experiment *experiment, const Pruned *pruned,
+                    const Arch *arch, Error *error) {
+    free_network(trainer);
+    Store larger = trainer->store;
+    trainer->store = (Store){0};
+    trainer->recipe.arch = arch;
+    bool ok = build_network(trainer, experiment, error);
+    if (ok) {
+        pruned_carry(pruned, &larger, &trainer->store);
+        trainer->weights.feeder.feed.means = trainer_parameter(trainer, LOWER_INPUT_MEAN);
+    }
+    store_free(&larger);
+    return ok;
+}
+
+void trainer_send_cases(Trainer *trainer, Learner *learner, int step) {
+    batcher_load(&learner->batcher, step, &learner->feeder);
+    feeder_send(&learner->feeder);
+    if (learner == &trainer->weights)
+        teachers_mark(&trainer->teachers, step);
 }
 
 void trainer_differentiate(Trainer *trainer, Plan *plan, const Learner *batch) {
@@ -174,7 +223,6 @@ void trainer_set_loss_sum(Trainer *trainer, float sum) {
 }
 
 static void free_learner(Learner *learner) {
-    plan_free(learner->plan);
     batcher_free(&learner->batcher);
     feeder_free(&learner->feeder);
 }
@@ -183,15 +231,12 @@ void trainer_free(Trainer *trainer) {
     const Backend *backend = trainer->backend;
     if (!backend)
         return;
-    backend->forget(backend, trainer->weights_step);
-    backend->forget(backend, trainer->whole_step);
+    free_network(trainer);
+    teachers_free(&trainer->teachers);
     free_learner(&trainer->weights);
     free_learner(&trainer->logits);
-    plan_free(trainer->second_order.plan);
-    evaluator_free(&trainer->evaluator);
     tally_free(&trainer->tally);
     store_free(&trainer->store);
-    graph_free(&trainer->network.graph);
     device_pool_free(&trainer->memory);
     backend->close(backend);
 }

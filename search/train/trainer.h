@@ -2,9 +2,10 @@
 #pragma once
 
 #include "search/model/evaluate.h"
+#include "search/shrink/pruned.h"
 #include "search/space/lower.h"
 #include "search/train/batch.h"
-#include "search/train/recipe.h"
+#include "search/train/teachers.h"
 
 // One half of a step: some groups of parameters, and the batches that they learn from.
 typedef struct {
@@ -29,14 +30,16 @@ typedef struct {
     Recipe recipe;
     const Fold *fold;
     const Scaling *scaling;
-    const Backend *backend; // a queue of its own
-    int threads;
+    const Backend *backend;       // a queue of its own
+    int offered_threads, threads; // a small network uses fewer than it is offered
+    const Mirror *mirrors;
     DevicePool memory;
     Network network;
     Store store;
     Learner weights; // learns on training batches
     Learner logits;  // learns on validation batches
     SecondOrder second_order;
+    Teachers teachers;
     Recording *weights_step, *whole_step;
     float *loss_sum; // on the device
     Evaluator evaluator;
@@ -49,8 +52,16 @@ typedef struct {
 bool trainer_create(Trainer *trainer, const Experiment *experiment, const Recipe *recipe,
                     const Device *device, int threads, Error *error);
 
+// Goes on with a smaller version of the network, which takes over its weights. The Arch of the
+// result is `arch`, which must equal the pruned one and outlive the trainer.
+bool trainer_shrink(Trainer *trainer, const Experiment *experiment, const Pruned *pruned,
+                    const Arch *arch, Error *error);
+
 // A parameter's values on the device, or NULL if there is none of that name.
 float *trainer_parameter(const Trainer *trainer, const char *name);
+
+// Sends the device a learner's batch for a step, with its targets.
+void trainer_send_cases(Trainer *trainer, Learner *learner, int step);
 
 // Runs a plan forward and backward, on the batch that a learner has last sent.
 void trainer_differentiate(Trainer *trainer, Plan *plan, const Learner *batch);

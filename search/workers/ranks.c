@@ -25,6 +25,38 @@ int message_number(const cJSON *message, const char *key) {
     return number ? number->valueint : 0;
 }
 
+void message_add_recipe(cJSON *message, const Recipe *recipe) {
+    cJSON_AddNumberToObject(message, "least_steps", recipe->least_steps);
+    cJSON_AddNumberToObject(message, "planned_steps", recipe->steps);
+    cJSON_AddNumberToObject(message, "mixes", recipe->mixes);
+    cJSON_AddNumberToObject(message, "shrinks", recipe->shrinks);
+    for (int resource = 0; resource < RESOURCE_COUNT; resource++)
+        cJSON_AddNumberToObject(message, resource_names[resource], recipe->budget.of[resource]);
+    if (recipe->parent)
+        cJSON_AddStringToObject(message, "parent", recipe->parent);
+    cJSON *teachers = cJSON_AddArrayToObject(message, "teachers");
+    for (int i = 0; i < recipe->teacher_count; i++)
+        cJSON_AddItemToArray(teachers, cJSON_CreateString(recipe->teachers[i]));
+}
+
+// The recipe's paths are copied into the pool.
+static void read_recipe(Recipe *recipe, const cJSON *message, Pool *paths) {
+    recipe->least_steps = message_number(message, "least_steps");
+    recipe->steps = message_number(message, "planned_steps");
+    recipe->mixes = message_number(message, "mixes");
+    recipe->shrinks = message_number(message, "shrinks");
+    for (int resource = 0; resource < RESOURCE_COUNT; resource++)
+        recipe->budget.of[resource] = json_number(message, resource_names[resource]);
+    const cJSON *parent = json_get(message, "parent"), *teachers = json_get(message, "teachers"),
+                *teacher;
+    if (parent)
+        recipe->parent = pool_adopt(paths, text_format("%s", json_text(parent)));
+    cJSON_ArrayForEach(teacher, teachers) {
+        recipe->teachers[recipe->teacher_count++] =
+            pool_adopt(paths, text_format("%s", json_text(teacher)));
+    }
+}
+
 void message_send(int rank, cJSON *message) {
     cluster_get()->send(rank, cJSON_PrintUnformatted(message));
     cJSON_Delete(message);
@@ -96,7 +128,7 @@ char *ranks_await_folder(void) {
 typedef struct {
     Job job; // must come first, so that a Job pointer can be cast to a RemoteJob
     Arch arch;
-    char *parent;
+    Pool paths;
     int ticket;
     double reported_at;
 } RemoteJob;
@@ -123,7 +155,7 @@ static void close_remote_job(RemoteJob *remote) {
     message_send(0, message_about(remote, "done"));
     job_free(&remote->job);
     arch_free(&remote->arch);
-    free(remote->parent);
+    pool_free(&remote->paths);
     free(remote);
 }
 
@@ -139,10 +171,7 @@ static bool read_job(RemoteJob *remote, const Experiment *experiment, const Fold
         return false;
     Recipe recipe = effort_recipe(experiment, phase, slot, &remote->arch);
     recipe.damping = (float)json_number(state, "damping");
-    recipe.steps = message_number(message, "planned_steps");
-    recipe.least_steps = message_number(message, "least_steps");
-    if (json_get(message, "parent"))
-        recipe.parent = remote->parent = text_format("%s", json_text(json_get(message, "parent")));
+    read_recipe(&recipe, message, &remote->paths);
     remote->job = job_create(&recipe, folder);
     return job_take_state(&remote->job, experiment, state, error);
 }

@@ -20,6 +20,9 @@ bool message_is(const cJSON *message, const char *kind);
 int message_number(const cJSON *message, const char *key);
 
 // Both delete the message.
+// Adds the parts of a recipe that depend on the results of earlier jobs.
+void message_add_recipe(cJSON *message, const Recipe *recipe);
+
 void message_send(int rank, cJSON *message);
 void message_send_to_all(cJSON *message);
 

@@ -30,10 +30,7 @@ static void send_job(Round *round, int rank, const Job *job) {
     cJSON_AddNumberToObject(message, "most", job->allowance.most);
     cJSON_AddNumberToObject(message, "must_finish", job->allowance.must_finish);
     cJSON_AddNumberToObject(message, "last_step", job->allowance.last_step);
-    cJSON_AddNumberToObject(message, "least_steps", job->recipe.least_steps);
-    cJSON_AddNumberToObject(message, "planned_steps", job->recipe.steps);
-    if (job->recipe.parent)
-        cJSON_AddStringToObject(message, "parent", job->recipe.parent);
+    message_add_recipe(message, &job->recipe);
     cJSON_AddNumberToObject(message, "source", job->source);
     cJSON_AddItemToObject(message, "job", job_to_json(job, round->workers.experiment));
     message_send(rank, message);

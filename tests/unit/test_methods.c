@@ -54,14 +54,15 @@ typedef struct {
     Trainer trainer;
 } Search;
 
-static void open_search(Search *search, char *setting) {
+static void open_search(Search *search, char *setting, char *another) {
     char *overrides[] = {
         "data.synthetic={shape: [2, 12], classes: 3, cases: 40}",
         "space={depth: 2, ensembles: {activation: [gelu, tanh], pool: mean, head: mean}}",
         "search={batch_size: 8, warmup: 0, logits: {lr: 0}}",
         "search.weights={optimizer: sgd, lr: 0.3, schedule: constant}",
         "space.ensembles.conv=[conv1, conv3, conv9]",
-        setting};
+        setting,
+        another};
     Error error;
     Experiment *experiment = &search->experiment;
     assert_ok(config_load(&search->config, CONFIGS "/waves.yaml", overrides, COUNT_OF(overrides),
@@ -96,7 +97,7 @@ static double loss_ahead(Trainer *trainer, const float *weights) {
 
 static void darts2_differentiates_through_the_weights_step(void **state) {
     Search search;
-    open_search(&search, "search.method=darts2");
+    open_search(&search, "search.method=darts2", "device=cpu");
     Trainer *trainer = &search.trainer;
     train_step(trainer, 0); // sends both batches
     size_t count = trainer->store.groups[GROUP_LOGITS].length,
@@ -129,7 +130,13 @@ static void darts2_differentiates_through_the_weights_step(void **state) {
 // With nearly equal logits, the expected cost is the mean of the candidates' costs.
 static void the_cost_term_grows_with_the_expected_excess(void **state) {
     Search search;
-    open_search(&search, "budget.params=2000");
+    // Given cells cannot shrink, so their logits must meet the budget.
+    open_search(
+        &search,
+        "space.cells=[{id: a, channels: 16, left: {from: in, chain: [conv]}, right: {from: in, "
+        "chain: [conv1]}}, "
+        "{id: b, channels: 32, left: {from: a, chain: [conv]}, right: {from: a, chain: [conv1]}}]",
+        "budget.params=2000");
     Trainer *trainer = &search.trainer;
     const Arch *arch = &search.experiment.graphs[1];
     double mean = 0;
