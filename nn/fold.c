@@ -10,21 +10,29 @@ typedef struct {
     Pool pool; // the parameters' values
 } Folding;
 
-// The values of a parameter that one node alone reads, and so may change; else NULL.
-static float *private_values(const Folding *folding, NodeId id) {
-    bool is_private = folding->nodes[id].op == OP_PARAMETER && folding->uses[id] == 1;
-    return is_private ? (float *)folding->nodes[id].initial.values : NULL;
+// True for a parameter that one node alone reads, and so may change.
+static bool is_private(const Folding *folding, NodeId id) {
+    return folding->nodes[id].op == OP_PARAMETER && folding->uses[id] == 1;
+}
+
+// NULL if only the shapes are being folded.
+static float *values_of(const Folding *folding, NodeId id) {
+    return (float *)folding->nodes[id].initial.values;
 }
 
 static void permute(Folding *folding, Node *parameter, const int *permutation) {
-    float *values = POOL_NEW(&folding->pool, float, shape_count(parameter->shape));
-    parameter->shape =
-        shape_transpose(parameter->shape, permutation, parameter->initial.values, values);
+    const Shape shape = parameter->shape;
+    for (int axis = 0; axis < shape.rank; axis++)
+        parameter->shape.dims[axis] = shape.dims[permutation[axis]];
+    if (!parameter->initial.values)
+        return;
+    float *values = POOL_NEW(&folding->pool, float, shape_count(shape));
+    shape_transpose(shape, permutation, parameter->initial.values, values);
     parameter->initial.values = values;
 }
 
 static void fold_transpose(Folding *folding, Node *node) {
-    if (!private_values(folding, node->inputs[0]))
+    if (!is_private(folding, node->inputs[0]))
         return;
     Node parameter = folding->nodes[node->inputs[0]];
     permute(folding, &parameter, node->attributes.transpose.permutation);
@@ -34,13 +42,13 @@ static void fold_transpose(Folding *folding, Node *node) {
 // Turns a transposed convolution into a plain one. At stride 1 the two are equal, once the channel
 // axes of the weight are exchanged and its taps are reversed.
 static void fold_conv_transpose(Folding *folding, Node *node) {
-    if (!private_values(folding, node->inputs[1]) || node->attributes.conv.depthwise)
+    if (!is_private(folding, node->inputs[1]) || node->attributes.conv.depthwise)
         return;
     Node *weight = &folding->nodes[node->inputs[1]];
     permute(folding, weight, (int[MAX_RANK]){1, 0, 2, 3, 4, 5});
-    float *values = private_values(folding, node->inputs[1]);
+    float *values = values_of(folding, node->inputs[1]);
     size_t taps = shape_count_from(weight->shape, 2), count = shape_count(weight->shape);
-    for (float *filter = values; filter < values + count; filter += taps)
+    for (float *filter = values; values && filter < values + count; filter += taps)
         for (size_t i = 0; i < taps / 2; i++) {
             float first = filter[i];
             filter[i] = filter[taps - 1 - i];
@@ -55,16 +63,18 @@ static void fold_batch_norm(Folding *folding, Node *node) {
     const Node *conv = &folding->nodes[node->inputs[0]];
     if (conv->op != OP_CONV || conv->input_count != 3 || folding->uses[node->inputs[0]] != 1)
         return;
-    float *weight = private_values(folding, conv->inputs[1]);
-    float *bias = private_values(folding, conv->inputs[2]);
-    const float *scale = private_values(folding, node->inputs[1]);
-    const float *shift = private_values(folding, node->inputs[2]);
-    const float *mean = private_values(folding, node->inputs[3]);
-    const float *variance = private_values(folding, node->inputs[4]);
-    if (!weight || !bias || !scale || !shift || !mean || !variance)
-        return;
+    for (int i = 1; i < node->input_count; i++)
+        if (!is_private(folding, node->inputs[i]) ||
+            (i < conv->input_count && !is_private(folding, conv->inputs[i])))
+            return;
+    float *weight = values_of(folding, conv->inputs[1]);
+    float *bias = values_of(folding, conv->inputs[2]);
+    const float *scale = values_of(folding, node->inputs[1]);
+    const float *shift = values_of(folding, node->inputs[2]);
+    const float *mean = values_of(folding, node->inputs[3]);
+    const float *variance = values_of(folding, node->inputs[4]);
     size_t per_channel = shape_count_from(folding->nodes[conv->inputs[1]].shape, 1);
-    for (int c = 0; c < node->shape.dims[1]; c++) {
+    for (int c = 0; weight && c < node->shape.dims[1]; c++) {
         float factor = scale[c] / sqrtf(variance[c] + NORM_EPSILON);
         for (size_t i = 0; i < per_channel; i++)
             weight[c * per_channel + i] *= factor;
@@ -74,6 +84,9 @@ static void fold_batch_norm(Folding *folding, Node *node) {
 }
 
 static bool load_values(Folding *folding, Node *node, const Store *store, Error *error) {
+    node->initial.values = NULL;
+    if (!store)
+        return true;
     const Tensor *tensor = store_expect(store, node, error);
     if (tensor)
         node->initial.values = pool_adopt(&folding->pool, store_read(store, tensor, PLANE_VALUE));

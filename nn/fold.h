@@ -5,5 +5,6 @@
 
 // The result holds the store's values as its parameters' initial values, and ends in its output.
 // Transposes of parameters are carried out, ConvTranspose becomes Conv, and a batch norm is folded
-// into a convolution that only it reads. Release the result also after a failure.
+// into a convolution that only it reads. Without a store, only the shapes are folded, which
+// is far quicker. Release the result also after a failure.
 bool graph_fold(Graph *folded, const Graph *graph, NodeId output, const Store *store, Error *error);

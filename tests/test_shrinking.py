@@ -2,6 +2,7 @@
 
 import json
 import signal
+import zipfile
 
 import numpy as np
 import onnxruntime
@@ -132,6 +133,49 @@ def test_ram_alone_is_met(nas, ram):
     assert all(graph["ram"] <= ram for graph in result["graphs"])
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_tight_ram_limit_does_not_depend_on_the_draw(nas, seed):
+    data = {"synthetic": {"shape": [9, 128], "classes": 3, "cases": 30}}
+    config = nas.config(data=data, budget={"ram": "10kB"}, space={"seed": seed})
+    assert "Memory: about" in nas("check", config, "--set=search.graphs=8").stdout
+
+
+def test_a_time_limit_leaves_steps_after_the_last_cut(nas):
+    """However slow the machine, the last 45% of the steps train the network at its final size."""
+    run = nas.search(
+        data={"synthetic": {"shape": [2, 64], "classes": 3, "cases": 200}, "augment": "none"},
+        budget={"macs": 10000},
+        search={"time_limit": "1s"},
+        retrain={},
+    )
+    best = result_of(run)["best"]
+    assert best["macs"] <= 10000
+    assert best["test"]["accuracy"] > 0.5
+
+
+def test_recurrent_layers_among_the_filters_are_not_shrunk(nas):
+    space = {"depth": 2, "ensembles": {"conv": ["bigru"]}}
+    run = nas.search(space=space, budget={"params": 300})
+    assert result_of(run)["best"]["params"] <= 300
+    assert not metrics_of(run, "teach")
+
+
+def test_a_student_that_falls_short_does_not_replace_the_average(nas):
+    run = nas.search(retrain={"graphs": 1, "epochs": 30})
+    assert len(result_of(run)["best"]["ensemble"]) == 1
+    (checkpoint,) = run.glob("checkpoints/distil-*.npz")
+    with zipfile.ZipFile(checkpoint) as archive:
+        entries = {name: archive.read(name) for name in archive.namelist()}
+    entries["state.json"] = json.dumps(state_of(checkpoint) | {"fit": 0.5})
+    with zipfile.ZipFile(checkpoint, "w") as archive:
+        for name, content in entries.items():
+            archive.writestr(name, content)
+    (run / "best.onnx").unlink()
+    nas("resume", "run")
+    assert len(result_of(run)["best"]["ensemble"]) == 2
+    nas("export", "run", "-o", "average.py")
+
+
 def test_only_the_offered_candidates_are_used(nas):
     ensembles = {"conv": ["conv9", "conv3"], "pool": ["max"], "head": ["bins4"]}
     sections = SHORT | {"space": {"depth": 3, "ensembles": ensembles}}
@@ -212,7 +256,19 @@ def test_each_size_predicts_scores_and_exports(nas):
         rows = nas("predict", "run", "d.npz", graph).stdout.splitlines()[1:]
         actual = [[float(value) for value in row.split(",")[-3:]] for row in rows]
         np.testing.assert_allclose(actual, expected, atol=1e-4)
+    (nas.folder / "d.npz").rename(nas.folder / "moved.npz")
+    assert json.loads(nas("eval", "run", "moved.npz", "--graph=4").stdout) == score
     assert "needs a run folder" in nas.refusal("eval", "size.onnx", "d.npz", "--graph=3")
+
+
+def test_sizes_fall_even_where_ram_binds_and_stop_at_the_smallest_network(nas):
+    data = {"synthetic": {"shape": [2, 64], "classes": 10, "cases": 60}, "augment": "none"}
+    run = nas.search("run", "--set=search.sizes=8", data=data, budget={"ram": 2400}, **SHORT)
+    result = result_of(run)
+    params = [size["params"] for size in result["best"]["sizes"]]
+    assert 3 <= len(params) < 8
+    assert params == sorted(set(params), reverse=True)
+    assert any("of the 8 models of search.sizes" in warning for warning in result["warnings"])
 
 
 @pytest.mark.parametrize("setting", ["space.preset=classic", "retrain.ensemble=2"])

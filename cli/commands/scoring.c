@@ -18,8 +18,9 @@ static bool read_from_run(const Folder *folder, Bytes *onnx, Error *error) {
     return outcome_read_onnx(folder, onnx, error);
 }
 
-// The command's --set is about the data to predict on, so the run's config is read without it.
-static bool read_graph(const Folder *folder, const char *graph, Bytes *onnx, Error *error) {
+// Makes a graph's model from its checkpoint. The command's --set is about the data to predict on,
+// so the run's config is read without it.
+static bool rebuild_graph(const Folder *folder, const char *graph, Bytes *onnx, Error *error) {
     char *overrides[] = {"device=cpu"};
     Arguments arguments = {
         .values[OPTION_GRAPH] = graph, .overrides = overrides, .override_count = 1};
@@ -28,6 +29,18 @@ static bool read_graph(const Folder *folder, const char *graph, Bytes *onnx, Err
     *onnx = chosen.onnx;
     chosen.onnx = (Bytes){0};
     chosen_clear(&chosen);
+    return ok || FAIL_IN(error, "this takes the model of `nas export --graph %.20s`, which failed",
+                         graph);
+}
+
+// The models of search.sizes are kept as files, so they do not need the run's data.
+static bool read_graph(const Folder *folder, const char *graph, Bytes *onnx, Error *error) {
+    double id;
+    bool is_id = text_to_number(graph, &id) && id >= 0 && id <= INT_MAX && id == (int)id;
+    char *path = is_id ? folder_size_model(folder, (int)id) : NULL;
+    bool ok = path && file_exists(path) ? file_read(path, INT_MAX, onnx, error)
+                                        : rebuild_graph(folder, graph, onnx, error);
+    free(path);
     return ok;
 }
 

@@ -124,6 +124,9 @@ static void print_ensemble(const Run *run) {
                       "%-12sthe model has learned from %d network%s, which it does not contain",
                       "Teachers:", fitted->recipe.teacher_count,
                       fitted->recipe.teacher_count == 1 ? "" : "s");
+    if (fitted->cost.params != run->schedule.members[0]->cost.params)
+        terminal_line(stdout, "%-12sit was validated before that, with %s parameters", "",
+                      terminal_count(run->schedule.members[0]->cost.params).text);
     if (run->schedule.member_count < run->experiment->settings.ensemble)
         terminal_line(
             stderr,

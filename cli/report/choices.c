@@ -114,7 +114,9 @@ static void draw_ensemble(Page *page, const EnsembleChart *chart, const cJSON *c
     const cJSON *leader = last->child;
     for (const cJSON *other = leader; other; other = other->next)
         leader = other->valuedouble > leader->valuedouble ? other : leader;
-    const char *chosen = chart->chosen.text[0] ? chart->chosen.text : leader->string;
+    // Shrinking may since have replaced the candidate, or moved the layer.
+    const char *chosen =
+        json_get(candidates, chart->chosen.text) ? chart->chosen.text : leader->string;
     page_print(page,
                "<figure><figcaption>%s <small>0 to %.0f%%</small></figcaption><svg viewBox='0 0 %d "
                "%d' width='%d'>"

@@ -61,20 +61,21 @@ static bool has_finished(const char *checkpoint) {
 
 // The path of the checkpoint with a graph's final weights. Of the phases that keep weights, it
 // takes the latest that has finished, or the earliest if none has. Release the path with free().
-static char *find_checkpoint(const Folder *folder, int graph) {
+static char *find_checkpoint(const Folder *folder, int graph, bool is_alone) {
     char *path = NULL;
     for (int phase = PHASE_COUNT - 1; phase >= 0; phase--)
         if (phases[phase].keeps_weights && !phases[phase].cross_validates &&
-            !phases[phase].is_teacher && !(path && has_finished(path))) {
+            !phases[phase].is_teacher && (is_alone || !phases[phase].replaces_members) &&
+            !(path && has_finished(path))) {
             free(path);
             path = folder_checkpoint(folder, phases[phase].name, graph, false);
         }
     return path;
 }
 
-static bool load_network(Store *store, const Arch *arch, int graph, const Folder *folder,
-                         Error *error) {
-    char *path = find_checkpoint(folder, graph);
+static bool load_network(Store *store, const Arch *arch, int graph, bool is_alone,
+                         const Folder *folder, Error *error) {
+    char *path = find_checkpoint(folder, graph, is_alone);
     Network network;
     bool ok = lower(&network, arch, &(Scaling){0}, LOWER_FUSED, error) &&
               store_create(store, &network.graph, cpu_variant(0), rng_seed(0), error) &&
@@ -101,8 +102,8 @@ bool trained_load_weights(const Trained *trained, const Folder *folder, Store *s
     Graph folded = {0};
     bool ok = true;
     for (int i = 0; ok && i < trained->best.count; i++)
-        ok = load_network(&stores[i], &trained->best.archs[i], trained->best.graphs[i], folder,
-                          error);
+        ok = load_network(&stores[i], &trained->best.archs[i], trained->best.graphs[i],
+                          trained->best.count == 1, folder, error);
     ok = ok && fold_networks(&folded, trained, stores, error) &&
          (have_same_values(&folded, &trained->graph) ||
           FAIL(error, "the last one is missing from %s, or is damaged", folder->checkpoints));

@@ -5,8 +5,8 @@
 #include "nn/cpu/cpu.h"
 #include "search/data/review.h"
 #include "search/experiment/cluster.h"
-#include "search/shrink/coarsen.h"
 #include "search/shrink/scale.h"
+#include "search/shrink/start.h"
 #include "search/space/derive.h"
 #include "search/space/fit.h"
 #include "search/space/lower.h"
@@ -19,19 +19,9 @@ static bool draw(const Experiment *experiment, const Space *space, int id, Arch 
     *arch = experiment_empty_arch(experiment);
     if (space->networks.count)
         return space_draw(space, id, arch, fault);
-    if (space->is_lean) {
-        if (!space_draw(space, id, arch, fault))
-            return false;
-        for (bool can_pool = true;
-             can_pool && !scale_can_fit(arch, (Budget){.macs = space->budget.macs});)
-            can_pool = coarsen(arch, 0, space->ensembles);
-        if (scale_can_fit(arch, space->budget))
-            return true;
-    }
-    // A budget that is too small for a lean graph may yet hold a shallower one.
-    Space narrowed = *space;
-    narrowed.is_lean = false;
-    return fit_draw(&narrowed, id, settings->space.budget, MAX(settings->ensemble, 1), arch, fault);
+    int networks = MAX(settings->ensemble, 1);
+    return space->is_lean ? start_draw(space, id, networks, arch, fault)
+                          : fit_draw(space, id, settings->space.budget, networks, arch, fault);
 }
 
 // Draws the typical graphs. Errors are ignored, since drawing the real graphs will report them.

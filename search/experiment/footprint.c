@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/system.h"
+#include "search/shrink/scale.h"
 #include "search/space/lower.h"
 
 #include <math.h>
@@ -32,22 +33,40 @@ static double values_of_pass(const Graph *graph, int batch) {
     return (kept + 3 * largest) * batch;
 }
 
+// The graph as wide as it may be trained.
+static Arch widest_of(const Experiment *experiment, int graph) {
+    const Space *space = &experiment->settings.space;
+    Arch widest = arch_copy(&experiment->graphs[graph]);
+    if (space->is_lean && widest.cell_count) {
+        Arch cheapest = derive_cheapest(&widest, space->budget);
+        Arch generous = scale_generously(&cheapest, space->budget,
+                                         graph == PLAIN_GRAPH ? USUAL_WIDENING : MOST_WIDENING);
+        scale_like(&widest, &generous);
+        arch_free(&cheapest);
+        arch_free(&generous);
+    }
+    return widest;
+}
+
 // Measures the graph with all its candidates, which bounds any network derived from it.
 GraphSize footprint_of_graph(const Experiment *experiment, int graph) {
+    const double with_teachers = 2; // each runs only forward, which keeps few tensors
     const Settings *settings = &experiment->settings;
     int batch =
         MAX(settings->retrain.batch_size, graph == PLAIN_GRAPH ? 0 : settings->search.batch_size);
+    Arch arch = widest_of(experiment, graph);
     Network network = {0};
     Error ignored;
     GraphSize size = {0};
-    if (experiment->graphs[graph].cell_count &&
-        lower(&network, &experiment->graphs[graph], NULL, LOWER_FUSED, &ignored)) {
+    if (arch.cell_count && lower(&network, &arch, NULL, LOWER_FUSED, &ignored)) {
         size.weights = (double)graph_count_values(&network.graph, GROUP_WEIGHTS);
         size.macs = graph_count_macs(&network.graph);
         size.bytes =
             sizeof(float) * (PLANE_COUNT * size.weights + values_of_pass(&network.graph, batch));
+        size.bytes *= settings->space.is_lean ? with_teachers : 1;
     }
     graph_free(&network.graph);
+    arch_free(&arch);
     return size;
 }
 

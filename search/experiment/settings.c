@@ -100,7 +100,7 @@ static void resolve_shortening(Settings *settings) {
         settings->shortens = is_free && settings->warm_start ? SHORTENS_YES : SHORTENS_NO;
 }
 
-// Returns the key that keeps the graphs from being shrunk, or NULL.
+// Names what keeps the graphs from being shrunk, or NULL.
 static const char *fixes_sizes(const Space *space) {
     if (space->networks.count)
         return "space.networks";
@@ -108,7 +108,10 @@ static const char *fixes_sizes(const Space *space) {
         return "space.cells";
     if (space->preset != PRESET_BLOCKS && space->preset != PRESET_PLAIN)
         return "this space.preset";
-    return space->ensembles[KIND_RECURRENT].count ? "space.ensembles.recurrent" : NULL;
+    bool recurs = space->ensembles[KIND_RECURRENT].count;
+    for (int i = 0; i < space->ensembles[KIND_CONV].count; i++)
+        recurs |= candidate_kind(space->ensembles[KIND_CONV].candidates[i]) == KIND_RECURRENT;
+    return recurs ? "recurrent layers" : NULL;
 }
 
 bool settings_can_shrink(const Settings *settings) {

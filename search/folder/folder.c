@@ -43,6 +43,10 @@ char *folder_checkpoint(const Folder *folder, const char *phase, int slot, bool 
                        is_backup ? CHECKPOINT_BACKUP : ".npz");
 }
 
+char *folder_size_model(const Folder *folder, int graph) {
+    return text_format("%s/size-%d.onnx", folder->checkpoints, graph);
+}
+
 // A config.yaml alone may be the user's own. A run makes the checkpoint folder just before writing
 // its config, which tells the two apart.
 static bool holds_run(const Folder *folder) {

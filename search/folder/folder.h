@@ -20,6 +20,9 @@ Folder folder_at(const char *root);
 // The path of a job's latest checkpoint, or of the one before it. Release it with free().
 char *folder_checkpoint(const Folder *folder, const char *phase, int slot, bool is_backup);
 
+// The path of the ONNX file of a model of search.sizes. Release it with free().
+char *folder_size_model(const Folder *folder, int graph);
+
 // Fails if starting a run here would overwrite anything, or take up old checkpoints.
 bool folder_check_free(const Folder *folder, Error *error);
 

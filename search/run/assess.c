@@ -162,26 +162,34 @@ static bool test_model(Run *run, Bytes onnx, const Split *test, Error *error) {
     return close_model(&model, run->experiment, ok, error);
 }
 
-// Adds a size's graph, cost and scores to the list.
-static bool add_size(Run *run, const Job *retrained, cJSON *sizes, Error *error) {
+static bool test_size(const Run *run, Bytes onnx, cJSON *json, Error *error) {
     const Split *test = &run->experiment->partition.splits[PART_TEST];
-    const Job *fitted = schedule_fitted(&run->schedule, retrained);
-    cJSON *json = cJSON_CreateObject();
-    cJSON_AddItemToArray(sizes, json);
-    cJSON_AddNumberToObject(json, "graph", retrained->recipe.graph);
-    results_add_cost(json, fitted->cost);
-    cJSON_AddItemToObject(json, "valid", score_to_json(retrained->valid));
-    if (!test->count)
-        return true;
     Model model;
-    bool ok = open_jobs(&model, run, &fitted, 1, error);
-    if (ok) {
+    bool ok = open_model(&model, run->experiment, onnx, error);
+    if (ok && test->count) {
         Tally tally = tally_create(model.preprocessing.task, (int)model.evaluator.width);
         cJSON_AddItemToObject(json, "test",
                               score_to_json(evaluator_score(&model.evaluator, test, &tally)));
         tally_free(&tally);
     }
     return close_model(&model, run->experiment, ok, error);
+}
+
+// Saves a size's model, and adds its graph, cost and scores to the list.
+static bool add_size(const Run *run, const Job *retrained, cJSON *sizes, Error *error) {
+    const Job *fitted = schedule_fitted(&run->schedule, retrained);
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddItemToArray(sizes, json);
+    cJSON_AddNumberToObject(json, "graph", retrained->recipe.graph);
+    results_add_cost(json, fitted->cost);
+    cJSON_AddItemToObject(json, "valid", score_to_json(retrained->valid));
+    Bytes onnx = {0};
+    char *path = folder_size_model(run->folder, retrained->recipe.graph);
+    bool ok = deliver_encode(run, &fitted, 1, &onnx, error) &&
+              file_replace(path, onnx.data, onnx.size, error) && test_size(run, onnx, json, error);
+    free(path);
+    free(onnx.data);
+    return ok;
 }
 
 static bool list_sizes(Run *run, Error *error) {

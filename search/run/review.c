@@ -202,6 +202,13 @@ void review_model(const Run *run, const cJSON *outcome, Warnings *warnings) {
     if (folds < run->experiment->folds.count)
         warnings_add(warnings, "only %d of the %d folds of data.folds were trained to the end",
                      folds, run->experiment->folds.count);
+    int sizes = cJSON_GetArraySize(json_get(outcome, "sizes"));
+    if (sizes && sizes < settings->sizes)
+        warnings_add(warnings,
+                     "only %d of the %d models of search.sizes were trained; the others %s", sizes,
+                     settings->sizes,
+                     settings->time_limit ? "did not fit the time, or would be too small"
+                                          : "would be too small to build, or diverged");
     compare_with_trivial(outcome, task, metric, warnings);
     compare_with_expected(outcome, metric, warnings);
     check_classes(score, name, run->experiment, warnings);

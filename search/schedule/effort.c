@@ -12,7 +12,7 @@
 #include <math.h>
 
 enum { DEFAULT_GRAPHS = 8, MAX_GRAPHS = 512, DEFAULT_FINALISTS = 4, MAX_AVERAGED = 4 };
-enum { MOST_DISTILLED_CASES = 5000 };
+enum { MOST_DISTILLED_CASES = 5000, STUDENT_STEPS = 7200 };
 enum { TRIAL_EPOCHS = 15, FEWEST_TRIED = 1000, OLD_TRIAL_STEPS = 2500, FEWEST_SCORED = 1000 };
 
 // Effort is set in steps, so that small data sets get enough and large ones finish.
@@ -26,9 +26,10 @@ static const struct {
 
 // A network that shrinks, or learns from teachers, needs this many times the usual retraining.
 #define TAUGHT 4
-#define TEACHING 0.5 // a teacher's training, relative to retraining
-#define UNSHRUNK 1.3 // the steps of a network that does not shrink, relative to one that does
-#define FORWARD 0.35 // the work of a teacher's forward pass, relative to a step
+#define TEACHING 0.5   // a teacher's training, relative to retraining
+#define UNSHRUNK 1.3   // the steps of a network that does not shrink, relative to one that does
+#define LEAN_MIXTURE 3 // the work of a search step on a lean graph, relative to a derived one
+#define FORWARD 0.35   // the work of a teacher's forward pass, relative to a step
 
 #define FIRST_ROUND (1.0 / 3) // the first round's fraction of a search's steps
 #define TRIAL 0.5             // an augmentation trial's length, relative to retraining
@@ -227,6 +228,7 @@ Recipe effort_recipe(const Experiment *experiment, Phase phase, int slot, const 
         .is_teacher = info->is_teacher,
         .fold = info->cross_validates ? 1 + slot % per_graph : 0,
         .includes_valid = info->includes_valid,
+        .records_fit = info->includes_valid && distils(experiment),
         .cases = info->is_trial ? count_cases(experiment, phase) : 0,
         .arch = arch,
         .training = training_of(experiment, phase),
@@ -303,6 +305,10 @@ static double usual_epochs(const Experiment *experiment, Phase phase, double sca
         scale *= WITHOUT_MUON;
     if (phase == PHASE_RETRAIN && experiment->settings.space.is_lean)
         scale *= TAUGHT;
+    // A student does not overfit, so it gains from more steps than few cases would otherwise get.
+    if (phase == PHASE_FINAL && experiment->settings.space.is_lean &&
+        experiment->settings.final_fit)
+        scale *= fmax(1, STUDENT_STEPS / fmax(steps, usual[phase].min_steps));
     double epochs = scale * fmin(steps / per_epoch, usual[phase].max_epochs);
     return epochs >= 3 ? round(epochs) : ceil(100 * epochs) / 100;
 }
@@ -352,8 +358,10 @@ static void set_effort(Experiment *experiment, const Settings *given, double sca
         settings->augment = scale < 0.1 ? 0 : AUTO;
     set_retraining(experiment, given, length);
     if (!settings_learns_logits(settings))
-        length *= step_work(experiment, &experiment->typical.whole, PHASE_SEARCH) /
-                  step_work(experiment, &experiment->typical.teacher, PHASE_SEARCH);
+        length *= settings->space.is_lean
+                      ? LEAN_MIXTURE
+                      : step_work(experiment, &experiment->typical.whole, PHASE_SEARCH) /
+                            step_work(experiment, &experiment->typical.derived, PHASE_SEARCH);
     if (given->search.epochs == AUTO)
         settings->search.epochs = usual_epochs(experiment, PHASE_SEARCH, length);
 }

@@ -61,6 +61,7 @@ const PhaseInfo phases[] = {
                      .time_share = 1},
     [PHASE_DISTIL] = {.name = "distil",
                       .title = "One network, learning from the average",
+                      .replaces_members = true,
                       .epochs_key = "retrain.final_epochs",
                       .is_optional = true,
                       .keeps_weights = true,

@@ -23,8 +23,9 @@ typedef struct {
     const char *title;      // in the report
     const char *epochs_key; // the config key that sets its length
     bool is_trial, is_teacher, searches, keeps_weights, includes_valid, is_essential;
-    bool is_optional;     // result.json names it only if the run has it
-    bool cross_validates; // a graph has a job for each fold but the first
+    bool is_optional;      // result.json names it only if the run has it
+    bool replaces_members; // its network is no part of an average, but may take its place
+    bool cross_validates;  // a graph has a job for each fold but the first
 
     // Under a time limit.
     int least_steps;   // the fewest that are worth taking

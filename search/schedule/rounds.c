@@ -303,17 +303,31 @@ static bool add_student(Schedule *schedule, int graph, const Job *origin, Budget
     return add_recipe(schedule, &recipe, error);
 }
 
-// Each size is half the one before, unless there are so many that the last would be useless.
-static Budget budget_of_size(const Settings *settings, const Job *origin, int size) {
+// Each size is half the one before, unless there are so many that the last would be useless. `top`
+// is the cost of the first. RAM keeps its limit, since much of it is the input.
+static Budget budget_of_size(const Settings *settings, Cost top, int size) {
     const double widest_range = 32;
     double share = pow(fmin(2, pow(widest_range, 1.0 / (settings->sizes - 1))), -size);
-    Budget budget = settings->space.budget;
-    bool has_size = budget.params || budget.macs || budget.flash;
-    for (int r = 0; r < RESOURCE_COUNT; r++)
-        if (&budget.of[r] != &budget.ram && budget.of[r])
-            budget.of[r] = share * fmin(budget.of[r], origin->cost.of[r]);
-    budget.params = has_size ? budget.params : share * origin->cost.params;
-    return budget;
+    Budget given = settings->space.budget;
+    return (Budget){.params = share * top.params,
+                    .macs = given.macs ? share * top.macs : 0,
+                    .flash = given.flash,
+                    .ram = given.ram};
+}
+
+static bool add_smaller_sizes(Schedule *schedule, const Job *origin, Error *error) {
+    const Settings *settings = &schedule->experiment->settings;
+    Arch largest = scale_to_budget(&origin->derived, settings->space.budget, 1);
+    Cost top;
+    bool ok = cost_of_arch(&largest, &top, error);
+    arch_free(&largest);
+    for (int size = 1; ok && size < settings->sizes; size++) {
+        Budget budget = budget_of_size(settings, top, size);
+        if (scale_can_fit(&origin->derived, budget))
+            ok = add_student(schedule, schedule->experiment->graph_count + size - 1, origin, budget,
+                             error);
+    }
+    return ok;
 }
 
 // The smaller sizes come from the best drawn graph, since the plain one has no cheap cells.
@@ -327,10 +341,7 @@ static bool add_students(Schedule *schedule, Error *error) {
         ok = add_student(schedule, job->recipe.graph, job, settings->space.budget, error);
     }
     free(taken);
-    for (int size = 1; ok && leader && size < settings->sizes; size++)
-        ok = add_student(schedule, schedule->experiment->graph_count + size - 1, leader,
-                         budget_of_size(settings, leader, size), error);
-    return ok;
+    return ok && (!leader || add_smaller_sizes(schedule, leader, error));
 }
 
 static bool add_retrainings(Schedule *schedule, Error *error) {
@@ -364,7 +375,8 @@ static bool add_refit(Schedule *schedule, const Job *job, Error *error) {
     return add_recipe(schedule, &recipe, error);
 }
 
-static bool add_teacher_refits(Schedule *schedule, Error *error) {
+// Every run passes this point, after which no job gets a score. So the members are chosen here.
+static bool choose_and_reteach(Schedule *schedule, Error *error) {
     const Job *teachers[MAX_TEACHERS];
     bool ok = choose_members(schedule, error);
     int count = schedule->member_count ? list_teachers(schedule, teachers) : 0;
@@ -405,7 +417,7 @@ static bool (*const add_jobs[PHASE_COUNT])(Schedule *schedule, Error *error) = {
     [PHASE_AUGMENT] = add_trials,         [PHASE_SEARCH] = add_searches,
     [PHASE_REFINE] = add_refinements,     [PHASE_TEACH] = add_teachers,
     [PHASE_RETRAIN] = add_retrainings,    [PHASE_FOLDS] = add_folds,
-    [PHASE_RETEACH] = add_teacher_refits, [PHASE_FINAL] = add_final_fits,
+    [PHASE_RETEACH] = choose_and_reteach, [PHASE_FINAL] = add_final_fits,
     [PHASE_DISTIL] = add_distillation,
 };
 

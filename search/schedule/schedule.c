@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+#define MAX_STUDENT_LAG 0.03 // in accuracy, or in the share of the variance that is explained
+
 Job *schedule_jobs(const Schedule *schedule, Phase phase) {
     return schedule->jobs + (size_t)phase * schedule->slots;
 }
@@ -82,11 +84,21 @@ bool schedule_advance(Schedule *schedule, Error *error) {
     return rounds_add_jobs(schedule, error);
 }
 
+// No cases are left that the networks have not trained on. But a student that is too small for the
+// task shows that even on cases that it has seen.
+static bool matches_members(const Schedule *schedule, const Job *student) {
+    double margin = MAX_STUDENT_LAG + 2.0 / schedule->experiment->folds.items[0].scored.count,
+           sum = 0;
+    for (int i = 0; i < schedule->member_count; i++)
+        sum += schedule_fitted(schedule, schedule->members[i])->fit;
+    return student->fit >= sum / schedule->member_count - margin;
+}
+
 void schedule_settle(Schedule *schedule) {
-    if (!schedule->member_count)
+    if (schedule->member_count < 2)
         return;
     const Job *student = &schedule_jobs(schedule, PHASE_DISTIL)[schedule->members[0]->recipe.graph];
-    if (student->status == JOB_FINISHED) {
+    if (student->status == JOB_FINISHED && matches_members(schedule, student)) {
         schedule->member_count = 1;
         schedule->cost = student->cost;
     }
@@ -116,7 +128,8 @@ const Job *schedule_retrained(const Schedule *schedule, int graph) {
 }
 
 const Job *schedule_fitted(const Schedule *schedule, const Job *member) {
-    for (Phase phase = PHASE_DISTIL; phase >= PHASE_FINAL; phase--) {
+    Phase last = schedule->member_count == 1 ? PHASE_DISTIL : PHASE_FINAL;
+    for (Phase phase = last; phase >= PHASE_FINAL; phase--) {
         const Job *fit = &schedule_jobs(schedule, phase)[member->recipe.graph];
         if (fit->status == JOB_FINISHED)
             return fit;

@@ -34,7 +34,8 @@ bool schedule_open(Schedule *schedule, const Experiment *experiment, const Folde
 // phase that trains on the validation cases.
 bool schedule_advance(Schedule *schedule, Error *error);
 
-// If the best member has finished learning from all of them, it becomes the only one.
+// If the best member has finished learning from all of them, and does as well, it becomes the
+// only one.
 void schedule_settle(Schedule *schedule);
 
 // Returns a phase's array of `slots` jobs.
@@ -64,7 +65,7 @@ const Job *schedule_retrained(const Schedule *schedule, int graph);
 const Job *schedule_on_fold(const Schedule *schedule, int graph, int fold);
 
 // The job whose weights a member brings to the model: the last that finished of itself, its final
-// fit and its distillation.
+// fit and, if it is the only member, its distillation.
 const Job *schedule_fitted(const Schedule *schedule, const Job *member);
 
 // The augmentations that any member of the model was trained with.

@@ -94,6 +94,8 @@ static void add_chain(Lister *lister, int cell) {
         gate.layer = &layers->items[i];
         if (gate.layer->cell != cell || gate.layer->side != 1)
             continue;
+        if (gate.layer->candidate.family == FAMILY_INSTANCE_NORM)
+            break; // it undoes the scale of any weights before it
         for (int k = 0; k < COUNT_OF(fields); k++) {
             const Tensor *tensor = layer_tensor(gate.layer, fields[k], lister->store).tensor;
             for (size_t at = 0; tensor && at < shape_count(tensor->shape); at++)

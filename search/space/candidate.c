@@ -39,7 +39,7 @@ bool candidate_contains(Candidate whole, Candidate part) {
         return false;
     if (whole.family == FAMILY_BINS_HEAD)
         return part.family == FAMILY_BINS_HEAD || part.family == FAMILY_MEAN_HEAD;
-    return part.family == whole.family && whole.family <= FAMILY_DIFF &&
+    return part.family == whole.family && candidate_kind(whole) == KIND_CONV &&
            (part.size == 1 || part.dilation % whole.dilation == 0) &&
            filter_reach(candidate_filter(part)) <= filter_reach(candidate_filter(whole));
 }
@@ -280,6 +280,10 @@ static const struct {
                           .build = build_head},
     [FAMILY_LAST_HEAD] = {.kind = KIND_HEAD, .stem = "last", .build = build_head},
 };
+
+Kind candidate_kind(Candidate candidate) {
+    return families[candidate.family].kind;
+}
 
 static bool kind_takes(Kind kind, Family family) {
     return families[family].kind == kind ||

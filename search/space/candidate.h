@@ -59,6 +59,8 @@ bool candidate_parse(const char *name, Kind kind, Candidate *candidate);
 
 Phrase candidate_name(Candidate candidate);
 
+Kind candidate_kind(Candidate candidate);
+
 // The names that a kind allows, for messages.
 Phrase candidate_list(Kind kind);
 

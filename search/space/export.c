@@ -1,6 +1,5 @@
 #include "search/space/export.h"
 
-#include "nn/cpu/cpu.h"
 #include "nn/fold.h"
 #include "search/space/lower.h"
 
@@ -10,12 +9,9 @@
 // any other, and come from the store.
 static bool fold_arch(Graph *folded, const Arch *arch, const Store *store, Error *error) {
     Network network;
-    Store blank = {0};
     *folded = (Graph){0};
     bool ok = lower(&network, arch, &(Scaling){0}, LOWER_PLAIN, error) &&
-              (store || store_create(&blank, &network.graph, cpu_variant(0), rng_seed(0), error)) &&
-              graph_fold(folded, &network.graph, network.output, store ?: &blank, error);
-    store_free(&blank);
+              graph_fold(folded, &network.graph, network.output, store, error);
     graph_free(&network.graph);
     return ok;
 }

@@ -104,9 +104,13 @@ bool fit_draw(const Space *space, int id, Budget budget, int networks, Arch *arc
                  : space->preset == PRESET_CLASSIC
                      ? draw_classic(*space, id, budget, arch, &cost, fault)
                      : draw_shrinking(*space, id, budget, arch, &cost, fault);
-    int excess = drawn ? budget_excess(budget, cost) : -1;
+    return drawn && fit_check(cost, budget, networks, fault);
+}
+
+bool fit_check(Cost cost, Budget budget, int networks, Fault *fault) {
+    int excess = budget_excess(budget, cost);
     if (excess < 0)
-        return drawn;
+        return true;
     Cost all = cost_of_several(cost, networks);
     return FAULT(fault, NULL, "budget.%s is too small: the smallest %s needs %.0f%s",
                  resource_names[excess], networks > 1 ? "ensemble" : "network", all.of[excess],

@@ -8,3 +8,6 @@
 // the budget. `networks` is how many share the user's budget, so that a failure can name the
 // smallest total that would do.
 bool fit_draw(const Space *space, int id, Budget budget, int networks, Arch *arch, Fault *fault);
+
+// Refuses a budget that the smallest network's cost exceeds, and says what would be enough.
+bool fit_check(Cost cost, Budget budget, int networks, Fault *fault);

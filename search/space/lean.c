@@ -79,9 +79,10 @@ static int draw_stride(const Space *space, Shape input, Rng *rng) {
 }
 
 static int draw_width(const Space *space, const Arch *arch, int halvings, Rng *rng) {
-    int usual = arch->cell_count == 0 ? (arch->input.dims[0] > FEW_CHANNELS ? 32 : 16)
-                : arch->cell_count + 1 == space->depth ? 64
-                                                       : clamp(16 + 16 * halvings, 32, 48);
+    int stem = arch->input.dims[0] > FEW_CHANNELS ? 32 : 16;
+    int usual = arch->cell_count + 1 == space->depth ? 64
+                : arch->cell_count == 0              ? stem
+                                                     : clamp(16 + 16 * halvings, 32, 48);
     return space->draws_sizes ? (int)(usual * exp2(1.5 * rng_uniform(rng) - 0.75)) : usual;
 }
 

@@ -89,10 +89,10 @@ bool space_draw(const Space *space, int id, Arch *arch, Fault *fault) {
         return sequence_draw(space, rng, arch, fault->error);
     if (space->preset == PRESET_PLAIN || (space->preset == PRESET_BLOCKS && id == PLAIN_GRAPH))
         return blocks_plain(space, arch, fault->error);
-    if (space->is_lean)
-        return lean_draw(space, rng, arch, fault->error);
     if (space->attempt)
         rng = rng_fork(rng, "attempt", space->attempt);
+    if (space->is_lean)
+        return lean_draw(space, rng, arch, fault->error);
     bool drawn = space->preset == PRESET_CLASSIC ? classic_draw(space, rng, arch, fault->error)
                                                  : blocks_draw(space, rng, arch, fault->error);
     return drawn && sequence_offer(&space->ensembles[KIND_RECURRENT], arch, fault->error);

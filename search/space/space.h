@@ -37,7 +37,7 @@ typedef struct {
     double narrowing; // the share of each cell's channels that is taken away
     double most_cell_values;
     bool is_shallow; // `depth` has been lowered
-    int attempt;     // the number of the redraw, for `classic`
+    int attempt;     // the number of the redraw
 } Space;
 
 // Fills in the default candidates, joins and depth for cases of the shape [channels, size...].

@@ -23,6 +23,7 @@ Job job_create(const Recipe *recipe, const Folder *folder) {
                  .steps = recipe->steps,
                  .status = JOB_UNFINISHED,
                  .stressed = NAN,
+                 .fit = NAN,
                  .metrics = cJSON_CreateArray(),
                  .rank = -1};
 }
@@ -69,13 +70,17 @@ void job_record_epoch(Job *job, float loss_sum, Score valid, const Store *store)
 }
 
 bool job_derive(Job *job, const Experiment *experiment, const cJSON *probabilities, Error *error) {
-    const Recipe *recipe = &job->recipe;
-    bool is_generous = experiment->settings.space.is_lean && !recipe->keeps_weights;
-    Arch derived =
-        (is_generous ? scale_derive : derive_arch)(job_arch(job), probabilities, recipe->budget);
+    Budget budget = job->recipe.budget;
+    Arch derived;
+    if (experiment->settings.space.is_lean && !job->recipe.keeps_weights) {
+        Arch generous = scale_derive(job_arch(job), probabilities, budget);
+        derived = scale_to_budget(&generous, budget, 1);
+        arch_free(&generous);
+    } else {
+        derived = derive_arch(job_arch(job), probabilities, budget);
+    }
     arch_free(&job->derived);
-    job->derived = is_generous ? scale_to_budget(&derived, recipe->budget, 1) : arch_copy(&derived);
-    arch_free(&derived);
+    job->derived = derived;
     return cost_of_arch(&job->derived, &job->cost, error);
 }
 
@@ -139,6 +144,8 @@ cJSON *job_to_json(const Job *job, const Experiment *experiment) {
         cJSON_AddItemToObject(state, "valid", score_to_json(job->valid));
     if (!isnan(job->stressed))
         cJSON_AddItemToObject(state, "stressed", json_of_float(job->stressed));
+    if (!isnan(job->fit))
+        cJSON_AddItemToObject(state, "fit", json_of_float(job->fit));
     cJSON_AddItemReferenceToObject(state, "metrics", job->metrics);
     return state;
 }
@@ -188,6 +195,7 @@ bool job_take_state(Job *job, const Experiment *experiment, cJSON *state, Error 
     job->cuts = cuts;
     job->valid = valid;
     job->stressed = (float)json_number(state, "stressed");
+    job->fit = (float)json_number(state, "fit");
     json_to_int(json_get(state, "augment"), 0, (1 << AUGMENT_COUNT) - 1, &job->recipe.augment);
     job->loss_sum = (float)json_number(state, "loss_sum");
     job->seconds = fmax(0, json_number(state, "seconds"));

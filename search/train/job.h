@@ -38,6 +38,7 @@ typedef struct {
     float loss_sum; // over the steps of the current epoch, as last saved
     Score valid;    // the last epoch's score; its count is 0 before the first
     float stressed; // the merit of its trained network under stress, or NaN
+    float fit; // if it has trained on the validation cases, its merit on those in the end; or NaN
     cJSON *metrics; // an array with an entry for each epoch
     int cuts;       // how many of the stages of its shrinking are done
     Arch derived;   // the chosen candidates, once the job has finished or has begun to shrink

@@ -19,6 +19,7 @@ typedef struct {
     int fold;            // an index into the experiment's folds; 0 unless it cross-validates
     bool includes_valid; // it trains on the validation cases too, and so gets no score
     int cases;           // it trains on a random choice of this many, or on all if 0
+    bool records_fit;    // in the end, it is scored on the validation cases even so
     AugmentSet augment;
     bool mixes; // half of its cases are blends of two, of any classes
 

@@ -25,7 +25,13 @@ int shrinking_stages_due(const Job *job) {
     if (!job->recipe.shrinks || progress < 0)
         return 0;
     int stages = MIN(1 + (int)(progress * (STAGES - 1)), STAGES);
-    return stages == STAGES ? STAGES : stages - stages % stages_at_once(job);
+    int waiting = stages % stages_at_once(job); // for the rest of their group
+    return stages == STAGES ? STAGES : stages - waiting;
+}
+
+int shrinking_fewest_steps(const Job *job) {
+    bool has_cuts_left = job->recipe.shrinks && job->cuts < STAGES;
+    return has_cuts_left ? MIN((int)(job->step / LAST_STAGE_AT), job->recipe.steps) : 0;
 }
 
 static void differentiate(void *argument) {
@@ -127,11 +133,11 @@ static bool try_pooling(Stage *stage, const Pruned *cut, int *best, Error *error
     return ok;
 }
 
-bool shrinking_choose(Pruned *pruned, bool *is_enough, Trainer *trainer, const Job *job,
+bool shrinking_choose(Pruned *pruned, Cut *cut, Trainer *trainer, const Job *job,
                       const Experiment *experiment, Error *error) {
     Stage stage = {.trainer = trainer, .job = job, .offered = experiment->settings.space.ensembles};
     *pruned = pruned_create(job_arch(job), stage.offered);
-    *is_enough = true;
+    *cut = CUT_NONE;
     Cost first;
     if (!cost_of_arch(job->recipe.arch, &first, error) ||
         !cost_of_arch(&pruned->arch, &stage.cost, error))
@@ -140,6 +146,7 @@ bool shrinking_choose(Pruned *pruned, bool *is_enough, Trainer *trainer, const J
     Budget waypoint = shrink_waypoint(first, budget, (double)shrinking_stages_due(job) / STAGES);
     if (budget_excess(waypoint, stage.cost) < 0)
         return true;
+    *cut = CUT_GATES;
     Gates gates = gates_of(pruned, &trainer->store);
     measure(&gates, trainer, job->step);
     bool ok = shrink_to(pruned, &gates, budget, waypoint, error);
@@ -153,7 +160,7 @@ bool shrinking_choose(Pruned *pruned, bool *is_enough, Trainer *trainer, const J
         pruned_free(pruned);
         *pruned = pruned_create(job_arch(job), stage.offered);
         coarsen(&pruned->arch, cell, stage.offered);
-        *is_enough = false;
+        *cut = CUT_POOLING;
     }
     return ok && trainer->backend->check(trainer->backend, error);
 }

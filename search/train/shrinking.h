@@ -8,7 +8,12 @@
 // The number of stages that a job should have done by its present step.
 int shrinking_stages_due(const Job *job);
 
-// Chooses a cut for the stage that is due. Either it closes enough gates, or it pools more, and
-// then the stage needs another cut. Release the result also after a failure.
-bool shrinking_choose(Pruned *pruned, bool *is_enough, Trainer *trainer, const Job *job,
+// The fewest steps that a time limit may leave a job that still has to shrink, so that it recovers.
+int shrinking_fewest_steps(const Job *job);
+
+// After CUT_POOLING, the stage needs another cut.
+typedef enum { CUT_NONE, CUT_GATES, CUT_POOLING } Cut;
+
+// Chooses a cut for the stage that is due. Release the result also after a failure.
+bool shrinking_choose(Pruned *pruned, Cut *cut, Trainer *trainer, const Job *job,
                       const Experiment *experiment, Error *error);

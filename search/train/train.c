@@ -107,7 +107,9 @@ typedef struct {
     Supervisor *supervisor;
     Trainer trainer;
     int first_step;
-    double began_at, saved_at;                             // by the clock
+    int fewest_steps;          // so that it trains on after its last cut
+    double cut_seconds;        // spent on shrinking
+    double began_at, saved_at; // by the clock
     double step_seconds, validation_seconds, save_seconds; // how long the last of each took
 } Loop;
 
@@ -121,7 +123,8 @@ static double validation_length(const Loop *loop) {
 // The steps that the job will have taken by that many seconds from its start, at its pace so far.
 static int steps_within(const Loop *loop, double seconds) {
     const Job *job = loop->job;
-    double spent = clock_seconds() - loop->began_at, each = spent / (job->step - loop->first_step);
+    double spent = clock_seconds() - loop->began_at,
+           each = (spent - loop->cut_seconds) / (job->step - loop->first_step);
     double more = (seconds - spent) / each - validation_length(loop);
     return job->step + (int)fmin(fmax(more, 0), job->recipe.steps - job->step);
 }
@@ -129,7 +132,7 @@ static int steps_within(const Loop *loop, double seconds) {
 // Under a time limit, the job gets as many steps as fit its share of the time, and the learning
 // rates follow that number, so they still end at zero. A barely trained network would be ranked by
 // chance. So a job overruns its share to reach its least steps, and gives up early if it cannot.
-static void keep_pace(const Loop *loop) {
+static void keep_pace(Loop *loop) {
     Job *job = loop->job;
     Allowance allowance = job->allowance;
     int least = job->recipe.least_steps, reachable = steps_within(loop, allowance.most);
@@ -138,27 +141,33 @@ static void keep_pace(const Loop *loop) {
         least = clamp(reachable, MIN(FEWEST_STEPS, least), least);
     else if (is_pace_known && reachable < least)
         job->status = JOB_SKIPPED;
-    job->steps = MAX(steps_within(loop, allowance.share), least);
+    loop->fewest_steps = MAX(loop->fewest_steps, shrinking_fewest_steps(job));
+    job->steps = MAX(steps_within(loop, allowance.share), MAX(least, loop->fewest_steps));
 }
 
 // Cuts the network down, if a stage of its shrinking is due.
 static bool shrink(Loop *loop, Error *error) {
     Job *job = loop->job;
     int due = shrinking_stages_due(job);
+    if (due <= job->cuts)
+        return true;
+    double began = clock_seconds();
     bool ok = true;
-    for (bool is_enough = due <= job->cuts; ok && !is_enough;) {
+    for (Cut cut = CUT_POOLING; ok && cut == CUT_POOLING;) {
         Pruned pruned;
-        ok = shrinking_choose(&pruned, &is_enough, &loop->trainer, job, loop->experiment, error);
+        ok = shrinking_choose(&pruned, &cut, &loop->trainer, job, loop->experiment, error);
         if (ok) {
             pthread_mutex_lock(&loop->supervisor->lock);
             arch_free(&job->derived);
             job->derived = arch_copy(&pruned.arch);
             job->cuts = due;
             pthread_mutex_unlock(&loop->supervisor->lock);
-            ok = trainer_shrink(&loop->trainer, loop->experiment, &pruned, &job->derived, error);
+            ok = cut == CUT_NONE ||
+                 trainer_shrink(&loop->trainer, loop->experiment, &pruned, &job->derived, error);
         }
         pruned_free(&pruned);
     }
+    loop->cut_seconds += clock_seconds() - began;
     return ok;
 }
 
@@ -195,6 +204,9 @@ static bool end_epoch(Loop *loop, Error *error) {
                          ? stress_merit(loop->experiment->settings.metric, &trainer->evaluator,
                                         &trainer->fold->scored, trainer->scaling, &trainer->tally)
                          : NAN;
+    float fit = isfinite(loss_sum) && job->recipe.records_fit && job->step == job->steps
+                    ? (float)score_merit(trainer_validate(trainer), job->recipe.arch->task->ranking)
+                    : NAN;
     trainer_set_loss_sum(trainer, 0);
     if (!trainer->backend->check(trainer->backend, error))
         return false;
@@ -208,6 +220,7 @@ static bool end_epoch(Loop *loop, Error *error) {
         if (job->step == job->steps) {
             job->status = JOB_FINISHED;
             job->stressed = stressed;
+            job->fit = fit;
             ok = job_derive(job, loop->experiment, job_probabilities(job), error);
         }
     }

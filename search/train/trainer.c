@@ -126,6 +126,19 @@ static int validation_batch(const Trainer *trainer) {
     return divide_up(count, divide_up(count, most));
 }
 
+// A small student is short of capacity and not of cases, so it learns faster and forgets no faster.
+static Optimizer optimizer_for(const Recipe *recipe, const Graph *graph) {
+    const double most = 3;
+    Optimizer optimizer = recipe->training->weights;
+    if (recipe->teacher_count && optimizer.kind == OPTIMIZER_MUON) {
+        double smallness = USUAL_PARAMS / (double)graph_count_values(graph, GROUP_WEIGHTS);
+        double factor = fmin(fmax(sqrt(smallness), 1), most);
+        optimizer.rate *= factor;
+        optimizer.weight_decay /= factor;
+    }
+    return optimizer;
+}
+
 // Creates all that depends on the recipe's Arch.
 static bool build_network(Trainer *trainer, const Experiment *experiment, Error *error) {
     const Recipe *recipe = &trainer->recipe;
@@ -133,7 +146,7 @@ static bool build_network(Trainer *trainer, const Experiment *experiment, Error 
     if (!lower_recipe(network, recipe, experiment, error) ||
         !store_create(&trainer->store, &network->graph, trainer->backend, recipe->rng, error))
         return false;
-    trainer->store.groups[GROUP_WEIGHTS].optimizer = recipe->training->weights;
+    trainer->store.groups[GROUP_WEIGHTS].optimizer = optimizer_for(recipe, &network->graph);
     trainer->store.groups[GROUP_LOGITS].optimizer = experiment->settings.logits;
     trainer->threads =
         useful_threads(&network->graph, recipe->training->batch_size, trainer->offered_threads);

@@ -19,10 +19,10 @@ cJSON *message_create(const char *kind);
 bool message_is(const cJSON *message, const char *kind);
 int message_number(const cJSON *message, const char *key);
 
-// Both delete the message.
 // Adds the parts of a recipe that depend on the results of earlier jobs.
 void message_add_recipe(cJSON *message, const Recipe *recipe);
 
+// Both delete the message.
 void message_send(int rank, cJSON *message);
 void message_send_to_all(cJSON *message);
 
