@@ -268,7 +268,7 @@ const Key schema[] = {
     {.path = "retrain.ensemble", .type = &type_effort, AT(ensemble), .fallback = "auto",
      RANGE(1, MAX_ENSEMBLE),
      .help = "How many of the best networks the exported model averages. auto takes up to 4 that "
-             "have at most 100,000 parameters together, or 1 if there is a budget."},
+             "have at most 100,000 parameters together, and on small data distils them into one. With a budget, it takes 1."},
     {.path = "retrain.final_fit", .type = &type_flag, AT(final_fit), .fallback = "true",
      .help = "Trains the chosen networks once more, on the training and validation cases "
              "together."},

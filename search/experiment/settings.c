@@ -12,6 +12,10 @@ enum { RARE_RATIO = 20, LARGE_CLASS = 500, SMALLEST_CLASS = 3 };
 // With fewer validation groups than this, one split says too little about new groups.
 enum { ENOUGH_GROUPS = 3, USUAL_FOLDS = 5 };
 
+// With more cases than this, there is time for few epochs. A teacher is then no better than its
+// student, and the labels alone teach enough.
+enum { MOST_TAUGHT_CASES = 20000 };
+
 static Phrase list_metrics(const Task *task) {
     Phrase list = {0};
     for (Metric metric = 0; metric < METRIC_COUNT; metric++)
@@ -142,6 +146,8 @@ bool settings_resolve(Settings *settings, const Dataset *dataset, const Partitio
         resolve_reuse(settings);
     if (!resolve_budget(settings, error))
         return false;
+    settings->teaches =
+        settings->space.is_lean && partition->splits[PART_TRAIN].count <= MOST_TAUGHT_CASES;
     space_fill_defaults(&settings->space, dataset->shape);
     resolve_optimizers(settings, partition->splits[PART_TRAIN].count);
     resolve_shortening(settings);

@@ -66,6 +66,7 @@ typedef struct {
     double final_epochs; // or AUTO
     enum { SHORTENS_AUTO, SHORTENS_YES, SHORTENS_NO } shortens; // a converged network's final fit
     Training search, retrain;
+    bool teaches;              // networks that shrink learn from teachers, and from blends of cases
     bool has_old_schedule;     // a stored run from before retrain.warm_start
     double checkpoint_seconds; // 0: after every epoch
 } Settings;

@@ -24,7 +24,7 @@ static const struct {
     [PHASE_FINAL] = {.epochs = 40, .min_steps = 2400, .max_steps = 20000, .max_epochs = 600},
 };
 
-// A network that shrinks, or learns from teachers, needs this many times the usual retraining.
+// A network that learns from teachers gains from this many times the usual retraining.
 #define TAUGHT 4
 #define TEACHING 0.5   // a teacher's training, relative to retraining
 #define UNSHRUNK 1.3   // the steps of a network that does not shrink, relative to one that does
@@ -118,7 +118,7 @@ int effort_jobs(const Experiment *experiment, Phase phase) {
     case PHASE_TEACH:
         return s->space.is_lean ? retrained(experiment) : 0;
     case PHASE_RETEACH:
-        return s->space.is_lean && s->final_fit ? MIN(retrained(experiment), MAX_TEACHERS) : 0;
+        return s->teaches && s->final_fit ? MIN(retrained(experiment), MAX_TEACHERS) : 0;
     case PHASE_RETRAIN:
         return retrained(experiment) + s->sizes - 1;
     case PHASE_FOLDS:
@@ -144,7 +144,7 @@ static const Training *training_of(const Experiment *experiment, Phase phase) {
 }
 
 static double trial_share(const Settings *settings) {
-    return settings->space.is_lean ? TRIAL / TAUGHT : TRIAL;
+    return settings->teaches ? TRIAL / TAUGHT : TRIAL;
 }
 
 // Augmentation pays only once the same cases come round again. So where a trial's steps are too few
@@ -205,7 +205,7 @@ static double step_work(const Experiment *experiment, const Arch *arch, Phase ph
 
 // The work that teachers add to a step.
 static double teaching_work(const Experiment *experiment, Phase phase) {
-    bool is_taught = phase == PHASE_DISTIL || (experiment->settings.space.is_lean &&
+    bool is_taught = phase == PHASE_DISTIL || (experiment->settings.teaches &&
                                                (phase == PHASE_RETRAIN || phase == PHASE_FINAL));
     return is_taught ? FORWARD * step_work(experiment, &experiment->typical.teacher, phase) : 0;
 }
@@ -303,11 +303,10 @@ static double usual_epochs(const Experiment *experiment, Phase phase, double sca
         fmin(fmax(usual[phase].epochs * per_epoch, usual[phase].min_steps), usual[phase].max_steps);
     if (phase != PHASE_SEARCH && training_of(experiment, phase)->weights.kind != OPTIMIZER_MUON)
         scale *= WITHOUT_MUON;
-    if (phase == PHASE_RETRAIN && experiment->settings.space.is_lean)
+    if (phase == PHASE_RETRAIN && experiment->settings.teaches)
         scale *= TAUGHT;
     // A student does not overfit, so it gains from more steps than few cases would otherwise get.
-    if (phase == PHASE_FINAL && experiment->settings.space.is_lean &&
-        experiment->settings.final_fit)
+    if (phase == PHASE_FINAL && experiment->settings.teaches && experiment->settings.final_fit)
         scale *= fmax(1, STUDENT_STEPS / fmax(steps, usual[phase].min_steps));
     double epochs = scale * fmin(steps / per_epoch, usual[phase].max_epochs);
     return epochs >= 3 ? round(epochs) : ceil(100 * epochs) / 100;

@@ -47,7 +47,7 @@ static Recipe begin_recipe(Schedule *schedule, int slot, Arch arch, AugmentSet a
     recipe.turn = schedule->added++;
     // Lean graphs gain from blends. The plain one does not, and is a fallback where they mislead.
     const Settings *settings = &schedule->experiment->settings;
-    recipe.mixes = settings->space.is_lean && settings->augment == AUTO && recipe.keeps_weights &&
+    recipe.mixes = settings->teaches && settings->augment == AUTO && recipe.keeps_weights &&
                    recipe.graph != PLAIN_GRAPH;
     return recipe;
 }
@@ -299,7 +299,8 @@ static bool add_student(Schedule *schedule, int graph, const Job *origin, Budget
     recipe.budget = budget;
     recipe.shrinks = shrinks;
     recipe.parent = shrinks ? origin->checkpoints[origin->source] : NULL;
-    assign_teachers(&recipe, schedule);
+    if (schedule->experiment->settings.teaches)
+        assign_teachers(&recipe, schedule);
     return add_recipe(schedule, &recipe, error);
 }
 
@@ -379,7 +380,9 @@ static bool add_refit(Schedule *schedule, const Job *job, Error *error) {
 static bool choose_and_reteach(Schedule *schedule, Error *error) {
     const Job *teachers[MAX_TEACHERS];
     bool ok = choose_members(schedule, error);
-    int count = schedule->member_count ? list_teachers(schedule, teachers) : 0;
+    int count = schedule->member_count && schedule->experiment->settings.teaches
+                    ? list_teachers(schedule, teachers)
+                    : 0;
     for (int i = 0; ok && i < count; i++)
         ok = add_refit(schedule, teachers[i], error);
     return ok;

@@ -82,7 +82,7 @@ static int draw_width(const Space *space, const Arch *arch, int halvings, Rng *r
     int stem = arch->input.dims[0] > FEW_CHANNELS ? 32 : 16;
     int usual = arch->cell_count + 1 == space->depth ? 64
                 : arch->cell_count == 0              ? stem
-                                                     : clamp(16 + 16 * halvings, 32, 48);
+                                                     : clamp(16 << halvings, 32, arch->input.rank > 2 ? 64 : 48);
     return space->draws_sizes ? (int)(usual * exp2(1.5 * rng_uniform(rng) - 0.75)) : usual;
 }
 
@@ -93,7 +93,7 @@ bool lean_draw(const Space *whole_space, Rng rng, Arch *arch, Error *error) {
     bool is_image = arch->input.rank > 2;
     Shape shape = spine_strided(arch->input, draw_stride(space, arch->input, &rng));
     int most = MIN(spine_halvings(shape), space->depth - 1);
-    int halvings = rng_between(&rng, most > 1 ? most - 1 : most, most), done = 0;
+    int halvings = rng_between(&rng, most > 1 && !is_image ? most - 1 : most, most), done = 0;
     int dense = is_image && affordable_params(space->budget) >= DENSE_PARAMS
                     ? rng_between(&rng, space->depth / 2, space->depth)
                     : 1;
