@@ -160,8 +160,25 @@ def test_recurrent_layers_among_the_filters_are_not_shrunk(nas):
     assert not metrics_of(run, "teach")
 
 
+def search_waves(nas, name, wrong_share):
+    x, y = waves(200)
+    y[: int(200 * wrong_share)] = 0
+    np.savez(nas.folder / "d.npz", x_train=x, y_train=y)
+    data = {"train": "d.npz", "augment": "none"}
+    return nas.search(name, data=data, retrain={"graphs": 1, "epochs": 10})
+
+
+def test_one_network_replaces_the_average_only_on_an_easy_task(nas):
+    easy, hard = search_waves(nas, "easy", 0), search_waves(nas, "hard", 0.4)
+    assert metrics_of(easy, "distil")
+    assert network_of(easy)["params"] == result_of(easy)["best"]["params"] <= 20000
+    nas("export", "easy", "-o", "student.py")
+    assert not metrics_of(hard, "distil")
+    assert len(result_of(hard)["best"]["ensemble"]) == 2
+
+
 def test_a_student_that_falls_short_does_not_replace_the_average(nas):
-    run = nas.search(retrain={"graphs": 1, "epochs": 30})
+    run = search_waves(nas, "run", 0)
     assert len(result_of(run)["best"]["ensemble"]) == 1
     (checkpoint,) = run.glob("checkpoints/distil-*.npz")
     with zipfile.ZipFile(checkpoint) as archive:

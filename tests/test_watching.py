@@ -71,7 +71,7 @@ def test_a_log_gets_few_and_plain_lines(nas):
     lines = nas("search", config, "-o", "run").stderr.splitlines()
     result = result_of(nas.folder / "run")
     phases = [line for line in lines if " trained" in line]
-    assert [line.split(":")[0] for line in phases] == ["search", "retrain", "final", "distil"]
+    assert [line.split(":")[0] for line in phases] == ["search", "retrain", "final"]
     best = f"graph {result['best']['graph']} leads with accuracy"
     assert f"2 graphs trained; {best} {result['best']['valid']['accuracy']:.2%}" in phases[1]
     assert len(lines) <= 4 + len(phases) + result["seconds"] / 10

@@ -268,7 +268,7 @@ const Key schema[] = {
     {.path = "retrain.ensemble", .type = &type_effort, AT(ensemble), .fallback = "auto",
      RANGE(1, MAX_ENSEMBLE),
      .help = "How many of the best networks the exported model averages. auto takes up to 4 that "
-             "have at most 100,000 parameters together, and on small data distils them into one. With a budget, it takes 1."},
+             "have at most 100,000 parameters together, and on an easy task distils them into one. With a budget, it takes 1."},
     {.path = "retrain.final_fit", .type = &type_flag, AT(final_fit), .fallback = "true",
      .help = "Trains the chosen networks once more, on the training and validation cases "
              "together."},
@@ -278,12 +278,12 @@ const Key schema[] = {
      RANGE(0.001, 1000000),
      .help = "The epochs for retraining each graph. auto is usually 10, adjusted to give 500 to "
              "3,000 training steps, but at most 200 epochs. Without a final fit, auto is as long "
-             "as the final fit would be. auto is twice as long with another optimiser than muon."},
+             "as the final fit would be. auto is twice as long with another optimiser than muon, and four times as long with teachers."},
     {.path = "retrain.final_epochs", .type = &type_epochs, AT(final_epochs), .fallback = "auto",
      RANGE(0.001, 1000000),
      .help = "The epochs of the final fit. If retrain.epochs is a number, auto is that number. "
              "Otherwise it is usually 40, adjusted to give 2,400 to 20,000 training steps, but at "
-             "most 600 epochs, and twice as long with another optimiser than muon."},
+             "most 600 epochs. It is twice as long with another optimiser than muon, and up to three times with teachers."},
     {.path = "retrain.shorten_converged", .type = &type_choice, AT(shortens), .fallback = "auto",
      WORDS("auto", "true", "false"),
      .help = "Gives a network only a third of its final fit if its training loss has converged, or "

@@ -14,6 +14,8 @@
 // If the best member is flawless, the others' merit under stress may be this much below its own.
 #define MAX_STRESSED_LAG 0.05
 
+#define MAX_DISTILLED_MISTAKES 0.05 // as a share of the cases, or of the variance
+
 // A network that needs more damping than this has converged as far as it should, and learns noise.
 #define NOISE_DAMPING 0.2
 enum { SHORTENING = 3 }; // a converged network's final fit is this many times shorter
@@ -398,9 +400,18 @@ static bool add_final_fits(Schedule *schedule, Error *error) {
     return ok;
 }
 
+// An average corrects its members' mistakes in ways that a student cannot learn from few cases. So
+// one network is as good only where the best member hardly makes any, even counting one more.
+static bool has_little_to_gain(const Job *best) {
+    Metric metric = best->recipe.arch->task->ranking;
+    double mistakes = metrics[metric].is_share - score_merit(best->valid, metric);
+    return mistakes + 1.0 / best->valid.count <= MAX_DISTILLED_MISTAKES;
+}
+
 // The student starts as the best member.
 static bool add_distillation(Schedule *schedule, Error *error) {
-    if (schedule->member_count < 2 || !effort_jobs(schedule->experiment, PHASE_DISTIL))
+    if (schedule->member_count < 2 || !effort_jobs(schedule->experiment, PHASE_DISTIL) ||
+        !has_little_to_gain(schedule->members[0]))
         return true;
     const Job *origin = schedule_fitted(schedule, schedule->members[0]);
     Recipe recipe = begin_recipe(schedule, origin->recipe.graph, arch_copy(&origin->derived),
