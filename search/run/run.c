@@ -5,6 +5,7 @@
 #include "search/run/assess.h"
 #include "search/run/deliver.h"
 #include "search/run/results.h"
+#include "search/schedule/assign.h"
 #include "search/schedule/effort.h"
 #include "search/workers/round.h"
 
@@ -57,7 +58,8 @@ static bool on_event(void *state, Event event, const Job *job, Error *error) {
 static bool pass_ended_phases(Run *run, Error *error) {
     while (run->schedule.phase + 1 < PHASE_COUNT && schedule_has_round_ended(&run->schedule)) {
         count_time(run);
-        if (!schedule_advance(&run->schedule, error))
+        run->schedule.phase++;
+        if (!assign_jobs(&run->schedule, error))
             return false;
     }
     schedule_settle(&run->schedule);
@@ -149,8 +151,8 @@ bool run_open(Run *run, const Experiment *experiment, const Folder *folder, Obse
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
         run->phase_work[phase] = effort_phase_work(experiment, phase);
     results_restore(run);
-    return schedule_open(&run->schedule, experiment, folder, observer.warn, error) &&
-           pass_ended_phases(run, error);
+    run->schedule = schedule_create(experiment, folder, observer.warn);
+    return assign_jobs(&run->schedule, error) && pass_ended_phases(run, error);
 }
 
 bool run_execute(Run *run, Error *error) {

@@ -2,7 +2,6 @@
 
 #include "base/numbers.h"
 #include "search/schedule/effort.h"
-#include "search/schedule/rounds.h"
 
 #include <stdlib.h>
 
@@ -63,25 +62,19 @@ const Job *schedule_best(const Schedule *schedule, Phase phase, const bool *take
     return best;
 }
 
-bool schedule_open(Schedule *schedule, const Experiment *experiment, const Folder *folder,
-                   void (*warn)(const char *message), Error *error) {
+Schedule schedule_create(const Experiment *experiment, const Folder *folder,
+                         void (*warn)(const char *message)) {
     int per_graph = MAX(experiment->folds.count - 1, 1);
     int slots = MAX(experiment->graph_count * per_graph + experiment->settings.sizes - 1,
                     1 + AUGMENT_COUNT),
         count = PHASE_COUNT * slots;
-    *schedule = (Schedule){.experiment = experiment,
-                           .folder = folder,
-                           .warn = warn,
-                           .slots = slots,
-                           .jobs = NEW(Job, count),
-                           .archs = NEW(Arch, count),
-                           .count = count};
-    return rounds_add_jobs(schedule, error);
-}
-
-bool schedule_advance(Schedule *schedule, Error *error) {
-    schedule->phase++;
-    return rounds_add_jobs(schedule, error);
+    return (Schedule){.experiment = experiment,
+                      .folder = folder,
+                      .warn = warn,
+                      .slots = slots,
+                      .jobs = NEW(Job, count),
+                      .archs = NEW(Arch, count),
+                      .count = count};
 }
 
 // No cases are left that the networks have not trained on. But a student that is too small for the

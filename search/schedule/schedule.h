@@ -25,14 +25,9 @@ typedef struct {
     Cost cost;
 } Schedule;
 
-// Adds the jobs of the first phase. Every job takes up its checkpoint, if it has one, and no file
-// changes. Release the schedule also after a failure.
-bool schedule_open(Schedule *schedule, const Experiment *experiment, const Folder *folder,
-                   void (*warn)(const char *message), Error *error);
-
-// Goes on to the next phase and adds its jobs. The model's members are chosen before the first
-// phase that trains on the validation cases.
-bool schedule_advance(Schedule *schedule, Error *error);
+// A schedule in its first phase, without jobs yet; see assign.h.
+Schedule schedule_create(const Experiment *experiment, const Folder *folder,
+                         void (*warn)(const char *message));
 
 // If the best member has finished learning from all of them, and does as well, it becomes the
 // only one.

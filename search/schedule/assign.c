@@ -1,4 +1,4 @@
-#include "search/schedule/rounds.h"
+#include "search/schedule/assign.h"
 
 #include "base/numbers.h"
 #include "search/schedule/effort.h"
@@ -348,8 +348,8 @@ static bool add_students(Schedule *schedule, Error *error) {
 }
 
 static bool add_retrainings(Schedule *schedule, Error *error) {
-    return (schedule->experiment->settings.space.is_lean ? add_students : add_finalists)(schedule,
-                                                                                         error);
+    return schedule->experiment->settings.space.is_lean ? add_students(schedule, error)
+                                                        : add_finalists(schedule, error);
 }
 
 // The jobs are added fold by fold, so that a time limit leaves whole folds.
@@ -435,6 +435,6 @@ static bool (*const add_jobs[PHASE_COUNT])(Schedule *schedule, Error *error) = {
     [PHASE_DISTIL] = add_distillation,
 };
 
-bool rounds_add_jobs(Schedule *schedule, Error *error) {
+bool assign_jobs(Schedule *schedule, Error *error) {
     return add_jobs[schedule->phase](schedule, error);
 }

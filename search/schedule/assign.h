@@ -1,0 +1,9 @@
+// Which jobs each phase has, given the results of the phases before it.
+#pragma once
+
+#include "search/schedule/schedule.h"
+
+// Adds the jobs of the schedule's present phase. Every job takes up its checkpoint, if it has one,
+// and no file changes. The model's members are chosen before the first phase that trains on the
+// validation cases.
+bool assign_jobs(Schedule *schedule, Error *error);
