@@ -14,12 +14,12 @@ def waves(count, shape=(20,), classes=3, seed=0):
     return values.astype(np.float32), labels
 
 
-def marks(count, seed, length=64):
+def marks(count, seed, length=64, margin=3):
     """Faint noise with a mark in each of two channels, 20 to 50 steps apart; which came first."""
     rng = np.random.default_rng(seed)
     values = 0.1 * rng.normal(size=(count, 2, length)).astype(np.float32)
     first, gaps = rng.integers(2, size=count), rng.integers(20, 51, count)
-    starts = rng.integers(3, length - 3 - gaps)  # away from the ends, which a filter can see
+    starts = rng.integers(margin, length - margin - gaps)  # a filter can see the ends
     values[range(count), first, starts] += 1
     values[range(count), 1 - first, starts + gaps] += 1
     return values, first

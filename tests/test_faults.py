@@ -11,7 +11,7 @@ import time
 import numpy as np
 import onnxruntime
 import pytest
-from helpers import files_in, model_of, outputs_of, result_of, state_of, table, waves
+from helpers import files_in, metrics_of, model_of, outputs_of, result_of, state_of, table, waves
 
 SHORT = {
     "threads": 1,
@@ -44,7 +44,9 @@ def stop_at(nas, faults, name, nth=1, kind="term"):
 def test_a_kill_in_every_phase_of_every_method(nas, faults, method):
     search = {"method": method, "graphs": 3, "epochs": 9, "batch_size": 32}
     whole = nas.search("whole", **SHORT | {"search": search, "retrain": {"graphs": 1, "epochs": 4}})
-    for phase in result_of(whole)["phase_seconds"]:
+    phases = [phase for phase in result_of(whole)["phase_seconds"] if metrics_of(whole, phase)]
+    assert phases[:4] == ["augment", "search", "refine", "retrain"]
+    for phase in phases:
         first = min(whole.glob(f"checkpoints/{phase}-*.npz"))
         run = stop_at(nas, faults, first.stem, 2, "kill")
     nas(*RESUME)

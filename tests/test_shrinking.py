@@ -3,6 +3,7 @@
 import json
 import signal
 import zipfile
+from functools import partial
 
 import numpy as np
 import onnxruntime
@@ -45,10 +46,11 @@ def span_of(network):
 
 
 def test_a_long_reach_is_kept(nas):
-    """The marks are up to 50 samples apart, and a mean head cannot tell where they are."""
+    """The marks are up to 50 samples apart, and too far from the ends for those to give a hint."""
+    far_marks = partial(marks, length=112, margin=26)
     space = {"depth": 3, "ensembles": {"head": ["mean"]}}
-    accuracy, network = search_planted(nas, "far", marks, {"params": 120}, **space)
-    assert accuracy > 0.95
+    accuracy, network = search_planted(nas, "far", far_marks, {"params": 120}, 60, **space)
+    assert accuracy > 0.9  # a reach of 35 samples would give 0.75
     assert span_of(network) > 50
 
 
