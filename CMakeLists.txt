@@ -81,12 +81,12 @@ endif()
 include(cmake/cuda.cmake)
 
 sources_in(sources search/codegen search/data search/data/formats search/data/io search/data/reader
-                   search/data/table search/experiment search/folder search/model search/run
+                   search/data/recording search/data/table search/experiment search/folder search/model search/run
                    search/schedule search/shrink search/space search/task search/train search/workers)
 add_library(search STATIC ${sources})
 target_link_libraries(search PUBLIC nn PkgConfig::libzip PkgConfig::zlib
                       PRIVATE embedded_digits embedded_c_layers embedded_torch_layers ${CSV_LIBRARY}
-                              PkgConfig::libjpeg PkgConfig::libpng Threads::Threads
+                              PkgConfig::libexif PkgConfig::libjpeg PkgConfig::libpng Threads::Threads
                               ${CMAKE_DL_LIBS})
 
 sources_in(sources cli/config)
@@ -105,6 +105,15 @@ if(ompi-c_FOUND)
     set_target_properties(nas-mpi PROPERTIES PREFIX "")
     add_dependencies(nas nas-mpi)
     install(TARGETS nas-mpi DESTINATION ${CMAKE_INSTALL_LIBDIR}/nas)
+endif()
+
+# A module, which nas loads only to read a MATLAB file.
+if(matio_FOUND)
+    add_library(nas-matlab MODULE matlab/module.c)
+    target_link_libraries(nas-matlab PRIVATE PkgConfig::matio)
+    set_target_properties(nas-matlab PROPERTIES PREFIX "")
+    add_dependencies(search nas-matlab)
+    install(TARGETS nas-matlab DESTINATION ${CMAKE_INSTALL_LIBDIR}/nas)
 endif()
 
 add_subdirectory(lib)

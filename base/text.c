@@ -12,14 +12,39 @@
 #include <unistr.h>
 #include <uniwidth.h>
 
-char *text_format(const char *format, ...) {
+char *text_vformat(const char *format, va_list arguments) {
     char *text;
-    va_list arguments;
-    va_start(arguments, format);
     if (vasprintf(&text, format, arguments) < 0)
         memory_exhausted();
+    return text;
+}
+
+char *text_format(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = text_vformat(format, arguments);
     va_end(arguments);
     return text;
+}
+
+char *text_join(const char *const *items, int count, const char *separator) {
+    size_t size = 1;
+    for (int i = 0; i < count; i++)
+        size += strlen(separator) + strlen(items[i]);
+    char *text = NEW(char, size), *end = text;
+    for (int i = 0; i < count; i++)
+        end = stpcpy(stpcpy(end, i ? separator : ""), items[i]);
+    return text;
+}
+
+char *text_escape(const char *text) {
+    char *escaped = NEW(char, strlen("\\xff") * strlen(text) + 1), *end = escaped;
+    for (size_t size; *text; text += MAX(size, 1)) {
+        unsigned code;
+        size = text_decode(text, &code);
+        end = size ? mempcpy(end, text, size) : end + sprintf(end, "\\x%02x", (unsigned char)*text);
+    }
+    return escaped;
 }
 
 Phrase phrase_format(const char *format, ...) {

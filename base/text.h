@@ -3,10 +3,21 @@
 
 #include "base/error.h"
 
+#include <stdarg.h>
 #include <stddef.h>
 
 // A new string; release with free().
 PRINTF_LIKE(1) __attribute__((returns_nonnull)) char *text_format(const char *format, ...);
+
+// Like text_format, with the arguments as a list.
+__attribute__((format(printf, 1, 0), returns_nonnull)) char *text_vformat(const char *format,
+                                                                          va_list arguments);
+
+// A new string with the separator between the items; release with free().
+char *text_join(const char *const *items, int count, const char *separator);
+
+// A copy in which each byte that is not UTF-8 is spelled like \xb2; release with free().
+char *text_escape(const char *text);
 
 // A phrase for a message, held by value so that it needs no release. Too long a phrase is cut.
 typedef struct {

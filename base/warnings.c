@@ -1,17 +1,15 @@
 #include "base/warnings.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 void warnings_add(Warnings *warnings, const char *format, ...) {
-    char *text;
     va_list arguments;
     va_start(arguments, format);
-    if (vasprintf(&text, format, arguments) < 0)
-        memory_exhausted();
+    char *text = text_vformat(format, arguments);
     va_end(arguments);
     APPEND(warnings->items, warnings->count, text);
 }

@@ -4,8 +4,9 @@
 # shellcheck disable=SC2034 # the scripts that source this file use it
 readonly BUILD_PACKAGES=(
     build-essential cmake ninja-build pkg-config protobuf-c-compiler
-    libcjson-dev libcsv-dev libjpeg-dev libonnx-dev libopenblas-dev libpng-dev libprotobuf-c-dev
-    librandom123-dev libunistring-dev libxxhash-dev libyaml-dev libzip-dev zlib1g-dev
+    libcjson-dev libcsv-dev libexif-dev libjpeg-dev libonnx-dev libopenblas-dev libpng-dev
+    libprotobuf-c-dev librandom123-dev libunistring-dev libxxhash-dev libyaml-dev
+    libzip-dev zlib1g-dev
 )
 
 say() {

@@ -40,7 +40,13 @@ static cJSON *describe(const Dataset *dataset, const Partition *partition) {
             cJSON_AddItemToArray(places, cJSON_CreateNumber(partition->splits[part].places[n]));
     }
     cJSON_AddItemToObject(json, "outputs", preprocessing_outputs_to_json(&dataset->preprocessing));
-    cJSON_AddStringToObject(json, "notes", reader_describe(reader).text);
+    char *notes = reader_describe(reader);
+    cJSON_AddStringToObject(json, "notes", notes);
+    free(notes);
+    cJSON_AddItemToObject(
+        json, "warnings",
+        cJSON_CreateStringArray((const char *const *)reader->warnings.items, reader->warnings.count)
+            ?: cJSON_CreateArray());
     return json;
 }
 

@@ -189,4 +189,5 @@ def test_a_header_that_begins_with_an_at_sign_is_no_ts_file(nas):
     with open(nas.folder / "log.csv", "w", newline="") as file:
         csv.writer(file).writerows(rows)
     said = nas("check", "log.csv", "--set=data.window=16").stdout
-    assert "time in column '@timestamp', without 'subject', channels ax ay," in said
+    lines = [line.strip() for line in said.splitlines()]
+    assert lines[1:4] == ["time in column '@timestamp'", "without 'subject'", "channels ax ay"]

@@ -93,13 +93,15 @@ def test_the_model_is_the_same_bytes(nas):
         assert model(saving) == plain
 
 
-def test_what_was_inferred_is_one_line(nas):
+def test_each_decision_has_a_line(nas):
     saved = "Waves\n" + text(indexed([[*NAMES, "Class"], *LAST], [""]), ";").replace(".", ",")
     (nas.folder / "t").write_text(saved)
-    assert nas("check", nas.config(data={"train": "t"})).stdout.splitlines()[0] == (
-        "Data:  table with semicolons and decimal commas, a header, label in column 'Class', "
-        "without an index, 1 line above the data left out; 3 classes, each case [1, 10]"
-    )
+    assert nas("check", nas.config(data={"train": "t"})).stdout.splitlines()[:3] == [
+        "Data:  table with semicolons and decimal commas, a header, label in column 'Class'; "
+        "3 classes, each case [1, 10]",
+        "       without an index",
+        "       1 line above the data left out",
+    ]
 
 
 @pytest.mark.parametrize("last", [False, True])

@@ -51,7 +51,7 @@ static bool begin(Output *output, const Reader *reader, const Prediction *first,
     if (!file)
         return fail_to_write(output, error);
     output->has_places = reader->names_cases;
-    output->has_ids = first->id != NULL;
+    output->has_ids = first->id || (!first->outputs && reader->request.options.id);
     fputs("prediction", file);
     const Task *task = output->scoring->model.preprocessing.task;
     Names names = preprocessing_output_names(&output->scoring->model.preprocessing);
@@ -68,17 +68,22 @@ static bool write_row(Output *output, const Prediction *prediction, Error *error
     const float *outputs = prediction->outputs;
     const Task *task = output->scoring->model.preprocessing.task;
     Names names = preprocessing_output_names(&output->scoring->model.preprocessing);
-    for (int k = 0; k < names.count; k++)
+    for (int k = 0; outputs && k < names.count; k++)
         if (!isfinite(outputs[k]))
             return FAIL(error,
                         "%s: row %ld: its values overflow the model, since they lie far beyond "
                         "those of the training data",
                         prediction->path, prediction->row);
-    if (task->decide)
+    if (outputs && task->decide)
         spreadsheet_write(
             file, "", names.items[task->decide(outputs, names.count, output->scoring->thresholds)]);
-    for (int k = 0; k < names.count; k++)
-        fprintf(file, "%s%.*g", k || task->decide ? "," : "", task->digits, outputs[k]);
+    for (int k = 0; k < names.count; k++) {
+        fputs(k || task->decide ? "," : "", file);
+        if (outputs)
+            fprintf(file, "%.*g", task->digits, outputs[k]);
+    }
+    if (!outputs && !task->decide && names.count == 1 && !output->has_places)
+        fputs("\"\"", file); // many programs skip an empty line
     if (output->has_places) {
         putc(',', file);
         spreadsheet_write(file, "", prediction->path);
@@ -101,7 +106,7 @@ static bool end_recording(Output *output, Error *error) {
 // A case that is no window is a whole recording already.
 static bool write_or_gather(Output *output, const Prediction *prediction, Error *error) {
     if (!output->is_per_recording || prediction->recording == NO_RECORDING)
-        return write_row(output, prediction, error);
+        return end_recording(output, error) && write_row(output, prediction, error);
     if (prediction->recording != output->verdict.recording && !end_recording(output, error))
         return false;
     if (!output->verdict.windows) {

@@ -128,9 +128,11 @@ bool scoring_run(Scoring *scoring, const Arguments *arguments, PredictionSink *s
         return false;
     for (int i = 0; i < reader->warnings.count; i++)
         terminal_line(stderr, "nas: %s", reader->warnings.items[i]);
+    char *account = reader_describe(reader);
     if (!arguments->values[OPTION_QUIET])
-        terminal_line(stderr, "Data: %s; %s case%s", reader_describe(reader).text,
+        terminal_line(stderr, "Data: %s; %s case%s", account,
                       terminal_count((double)reader->count).text, reader->count == 1 ? "" : "s");
+    free(account);
     return true;
 }
 

@@ -58,7 +58,7 @@ const Key schema[] = {
     {.path = "data.train", .type = &type_paths, AT(data.sources[PART_TRAIN].paths),
      .resumable = true,
      .help = "The labelled examples (cases) to learn from: tables, sensor logs, .ts, ARFF, NumPy, "
-             "IDX or CIFAR files, or a folder of images."},
+             "MATLAB, IDX or CIFAR files, or a folder of recordings or images."},
     {.path = "data.builtin", .type = &type_choice, AT(data.builtin), .fallback = "none",
      WORDS("none", "digits"),
      .help = "Uses built-in data instead of data.train: 1,797 handwritten digits of 8 by 8 "
@@ -98,10 +98,11 @@ const Key schema[] = {
      .resumable = true,
      .help = "The labels of data.test, if they are in a separate file."},
     {.path = "data.label", .type = &type_label, AT(data.options.label), .fallback = "auto",
-     WORDS("auto", "first", "last", "none"),
-     .help = "The column that holds the label, or the columns of several regression targets. auto "
-             "looks for a name such as label or class, and then at the values in the first and "
-             "last columns."},
+     WORDS("auto", "first", "last", "none", "folder", "file"),
+     .help = "The column that holds the label, or the columns of several regression targets. With "
+             "folder or file, the class is the name of a file's folder, or its own up to the first "
+             "dot. auto looks for a name such as label or class, then at the values in the first and "
+             "last columns, and then for a folder for each class."},
     {.path = "data.channels", .type = &type_columns, AT(data.options.channels),
      .help = "The columns that hold the input values, in this order. By default, these are all "
              "the columns that have no other use."},
@@ -117,10 +118,11 @@ const Key schema[] = {
      .help = "The column of a log that says which case each row belongs to. auto means that there "
              "is none."},
     {.path = "data.group", .type = &type_column, AT(data.options.group), .fallback = "auto",
-     WORDS("auto", "file"),
+     WORDS("auto", "file", "none"),
      .help = "The column, or the array of a NumPy archive, that names the subject or recording; "
              "or file to make each file a group. A group is never divided between training, "
-             "validation and test. auto means that there are no groups."},
+             "validation and test. auto makes groups of the recordings that are labelled by "
+             "their folders or names, and otherwise means none."},
     {.path = "data.time", .type = &type_column, AT(data.options.time), .fallback = "auto",
      WORDS("auto", "none"),
      .help = "The column that holds a log's times, which are used to find breaks in the "
@@ -129,6 +131,10 @@ const Key schema[] = {
      RANGE(0, INFINITY),
      .help = "The longest time between two rows of a log that is not a break in the recording, in "
              "the unit of the time column. 0 estimates it from the first rows."},
+    {.path = "data.rate", .type = &type_number, AT(data.options.rate), .fallback = "0",
+     RANGE(0, 1e9),
+     .help = "Resamples logs to this many rows a second, by their column of times, both for "
+             "training and for new data. 0 takes the rows as they are."},
     {.path = "data.shape", .type = &type_shape, AT(data.options.shape),
      .help = "The shape of one case. Set it if each row is a flattened array, or to resize "
              "images."},
@@ -144,6 +150,12 @@ const Key schema[] = {
     {.path = "data.header", .type = &type_choice, AT(data.options.header), .fallback = "auto",
      .words = header_names,
      .help = "Whether a table has a row of column names above its data."},
+    {.path = "data.skip_rows", .type = &type_integer, AT(data.options.skip_rows), .fallback = "0",
+     RANGE(0, MAX_CASE_VALUES),
+     .help = "The number of lines to pass over at the top of each table, before its header. With 0, "
+             "nas finds where the data begins."},
+    {.path = "data.encoding", .type = &type_encoding, AT(data.options.encoding),
+     .help = "The encoding of text files, such as windows-1252 or utf-16. By default they are UTF-8."},
     {.path = "data.task", .type = &type_choice, AT(data.task), .fallback = "auto",
      .words = task_names,
      .help = "Whether to predict a class or numbers. auto chooses regression if a label has a "

@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "nn/cuda/cards.h"
 
+#include <iconv.h>
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -270,6 +271,21 @@ static Phrase describe_column(const Key *key) {
                          phrase_of_words(key->words).text);
 }
 
+static bool read_encoding(void *field, const cJSON *item, const Reading *reading) {
+    *(const char **)field = json_text(item);
+    iconv_t converter = iconv_open("UTF-8", json_text(item));
+    return (intptr_t)converter != -1 && iconv_close(converter) == 0 && json_text(item)[0];
+}
+
+static cJSON *write_encoding(const void *field, const Key *key) {
+    const char *name = *(const char *const *)field;
+    return name ? cJSON_CreateString(name) : NULL;
+}
+
+static Phrase describe_encoding(const Key *key) {
+    return (Phrase){"an encoding that `iconv -l` lists"};
+}
+
 static bool read_label(void *field, const cJSON *item, const Reading *reading) {
     *(Names *)field = (Names){0};
     return is_word(item, "auto") || read_names(field, item, reading);
@@ -483,6 +499,11 @@ const ValueType type_column = {.read = read_column,
                                .describe = describe_column,
                                .size = sizeof(char *),
                                .forms = FORM_WORDS | FORM_INTEGER | FORM_TEXT};
+const ValueType type_encoding = {.read = read_encoding,
+                                 .write = write_encoding,
+                                 .describe = describe_encoding,
+                                 .size = sizeof(char *),
+                                 .forms = FORM_TEXT};
 const ValueType type_label = {.read = read_label,
                               .write = write_label,
                               .describe = describe_label,

@@ -16,7 +16,7 @@ extern const ValueType type_integer, // int
     type_duration,                   // double, in seconds
     type_paths,                      // Names, absolute
     type_column,                     // const char *, NULL for auto
-    type_label,                      // Names, none for auto
+    type_encoding, type_label,       // Names, none for auto
     type_columns,                    // Names
     type_source,                     // Source, except for its label_paths
     type_shape,                      // Shape

@@ -16,12 +16,26 @@ void summary_warn(const Experiment *experiment) {
                       written - live);
 }
 
+// Leaves out the lines that have been printed already. `known` may be NULL.
+static void print_account(FILE *stream, const Reader *reader, const Warnings *known) {
+    Warnings lines = reader_account(reader);
+    for (int i = 0; i < lines.count; i++) {
+        bool is_known = false;
+        for (int k = 0; known && k < known->count; k++)
+            is_known |= text_equal(lines.items[i], known->items[k]);
+        if (!is_known)
+            terminal_line(stream, "       %s", lines.items[i]);
+    }
+    warnings_free(&lines);
+}
+
 void summary_print_data(FILE *stream, const Experiment *experiment) {
     const Dataset *dataset = &experiment->dataset;
     const Partition *partition = &experiment->partition;
     const Reader *train = &dataset->sources[PART_TRAIN].reader;
-    terminal_line(stream, "Data:  %s; %s, each case %s", reader_describe(train).text,
+    terminal_line(stream, "Data:  %s; %s, each case %s", reader_headline(train).text,
                   labels_describe(dataset).text, shape_phrase(dataset->shape).text);
+    print_account(stream, train, NULL);
     labels_print_hints(stream, dataset);
     if (train->likely_groups.text[0])
         terminal_line(stream,
@@ -29,9 +43,12 @@ void summary_print_data(FILE *stream, const Experiment *experiment) {
                       "keep each on one side",
                       train->likely_groups.text, train->likely_groups.text);
     for (Part part = PART_VALID; part < PART_COUNT; part++)
-        if (dataset->sources[part].count)
-            terminal_line(stream, "%-7s%s", part == PART_VALID ? "Valid:" : "Test:",
-                          reader_describe(&dataset->sources[part].reader).text);
+        if (dataset->sources[part].count) {
+            const Reader *reader = &dataset->sources[part].reader;
+            terminal_line(stream, "%-7s%s",
+                          part == PART_VALID ? "Valid:" : "Test:", reader_headline(reader).text);
+            print_account(stream, reader, &train->decisions);
+        }
     terminal_line(stream, "Cases: %s to train, %s to validate, %s to test%s",
                   terminal_count(partition->splits[PART_TRAIN].count).text,
                   terminal_count(partition->splits[PART_VALID].count).text,

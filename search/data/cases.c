@@ -43,7 +43,7 @@ static bool make_room(Cases *cases, size_t values, Error *error) {
     if (cases->count < cases->case_capacity)
         return true;
     size_t count = cases->case_capacity = (int)MIN(INT_MAX, cases->count * 3L / 2 + 64);
-    bool overlaps = options->stride && options->stride < options->window;
+    bool has_stretches = options_stride(options) < options->window || reader->has_stretches;
     return resize(&cases->label_ids, count, sizeof(int), error) &&
            resize(&cases->records, count, sizeof(CaseRecord), error) &&
            (!reader->targets.count ||
@@ -51,7 +51,7 @@ static bool make_room(Cases *cases, size_t values, Error *error) {
            (!cases->lengths || resize(&cases->lengths, count, sizeof(int), error)) &&
            (!options->group || resize(&cases->group_ids, count, sizeof(int), error)) &&
            (!options->window || resize(&cases->recordings, count, sizeof(int), error)) &&
-           (!overlaps || resize(&cases->starts, count, sizeof(long), error));
+           (!has_stretches || resize(&cases->starts, count, sizeof(long), error));
 }
 
 static bool may_vary(const Reader *reader, Shape shape) {
@@ -190,6 +190,7 @@ int cases_remove(Cases *cases, const bool *chosen) {
         move_item(cases->targets, cases->reader.targets.count * sizeof(float), to, n);
         move_item(cases->label_ids, sizeof(int), to, n);
         move_item(cases->group_ids, sizeof(int), to, n);
+        move_item(cases->recordings, sizeof(int), to, n);
         move_item(cases->lengths, sizeof(int), to, n);
         move_item(cases->starts, sizeof(long), to, n);
         move_item(cases->records, sizeof(CaseRecord), to, n);

@@ -21,7 +21,7 @@ typedef struct {
     int *classes;    // the dataset's class indices, or UNKNOWN_CLASS; 0 in regression
     int *group_ids;  // indices into reader.groups; NULL without groups
     int *recordings; // as in Case; NULL unless the cases are windows
-    long *starts;    // each window's first row, counted over all files; NULL unless windows overlap
+    long *starts; // each window's first row over all files; NULL unless they are split by stretches
     CaseRecord *records;
     Reader reader; // kept after reading, for its labels, groups and notes
 

@@ -72,10 +72,16 @@ static bool are_all_alike(const Split *train) {
 
 void flat_warn(const Split *train, Warnings *warnings) {
     const Cases *cases = train->cases;
-    int flattened = 0;
+    int flattened = 0, ids = 0;
     for (int c = 0; c < cases->shape.dims[0]; c++) {
         Series series = series_of_channel(train, c);
         Variation variation = measure(&series);
+        if (cases->reader.log_rows && cases->shape.dims[0] > 1 && series.length > 1 &&
+            variation.constant == train->count && !variation.is_one_value && ids++ < MAX_WARNINGS)
+            warnings_add(warnings,
+                         "%s of data.train never changes within a case; if it is an id, name it in "
+                         "data.group, or list the other columns in data.channels",
+                         place_of_channel(&cases->reader, cases->shape, c).text);
         if (is_flattened(variation, train->count) && flattened++ < MAX_WARNINGS)
             warnings_add(warnings,
                          "%s of data.train %s %.9g, where float32 has steps of %.3g, so any finer "

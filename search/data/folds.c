@@ -14,7 +14,7 @@ int folds_possible(const Partition *partition, const DataSettings *settings) {
     if (train->cases->group_ids)
         pieces = split_count_groups(train);
     else if (train->cases->starts)
-        pieces /= 2 * divide_up(options->window, options->stride);
+        pieces /= 2 * divide_up(options->window, options_stride(options));
     return 1 + pieces;
 }
 

@@ -131,7 +131,7 @@ void novelty_warn(Novelty *novelty, const Reader *reader, Warnings *warnings) {
     warnings_add(
         warnings,
         "%s%s has another sample rate than the training data: its time advances by %.3g "
-        "a row, not by %s; resample it, since nas does not",
+        "a row, not by %s; resample it by setting data.rate to the training data's rate in Hz",
         reader->files.items[novelty->off_pace.file].path,
         novelty->off_files > 1 ? phrase_format(", like %d more,", novelty->off_files - 1).text : "",
         novelty->off_pace.step, steps.text);

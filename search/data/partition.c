@@ -45,12 +45,12 @@ static bool take_fraction(Partition *partition, const Dataset *dataset,
         return split->count ||
                FAIL(error,
                     "data.%s: of %d group%s, none can be set aside without taking %s the training "
-                    "data; list groups in data.%s, or remove data.group",
+                    "data; list groups in data.%s, or set data.group: none",
                     part_names[part], count, count == 1 ? "" : "s",
                     has_targets ? "all of" : "a whole class from", part_names[part]);
     }
     if (cases->starts) {
-        int reach = divide_up(options->window, options->stride);
+        int reach = divide_up(options->window, options_stride(options));
         *split = split_take_stretches(train, classes, wanted, reach, rng);
         partition->overlaps += split_drop_overlaps(train, split, options->window);
     } else {

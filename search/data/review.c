@@ -127,8 +127,12 @@ static void warn_of_novelty(const Dataset *dataset, const Split *split, Part par
 }
 
 void review_data(const Dataset *dataset, const Partition *partition, Warnings *warnings) {
-    for (Part part = PART_TRAIN; part < PART_COUNT; part++)
-        totals_warn(&dataset->sources[part].reader.totals, warnings);
+    for (Part part = PART_TRAIN; part < PART_COUNT; part++) {
+        const Reader *reader = &dataset->sources[part].reader;
+        for (int i = 0; i < reader->warnings.count; i++)
+            warnings_add(warnings, "%s", reader->warnings.items[i]);
+        totals_warn(&reader->totals, warnings);
+    }
     for (int i = 0; i < dataset->warnings.count; i++)
         warnings_add(warnings, "%s", dataset->warnings.items[i]);
     flat_warn(&partition->splits[PART_TRAIN], warnings);

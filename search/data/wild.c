@@ -67,7 +67,7 @@ static Finds clear_channel(const Split *split, int channel, Range tame, Mending 
 // Returns the number of windows that one row of a log can lie in.
 static int count_repeats(const Cases *cases) {
     const ReadOptions *options = &cases->reader.request.options;
-    return cases->starts ? divide_up(options->window, options->stride) : 1;
+    return cases->starts ? divide_up(options->window, options_stride(options)) : 1;
 }
 
 void wild_clear_values(Cases *cases, const Split *judged, const Split *mended, Mending mending) {

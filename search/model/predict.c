@@ -34,25 +34,28 @@ static bool flush(Queue *queue, const Reader *reader, Error *error) {
 static bool enqueue(void *state, const Reader *reader, const Case *item, Error *error) {
     Queue *queue = state;
     const Labels *classes = &queue->model->preprocessing.classes;
-    size_t length = shape_count(item->shape), place = queue->count++;
+    size_t length = shape_count(queue->model->preprocessing.shape), place = queue->count++;
     size_t width = queue->model->evaluator.width;
-    queue->cases[place] =
+    queue->cases[place] = queue->values + place * length;
+    if (item->values) {
         memcpy(queue->values + place * length, item->values, length * sizeof(float));
-    novelty_add(&queue->novelty, item->values, item->targets, item->time_step,
-                place_origin(reader, item));
+        novelty_add(&queue->novelty, item->values, item->targets, item->time_step,
+                    place_origin(reader, item));
+    }
     Truth truth = {UNKNOWN_CLASS};
     if (item->label != NO_LABEL)
         truth.label = labels_find(classes, reader->labels.names[item->label]);
     if (item->targets)
         truth.targets =
             memcpy(queue->targets + place * width, item->targets, width * sizeof(float));
-    queue->waiting[place] = (Prediction){.path = reader->file->path,
-                                         .row = item->row,
-                                         .id = item->id ? text_format("%s", item->id) : NULL,
-                                         .group = item->group,
-                                         .recording = item->recording,
-                                         .truth = truth,
-                                         .outputs = queue->outputs + place * width};
+    queue->waiting[place] =
+        (Prediction){.path = reader->file->group,
+                     .row = item->row,
+                     .id = item->id ? text_format("%s", item->id) : NULL,
+                     .group = item->group,
+                     .recording = item->recording,
+                     .truth = truth,
+                     .outputs = item->values ? queue->outputs + place * width : NULL};
     return queue->count < queue->model->evaluator.batch || flush(queue, reader, error);
 }
 

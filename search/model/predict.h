@@ -10,7 +10,7 @@ typedef struct {
     int group;            // among the reader's, or NO_GROUP
     int recording;        // as in Case
     Truth truth;          // its label is a class of the model, or UNKNOWN_CLASS
-    const float *outputs; // probabilities, or targets
+    const float *outputs; // probabilities, or targets; NULL if the case was unusable
 } Prediction;
 
 // Gets the predictions in the order of the input.

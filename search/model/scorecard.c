@@ -66,7 +66,7 @@ void scorecard_add(Scorecard *card, const Reader *reader, const float *outputs, 
                    int group, int recording) {
     const ReadOptions *options = &reader->request.options;
     if (recording != NO_RECORDING) {
-        card->overlap = divide_up(options->window, options->stride ?: options->window);
+        card->overlap = divide_up(options->window, options_stride(options));
         add_window(card, outputs, truth, recording);
     }
     int part = card->all.count / MAX(STRETCH * card->overlap, 1) % PARTS;

@@ -4,6 +4,7 @@ foreach(source ${programs})
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})
     target_link_libraries(${name} PRIVATE config -fsanitize=fuzzer)
+    set_target_properties(${name} PROPERTIES BUILD_RPATH "$ORIGIN/../..") # for the MATLAB module
     add_dependencies(fuzzers ${name})
 endforeach()
 

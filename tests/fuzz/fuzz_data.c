@@ -24,6 +24,12 @@ static const ReadOptions choices[] = {
     {.window = 4, .id = "run", .max_step = 2, .group = "file"},
     {.label = {(const char *[]){"a", "1"}, 2}},
     {.label = {(const char *[]){"a", "b"}, 2}, .window = 2},
+    {.window = 8},
+    {.window = 4, .rate = 50},
+    {.id = "run", .rate = 3, .skip_rows = 1},
+    {.window = 4, .encoding = "windows-1252", .label = ONE("last")},
+    {.encoding = "utf-16"},
+    {.window = 3, .has_first_rules = true},
 };
 
 static void require_finite(const float *values, Shape shape) {
@@ -33,6 +39,8 @@ static void require_finite(const float *values, Shape shape) {
 }
 
 static bool check_case(void *dataset, const Reader *reader, const Case *item, Error *error) {
+    if (!item->values)
+        return true;
     if (!shape_equal(item->shape, ((Dataset *)dataset)->shape))
         abort();
     require_finite(item->values, item->shape);
@@ -55,7 +63,7 @@ static void read_for_model(Dataset *dataset, Names paths) {
                    &(Request){paths, .part = PART_TEST, model.options, &model,
                               .skips_labels = skips_labels, .sink = check_case, dataset},
                    &error);
-        reader_describe(&reader);
+        free(reader_describe(&reader));
         reader_free(&reader);
     }
     preprocessing_free(&model);

@@ -2,12 +2,14 @@
 
 import gzip
 import io
+import json
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
+import scipy.io
 from PIL import Image
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
@@ -66,6 +68,56 @@ def data_seeds():
         yield from [(0, picture), (2, writers.text(row[::-1] for row in ROWS), picture)]
 
 
+def log_seeds():
+    """Logs with marks, stray lines and odd times."""
+    plain = log(str)
+    lines = plain.splitlines()
+    forms = [
+        plain,
+        "".join(f"12:00:01.123 -> [{line}];\n" for line in lines),
+        "Ready\n" + "".join(f"a:{t / 4} n: {t} label={t // 20}\n" for t in range(40)),
+        "Title,1,2,3,4\n" + plain + "4,x\n" + plain + "7,1",
+        "\n".join([lines[0] + ",Comment", *lines[:0:-1]]),
+        writers.text([[*"tuv", "class"], *([t // 2, t % 2, t / 3, t % 2] for t in range(40))]),
+        writers.text([t // 20, t // 4 * 50 + t % 4, t % 7 / 3, t // 10 % 2] for t in range(40)),
+        log(lambda t: f"12 Mar 2024 23:56:{t:02d}:020"),
+    ]
+    yield from ((choice, form) for form in forms for choice in (3, 12, 13, 14, 17))
+    yield 15, plain.replace("a,", "µ,").encode("cp1252")
+    yield 16, writers.text(NAMED).encode("utf-16"), writers.text(r[::-1] for r in NAMED).encode("utf-16")
+
+
+def recording_seeds():
+    """Recordings in JSON and arrays, each also as new data for a log, and a turned picture."""
+    steps, labels = np.arange(40.0).reshape(20, 2) % 7, np.arange(20) // 10
+    payload = {"interval_ms": 20, "sensors": [{"name": "a"}, {"name": "g"}], "values": steps.tolist()}
+    named = {"time": np.arange(20) / 50, "a": steps[:, 0], "g": steps[:, 1], "label": labels}
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    for file in [
+        json.dumps({"payload": payload}),
+        saved(lambda f: np.savez(f, **named)),
+        saved(lambda f: np.savez(f, x=steps, y=labels.astype("U1"))),
+        saved(lambda f: np.save(f, steps)),
+    ]:
+        yield from [(3, file), (13, file), (12, log(str), file), (13, log(str), file)]
+    picture = image("RGB", "jpeg", exif=exif)
+    yield from [(0, picture), (2, writers.text(row[::-1] for row in ROWS), picture)]
+
+
+def matlab_seeds():
+    steps = {"run": {"a": np.arange(20.0) % 7, "label": np.arange(20) // 10}}
+    for packs in False, True:
+        for choice, arrays in [
+            (0, {"X": X, "y": Y}),
+            (0, {"x": np.int16(X > 0), "y": Y.astype("U1").astype(object)}),
+            (0, {"x_train": np.float32(X), "y_train": Y.astype("U1")}),
+            (3, steps),
+        ]:
+            file = saved(lambda f, a=arrays, p=packs: scipy.io.savemat(f, a, do_compression=p))
+            yield choice, b"MATLAB 5.0".ljust(116) + file[116:]  # without the date
+
+
 def encode(choice, *files):
     return bytes([choice]) + b"\n==\n".join(f.encode() if isinstance(f, str) else f for f in files)
 
@@ -111,6 +163,9 @@ def main(nas, folder):
     examples = (Path(__file__).parents[2] / "configs").glob("*.yaml")
     seeds = {
         "data": [encode(*seed) for seed in data_seeds()],
+        "data-logs": [encode(*seed) for seed in log_seeds()],
+        "data-recordings": [encode(*seed) for seed in recording_seeds()],
+        "data-matlab": [encode(*seed) for seed in matlab_seeds()],
         "config": [CONFIG.encode(), *(path.read_bytes() for path in sorted(examples))],
         "model": [model_seed(nas)],
     }

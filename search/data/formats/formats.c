@@ -1,30 +1,44 @@
 #include "search/data/formats/formats.h"
 
 #include "base/numbers.h"
+#include "search/data/formats/arrangement.h"
+#include "search/data/formats/joined.h"
 #include "search/data/table/table.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-typedef bool ReadFunction(Reader *reader, Stream *stream, Error *error);
-
-static const struct {
-    bool (*matches)(Head head);
-    ReadFunction *read;
-} formats[] = {
-#define X(name) {is_##name, read_##name},
+static const FileFormat *const formats[] = {
+#define X(name) &format_##name,
     FORMATS(X)
 #undef X
 };
+static const FileFormat table_format = {.read = read_table, .peek = table_peek, .is_text = true};
 
+#define UTF16_COMPLAINT "it is UTF-16 text; set data.encoding: utf-16"
+#define PICTURE_COMPLAINT(name) \
+    "it is a " name " picture; convert it to PNG, as by mogrify -format png IN"
+
+// Text too could begin like one of the second list, which counts only if the file has a NUL.
 static const struct {
     const char *magic, *complaint;
-} unsupported[] = {
-    {"\xff\xfe", "it is UTF-16 text; save it as UTF-8"},
-    {"\xfe\xff", "it is UTF-16 text; save it as UTF-8"},
-    {"\x80", "it holds pickled Python objects; save the arrays with numpy.savez"},
-    {"\x89HDF", "it is HDF5; save the arrays with numpy.savez"},
-    {"\xd0\xcf\x11\xe0", "it is a spreadsheet; save it as CSV"},
+} unsupported[] =
+    {
+        {"\xff\xfe", UTF16_COMPLAINT},
+        {"\xfe\xff", UTF16_COMPLAINT},
+        {"\x80", "it holds pickled Python objects; save the arrays with numpy.savez"},
+        {"\x89HDF", "it is HDF5; save the arrays with numpy.savez, as by python3 -c \"import h5py, "
+                    "numpy, sys; "
+                    "numpy.savez(sys.argv[2], **h5py.File(sys.argv[1]))\" IN OUT.npz"},
+        {"\xd0\xcf\x11\xe0", SPREADSHEET_COMPLAINT},
+        {"PAR1\x15", "it is Parquet; convert it to CSV, as by " CONVERT_BY_PANDAS("read_parquet")},
+},
+  binary_unsupported[] = {
+      {"BM", PICTURE_COMPLAINT("BMP")},
+      {"II*", PICTURE_COMPLAINT("TIFF")},
+      {"GIF8", PICTURE_COMPLAINT("GIF")},
+      {"RIFF",
+       "it is WAV sound or a WebP picture; save sound as a NumPy array, and a picture as PNG"},
 };
 
 bool head_read(Head *head, char bytes[HEAD_BYTES + 1], Stream *stream, Error *error) {
@@ -49,40 +63,79 @@ const char *head_skip_comments(Head head) {
     }
 }
 
-static bool choose_format(Head head, ReadFunction **read, Error *error) {
-    *read = read_table;
+static const FileFormat *match(Head head) {
     for (int i = 0; i < COUNT_OF(formats); i++)
-        if (formats[i].matches(head)) {
-            *read = formats[i].read;
-            return true;
-        }
+        if (formats[i]->matches(head))
+            return formats[i];
+    return &table_format;
+}
+
+static bool check_is_text(Head head, Error *error) {
+    bool has_nul = strlen(head.bytes) < head.size;
     for (int i = 0; i < COUNT_OF(unsupported); i++)
         if (head_starts_with(head, unsupported[i].magic))
             return FAIL(error, "%s", unsupported[i].complaint);
-    return strlen(head.bytes) == head.size ||
-           FAIL(error, "it holds NUL bytes, so it is not text, and it is not a NumPy, IDX, CIFAR, "
-                       "PNG or JPEG file either");
+    for (int i = 0; has_nul && i < COUNT_OF(binary_unsupported); i++)
+        if (head_starts_with(head, binary_unsupported[i].magic))
+            return FAIL(error, "%s", binary_unsupported[i].complaint);
+    return !has_nul ||
+           FAIL(error,
+                "it holds NUL bytes, so it is not text, and it is not a NumPy, MATLAB, IDX, CIFAR, "
+                "PNG or JPEG file either; if it is text after all, " NAME_THE_ENCODING);
 }
 
-// The first key in use that only a table can obey, or NULL.
-static const char *key_for_tables(const ReadOptions *options, bool is_archive) {
-    return options->window                                                       ? "window"
-           : options->id                                                         ? "id"
-           : options->channels.count                                             ? "channels"
-           : options->group && !is_archive && !option_is(options->group, "file") ? "group"
-                                                                                 : NULL;
+// Finds the format, and decodes text if data.encoding is set. `is_utf8` says what the head is then.
+static bool choose_format(const Reader *reader, Stream *stream, const FileFormat **format,
+                          bool *is_utf8, Error *error) {
+    const char *encoding = reader->request.options.encoding;
+    char bytes[HEAD_BYTES + 1];
+    Head head;
+    if (!head_read(&head, bytes, stream, error))
+        return false;
+    if (encoding && match(head)->is_text &&
+        !(stream_decode(stream, encoding, error) && head_read(&head, bytes, stream, error)))
+        return false;
+    *format = match(head);
+    if (*format == &table_format && !check_is_text(head, error))
+        return false;
+    // The head may end within a character.
+    for (size_t end = head.size; head.size == HEAD_BYTES && end && bytes[end - 1] & 0x80;)
+        bytes[--end] = '\0';
+    *is_utf8 = !(*format)->is_text || text_is_utf8(bytes);
+    return true;
+}
+
+static Glimpse peek(Reader *reader) {
+    Error ignored;
+    Stream stream;
+    const FileFormat *format;
+    bool is_utf8;
+    reader->file = arrangement_typical_file(&reader->files);
+    bool ok = stream_open(&stream, reader->file->path, &ignored) &&
+              choose_format(reader, &stream, &format, &is_utf8, &ignored);
+    Glimpse glimpse =
+        ok && format->peek ? format->peek(reader, &stream) : (Glimpse){.has_labels = true};
+    stream_close(&stream);
+    return glimpse;
 }
 
 static bool read_stream(Reader *reader, Stream *stream, Error *error) {
-    char bytes[HEAD_BYTES + 1];
-    Head head;
-    ReadFunction *read;
-    if (!head_read(&head, bytes, stream, error) || !choose_format(head, &read, error))
+    const FileFormat *format;
+    bool is_utf8;
+    if (!choose_format(reader, stream, &format, &is_utf8, error) ||
+        (!format->peek && !reader_check_keys_for_cases(reader, false, error)))
         return false;
-    const char *key = key_for_tables(&reader->request.options, read == read_npz);
-    if (key && read != read_table && !reader->request.model)
-        return FAIL(error, "data.%s applies to text tables, and this is none", key);
-    return read(reader, stream, error);
+    if (!is_utf8 && !reader->has_warned_of_encoding)
+        warnings_add(&reader->warnings,
+                     "%s is not UTF-8 text, so its names may look wrong; " NAME_THE_ENCODING,
+                     reader->file->path);
+    reader->has_warned_of_encoding |= !is_utf8;
+    if (format->read(reader, stream, error))
+        return true;
+    Error cause = *error;
+    if (!is_utf8 && !strstr(cause.message, "data.encoding"))
+        error_set(error, "%.800s; it is not UTF-8 text, so " NAME_THE_ENCODING, cause.message);
+    return false;
 }
 
 static bool check_labels_used(Reader *reader, Error *error) {
@@ -106,9 +159,32 @@ static bool read_file(Reader *reader, Error *error) {
     return ok || FAIL_IN(error, "%s", reader->file->path);
 }
 
+// Reads the current file, with any that are joined to it, and gives their number. Among files that
+// are cases or recordings, one that gives no case does not stop the predictions for the others.
+static bool read_files(Reader *reader, int *count, Error *error) {
+    const ReadOptions *options = &reader->request.options;
+    long cases = reader->count, windows = reader->repairs.unlabelled_windows;
+    *count = 1;
+    bool ok = options->arrangement == FILES_ARE_SENSORS ? joined_read_sensors(reader, count, error)
+              : options->arrangement == FILES_ARE_CHANNELS
+                  ? joined_read_channels(reader, count, error)
+                  : read_file(reader, error);
+    if (reader->count > cases || windows < reader->repairs.unlabelled_windows ||
+        reader->labelling == LABELS_INSIDE)
+        return ok;
+    if (ok && !reader->request.skips_labels) {
+        reader->repairs.short_files++;
+        return true;
+    }
+    if (ok)
+        error_set(error, "%s: no %d rows follow each other without a break", reader->file->path,
+                  options->window);
+    return *count < reader->files.count ? reader_skip_file(reader, error) : ok;
+}
+
 static bool read_label_files(Reader *reader, Error *error) {
     Files files;
-    bool ok = files_expand(&files, reader->request.label_paths, error);
+    bool ok = files_expand(&files, reader->request.label_paths, true, error);
     for (int i = 0; ok && i < files.count; i++)
         ok = read_label_file(reader, files.items[i].path, error);
     files_free(&files);
@@ -123,23 +199,45 @@ static void drop_files_passed_over(Reader *reader) {
         return;
     int kept = 0;
     for (int i = 0; i < files->count; i++)
-        if (!reader_passes_over(reader, files->items[i].path))
+        if (!reader_passes_over(reader, files->items[i].group))
             files->items[kept++] = files->items[i];
     files->count = kept;
 }
 
+static bool find_files(Reader *reader, Error *error) {
+    const Request *request = &reader->request;
+    Files *files = &reader->files;
+    if (!files_expand(files, request->paths, request->options.has_first_rules, error))
+        return false;
+    Glimpse typical = peek(reader);
+    reader->file = NULL;
+    if (!arrangement_find_labels(reader, typical, error) || !read_label_files(reader, error))
+        return false;
+    arrangement_find(reader, typical);
+    drop_files_passed_over(reader);
+    if (files->unread_pictures)
+        warnings_add(&reader->warnings,
+                     "%d picture%s left out, such as %s, since nas reads only PNG and JPEG; to "
+                     "convert them, run mogrify -format png on them",
+                     files->unread_pictures, files->unread_pictures == 1 ? " is" : "s are",
+                     files->unread_picture);
+    return true;
+}
+
 bool reader_run(Reader *reader, const Request *request, Error *error) {
     reader_begin(reader, request);
-    if (!reader_check_label_columns(reader, error) ||
-        !files_expand(&reader->files, request->paths, error) || !read_label_files(reader, error))
+    if (!reader_check_label_columns(reader, error) || !find_files(reader, error))
         return false;
-    drop_files_passed_over(reader);
-    reader->names_cases = reader->files.count > 1;
-    for (int i = 0; i < reader->files.count; i++) {
+    reader->names_cases =
+        reader->files.count > 1 && request->options.arrangement != FILES_ARE_CHANNELS;
+    for (int i = 0, count; i < reader->files.count; i += count) {
         reader->file = &reader->files.items[i];
-        if (!read_file(reader, error))
+        if (!read_files(reader, &count, error))
             return false;
+        reader->is_described = reader->notes.text[0];
     }
+    if (!reader_check_usable(reader, error))
+        return false;
     const char *path = request->paths.items[0];
     if (reader->count == 0 && reader->repairs.unlabelled_windows)
         return FAIL(error, "%s: no window has a %s in enough of its rows; %s", path,

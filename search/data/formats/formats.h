@@ -32,14 +32,27 @@ typedef struct {
 
 enum { HEAD_BYTES = 1 << 16 };
 
-// Each X(name) stands for a read_name.c that defines is_name and read_name. The first match wins,
-// and any other file is a table. CIFAR has no magic number, so it comes last.
-#define FORMATS(X) X(npy) X(npz) X(idx) X(image) X(arff) X(ts) X(cifar)
+typedef struct {
+    bool (*matches)(Head head);
+    bool (*read)(Reader *reader, Stream *stream, Error *error);
+    // NULL if a file always holds cases, with their labels in it or beside it.
+    Glimpse (*peek)(const Reader *reader, Stream *stream);
+    bool is_text;
+} FileFormat;
 
-#define X(name) \
-    bool is_##name(Head head), read_##name(Reader *reader, Stream *stream, Error *error);
+// Each X(name) stands for a read_name.c that defines format_name. The first match wins,
+// and any other file is a table. CIFAR has no magic number, so it comes last.
+#define FORMATS(X) X(npy) X(npz) X(idx) X(image) X(matlab) X(json) X(arff) X(ts) X(cifar)
+
+#define X(name) extern const FileFormat format_##name;
 FORMATS(X)
 #undef X
+
+#define CONVERT_BY_PANDAS(function)                     \
+    "python3 -c \"import pandas, sys; pandas." function \
+    "(sys.argv[1]).to_csv(sys.argv[2], index=False)\" IN OUT.csv"
+#define SPREADSHEET_COMPLAINT \
+    "it is a spreadsheet; save it as CSV, as by " CONVERT_BY_PANDAS("read_excel")
 
 // Reads the head into `bytes`, and rewinds.
 bool head_read(Head *head, char bytes[HEAD_BYTES + 1], Stream *stream, Error *error);
@@ -58,6 +71,33 @@ bool idx_read_header(Stream *stream, Array *array, Error *error);
 
 // Emits the cases of an array [cases, ...] whose header has been read.
 bool read_array_cases(Reader *reader, Stream *stream, const Array *header, Axes axes, Error *error);
+
+typedef struct {
+    Phrase name;
+    Array array;
+    bool is_label; // whatever its name
+} NamedArray;
+
+// Returns the length of an array's time axis, which is its longest, or 0 if it has too many axes to
+// be the channels of a recording.
+int array_count_steps(Shape shape);
+
+// True if an array of that name holds a recording's labels.
+bool array_is_label(const ReadOptions *options, const char *name);
+
+// Cuts a recording into cases. Its channels are the longest arrays, except for its times and
+// labels.
+bool read_steps(Reader *reader, const NamedArray *arrays, int count, Error *error);
+
+// Returns the variables of a MATLAB file as an archive of arrays, or NULL.
+zip_t *matlab_open(const char *path, Stream *stream, Error *error);
+
+// These take an archive of arrays, which may be NULL after a failure, and discard it.
+Glimpse archive_peek(const Reader *reader, zip_t *archive);
+bool archive_read(Reader *reader, zip_t *archive, Error *error);
+
+// True if an array of this shape is a recording, and not cases that a model can take as they are.
+bool array_is_recording(const Reader *reader, Shape shape);
 
 // Each appends to the reader's list of labels: an array whose header has been read, or a file.
 bool read_array_labels(Reader *reader, Stream *stream, const Array *header, Error *error);

@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "search/data/io/limits.h"
 
+#include <libexif/exif-data.h>
 #include <math.h>
 #include <png.h>
 #include <setjmp.h>
@@ -146,6 +147,49 @@ bool image_decode(Image *image, Bytes file, bool pixels, Error *error) {
     *image = (Image){0};
     return (file.size && file.data[0] == '\xff' ? decode_jpeg : decode_png)(image, file, pixels,
                                                                             error);
+}
+
+// Returns a number from 1, for upright, to 8.
+static int orientation_of(Bytes file) {
+    enum { HEAD = 1 << 18 }; // room for EXIF and the segments before it
+    if (file.data[0] != '\xff' || !memmem(file.data, MIN(file.size, HEAD), "Exif\0", 6))
+        return 1;
+    ExifData *exif =
+        exif_data_new_from_data((unsigned char *)file.data, (unsigned)MIN(file.size, HEAD));
+    const ExifEntry *entry =
+        exif ? exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : NULL;
+    int orientation = entry && entry->format == EXIF_FORMAT_SHORT && entry->size >= 2
+                          ? exif_get_short(entry->data, exif_data_get_byte_order(exif))
+                          : 1;
+    exif_data_unref(exif);
+    return orientation >= 1 && orientation <= 8 ? orientation : 1;
+}
+
+bool image_turn_upright(Image *image, Bytes file, Error *error) {
+    int orientation = orientation_of(file);
+    // These say where the top left pixel is stored.
+    bool is_right = orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
+    bool is_below = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+    bool is_transposed = orientation >= 5;
+    Image stored = *image;
+    if (is_transposed) {
+        image->height = stored.width;
+        image->width = stored.height;
+    }
+    if (orientation == 1 || !stored.pixels)
+        return true;
+    bool ok = allocate(image, error);
+    size_t size = (size_t)image->channels * image->bytes;
+    for (int y = 0; ok && y < image->height; y++)
+        for (int x = 0; x < image->width; x++) {
+            size_t row = is_transposed ? x : y, column = is_transposed ? y : x;
+            row = is_below ? stored.height - 1 - row : row;
+            column = is_right ? stored.width - 1 - column : column;
+            memcpy(image->pixels + y * row_bytes(image) + x * size,
+                   stored.pixels + row * row_bytes(&stored) + column * size, size);
+        }
+    free(stored.pixels);
+    return ok;
 }
 
 static float sample_at(const Image *image, size_t index) {

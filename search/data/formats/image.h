@@ -14,5 +14,8 @@ typedef struct {
 // Without `pixels`, only the header is read.
 bool image_decode(Image *image, Bytes file, bool pixels, Error *error);
 
+// Turns and mirrors a decoded JPEG as the EXIF orientation in its file says.
+bool image_turn_upright(Image *image, Bytes file, Error *error);
+
 // Gives values from 0 to 255 in a shape of [1 or 3, height, width], on a white ground.
 bool image_resize(const Image *image, Shape shape, float *values, Error *error);

@@ -3,6 +3,7 @@
 #include "search/data/formats/formats.h"
 #include "search/data/formats/series.h"
 #include "search/data/io/value.h"
+#include "search/data/reader/matching.h"
 #include "search/data/table/names.h"
 
 #include <stdlib.h>
@@ -16,11 +17,13 @@ typedef enum { TYPE_NUMERIC, TYPE_NOMINAL, TYPE_TEXT, TYPE_RELATIONAL } Type;
 typedef struct {
     Type type;
     int target; // its index in data.label if that lists several, or NONE
+    int place;  // among a case's values, or NONE
 } Attribute;
 
 typedef struct {
     Reader *reader;
     Attribute *attributes;
+    Labels names; // of the attributes, unless there are too many
     int count, numeric_count;
     int label, relational;        // indices of attributes, or NONE
     int inner_count;              // the attributes nested in the relational one
@@ -33,7 +36,7 @@ static bool starts_with_word(const char *text, const char *word) {
     return strncasecmp(text, word, strlen(word)) == 0 && strchr(" \t\r\n", text[strlen(word)]);
 }
 
-bool is_arff(Head head) {
+static bool is_arff(Head head) {
     return starts_with_word(head_skip_comments(head), "@relation");
 }
 
@@ -106,7 +109,10 @@ static bool read_attribute(Arff *arff, char *rest, Error *error) {
         arff->label = arff->count;
         arff->is_label_sure = place == 0;
     }
-    APPEND(arff->attributes, arff->count, ((Attribute){type, wanted.count > 1 ? place : NONE}));
+    if (arff->count <= MAX_NAMES)
+        matching_add(&arff->names, name);
+    APPEND(arff->attributes, arff->count,
+           ((Attribute){type, wanted.count > 1 ? place : NONE, NONE}));
     return true;
 }
 
@@ -150,6 +156,27 @@ static bool choose_label(Arff *arff, Error *error) {
            reader_infer_targets(arff->reader, "the class attribute is numeric", error);
 }
 
+// Later files and new cases have their values in the order of the first file's attributes.
+static void follow_names(Arff *arff) {
+    Reader *reader = arff->reader;
+    Labels inputs = {0};
+    for (int i = 0; i < arff->count; i++)
+        if (arff->attributes[i].place != NONE)
+            labels_intern(&inputs, arff->names.names[i]);
+    if (!reader->request.model && !reader->is_described)
+        matching_learn_columns(reader, (const char *const *)inputs.names, inputs.count);
+    int count = inputs.count, *places = matching_place_columns(reader, &inputs, &count);
+    if (places) {
+        for (int i = 0; i < arff->count; i++)
+            arff->attributes[i].place = NONE;
+        for (int k = 0; k < count; k++)
+            arff->attributes[labels_find(&arff->names, inputs.names[places[k]])].place = k;
+        arff->numeric_count = count;
+    }
+    free(places);
+    labels_free(&inputs);
+}
+
 static bool settle_attributes(Arff *arff, Error *error) {
     if (arff->count == 0 || arff->is_inner)
         return FAIL(error, "it needs @attribute lines, and an @end after a relational one");
@@ -159,8 +186,12 @@ static bool settle_attributes(Arff *arff, Error *error) {
     for (int i = 0; i < arff->count; i++) {
         bool is_input = i != arff->label && arff->attributes[i].target == NONE;
         texts += is_input && arff->attributes[i].type == TYPE_TEXT;
-        arff->numeric_count += is_input && arff->attributes[i].type <= TYPE_NOMINAL;
+        if (is_input && arff->attributes[i].type <= TYPE_NOMINAL)
+            arff->attributes[i].place = arff->numeric_count++;
     }
+    if (arff->numeric_count && arff->count <= MAX_NAMES &&
+        !arff->reader->request.options.has_first_rules)
+        follow_names(arff);
     if ((arff->numeric_count > 0) == (arff->relational != NONE) ||
         (arff->label != NONE && arff->label == arff->relational))
         return FAIL(error, "beside the class, it needs numeric attributes or one relational one");
@@ -169,7 +200,7 @@ static bool settle_attributes(Arff *arff, Error *error) {
         reader_note(arff->reader, "%s in attribute %d", arff->reader->task->label_noun,
                     arff->label + 1);
     if (texts)
-        reader_note(arff->reader, "without %d of text or dates", texts);
+        reader_decide(arff->reader, "without %d of text or dates", texts);
     return floats_reserve(&arff->floats, arff->numeric_count, error);
 }
 
@@ -197,10 +228,11 @@ static bool read_target(Reader *reader, const char *field, int place, Case *item
 }
 
 static bool read_case(Arff *arff, char *rest, Error *error) {
+    arff->cases++;
     if (rest[0] == '{')
         return FAIL(error, "sparse rows are not supported; save the data as dense ARFF");
-    float *value = arff->floats.values;
-    Case item = case_of(value, SHAPE(arff->numeric_count), AXES_AUTO, ++arff->cases);
+    float *values = arff->floats.values;
+    Case item = case_of(values, SHAPE(arff->numeric_count), AXES_AUTO, arff->cases);
     for (int i = 0; i < arff->count; i++) {
         Attribute attribute = arff->attributes[i];
         char *field;
@@ -212,7 +244,8 @@ static bool read_case(Arff *arff, char *rest, Error *error) {
                    : i == arff->relational ? read_signal(arff, field, &item, error)
                    : attribute.target != NONE
                        ? read_target(arff->reader, field, attribute.target, &item, error)
-                       : attribute.type == TYPE_TEXT || value_read(field, '.', value++, error));
+                       : attribute.place == NONE ||
+                             value_read(field, '.', &values[attribute.place], error));
         if (!ok)
             return FAIL_IN(error, "attribute %d", i + 1);
     }
@@ -231,16 +264,20 @@ static bool read_keyword(Arff *arff, char *line, bool *is_data, Error *error) {
            FAIL(error, "'%.40s' comes before @data, and is not a keyword", line);
 }
 
-bool read_arff(Reader *reader, Stream *stream, Error *error) {
+static bool read_arff(Reader *reader, Stream *stream, Error *error) {
     Arff arff = {reader, .label = NONE, .relational = NONE};
     Lines lines = {stream};
     bool ok = true, is_data = false;
     for (char *line; ok && (ok = lines_next_content(&lines, &line, error)) && line;)
         ok = (is_data ? read_case(&arff, line, error)
                       : read_keyword(&arff, line, &is_data, error)) ||
-             FAIL_IN(error, "line %ld", lines.number);
+             FAIL_IN(error, "line %ld", lines.number) ||
+             (arff.cases && reader_skip_case(reader, arff.cases, NULL, error));
     lines_free(&lines);
     free(arff.attributes);
+    labels_free(&arff.names);
     free(arff.floats.values);
     return ok && (is_data || FAIL(error, "it has no @data line; is the file truncated?"));
 }
+
+const FileFormat format_arff = {is_arff, read_arff, .is_text = true};

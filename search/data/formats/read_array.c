@@ -20,10 +20,11 @@ typedef struct {
 } Walk;
 
 static bool emit(Walk *walk, size_t n, Error *error) {
-    if (!array_to_floats(&walk->one, shape_count(walk->one.shape), walk->floats.values))
-        return FAIL(error, "index %zu: a value is infinite, or too large for float32", n);
     Case item = case_of(walk->floats.values, walk->one.shape, walk->axes, (long)n + 1);
-    return reader_emit(walk->reader, item, error) || FAIL_IN(error, "index %zu", n);
+    return ((array_to_floats(&walk->one, shape_count(walk->one.shape), walk->floats.values) ||
+             FAIL(error, "a value is infinite, or too large for float32")) &&
+            reader_emit(walk->reader, item, error)) ||
+           FAIL_IN(error, "index %zu", n) || reader_skip_case(walk->reader, item.row, NULL, error);
 }
 
 static bool walk_rows(Walk *walk, Error *error) {

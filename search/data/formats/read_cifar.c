@@ -27,7 +27,7 @@ static bool head_fits(const Variant *variant, Head head) {
     return head.size >= record_bytes(variant);
 }
 
-bool is_cifar(Head head) {
+static bool is_cifar(Head head) {
     bool is_text = true;
     for (size_t i = 0; is_text && i < head.size; i++)
         is_text = (unsigned char)head.bytes[i] >= '\t';
@@ -54,7 +54,7 @@ static bool read_record(Reader *reader, const Variant *variant, const unsigned c
     return reader_annotate(reader, &item, label.text, error) && reader_emit(reader, item, error);
 }
 
-bool read_cifar(Reader *reader, Stream *stream, Error *error) {
+static bool read_cifar(Reader *reader, Stream *stream, Error *error) {
     char bytes[HEAD_BYTES + 1];
     Head head;
     if (!head_read(&head, bytes, stream, error))
@@ -73,3 +73,5 @@ bool read_cifar(Reader *reader, Stream *stream, Error *error) {
             return FAIL_IN(error, "record %ld", number);
     }
 }
+
+const FileFormat format_cifar = {is_cifar, read_cifar};

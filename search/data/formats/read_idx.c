@@ -10,7 +10,7 @@ static const ElementType types[] = {
     [0x0c] = {'i', 4, true}, [0x0d] = {'f', 4, true}, [0x0e] = {'f', 8, true},
 };
 
-bool is_idx(Head head) {
+static bool is_idx(Head head) {
     const unsigned char *magic = (const unsigned char *)head.bytes;
     return head.size >= 4 && !magic[0] && !magic[1] && magic[2] < COUNT_OF(types) &&
            types[magic[2]].size && magic[3] >= 1 && magic[3] <= MAX_RANK;
@@ -44,7 +44,7 @@ static char *sibling_labels(const char *path) {
     return sibling;
 }
 
-bool read_idx(Reader *reader, Stream *stream, Error *error) {
+static bool read_idx(Reader *reader, Stream *stream, Error *error) {
     Array header;
     if (!idx_read_header(stream, &header, error))
         return false;
@@ -57,3 +57,5 @@ bool read_idx(Reader *reader, Stream *stream, Error *error) {
     free(sibling);
     return ok;
 }
+
+const FileFormat format_idx = {is_idx, read_idx};

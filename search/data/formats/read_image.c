@@ -8,23 +8,20 @@
 
 enum { LONGEST_SIDE = 128 }; // unless the user asks for more
 
-bool is_image(Head head) {
+static bool is_image(Head head) {
     return head_starts_with(head, "\x89PNG") || head_starts_with(head, "\xff\xd8\xff");
 }
 
-static bool load(Stream *stream, Image *image, bool pixels, Error *error) {
-    Bytes file = {0};
-    bool ok = true;
+static Glimpse peek_image(const Reader *reader, Stream *stream) {
+    return (Glimpse){CONTENT_IMAGE};
+}
+
+static bool load(const Reader *reader, Stream *stream, Image *image, bool pixels, Error *error) {
+    Bytes file;
     *image = (Image){0};
-    for (size_t capacity = HEAD_BYTES, got; ok; capacity *= 2) {
-        char *larger = file.size < MAX_IMAGE_BYTES ? realloc(file.data, capacity) : NULL;
-        file.data = larger ? larger : file.data;
-        ok = (larger || FAIL(error, "it is larger than %d MiB", MAX_IMAGE_BYTES >> 20)) &&
-             stream_read(stream, file.data + file.size, capacity - file.size, &got, error);
-        if (ok && (file.size += got) < capacity)
-            break;
-    }
-    ok = ok && image_decode(image, file, pixels, error);
+    bool ok = stream_read_rest(stream, MAX_IMAGE_BYTES, &file, error) &&
+              image_decode(image, file, pixels, error) &&
+              (reader->request.options.has_first_rules || image_turn_upright(image, file, error));
     free(file.data);
     return ok;
 }
@@ -67,7 +64,7 @@ static Shape survey_shape(Reader *reader) {
         Stream stream;
         Image image;
         if (stream_open(&stream, files->items[i].path, &ignored) &&
-            load(&stream, &image, false, &ignored))
+            load(reader, &stream, &image, false, &ignored))
             reader->image_sizes[i] = (ImageSize){image.height, image.width, image.channels >= 3};
         stream_close(&stream);
     }
@@ -84,27 +81,30 @@ static bool choose_shape(Reader *reader, Error *error) {
         return FAIL(error, "an image is [1 or 3, height, width], and cannot take the shape %s",
                     shape_phrase(shape).text);
     reader->image_shape = shape;
-    reader_note(reader, "images, labelled by %s",
-                request->label_paths.count ? "a file" : "their folders");
-    reader->label_hint = (Phrase){"put each class of images in a folder of its own"};
+    reader_note(reader, "images%s", request->label_paths.count ? ", labelled by a file" : "");
+    if (reader->labelling != LABELS_BY_FILE)
+        reader->label_hint = (Phrase){"put each class of images in a folder of its own"};
     return reader_expect(reader, reader->files.count, shape, error);
 }
 
-bool read_image(Reader *reader, Stream *stream, Error *error) {
-    if (!reader->image_shape.rank && !choose_shape(reader, error))
+static bool read_image(Reader *reader, Stream *stream, Error *error) {
+    if (!reader_check_keys_for_cases(reader, false, error) ||
+        (!reader->image_shape.rank && !choose_shape(reader, error)))
         return false;
     Shape shape = reader->image_shape;
     Image image;
     Floats floats = {0};
-    bool ok = load(stream, &image, true, error) &&
+    bool ok = load(reader, stream, &image, true, error) &&
               floats_reserve(&floats, shape_count(shape), error) &&
               image_resize(&image, shape, floats.values, error);
-    reader->repairs.resized_images += image.height != shape.dims[1] || image.width != shape.dims[2];
+    reader->repairs.resized_images +=
+        ok && (image.height != shape.dims[1] || image.width != shape.dims[2]);
     reader->names_cases = true;
     Case item = case_of(floats.values, shape, AXES_CHANNELS_FIRST, 1);
-    ok = ok && reader_annotate_name(reader, &item, reader->file->folder, error) &&
-         reader_emit(reader, item, error);
+    ok = ok && reader_emit(reader, item, error);
     free(image.pixels);
     free(floats.values);
     return ok;
 }
+
+const FileFormat format_image = {is_image, read_image, peek_image};

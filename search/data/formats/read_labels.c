@@ -41,7 +41,7 @@ static bool is_header(const Rows *rows, Head head) {
 static bool read_text(Reader *reader, Stream *stream, Head head, Error *error) {
     Rows rows = {0};
     char delimiter = strchr(head.bytes, '\t') ? '\t' : strchr(head.bytes, ';') ? ';' : ',';
-    bool ok = rows_begin(&rows, stream, delimiter, error) && rows_next(&rows, error);
+    bool ok = rows_begin(&rows, stream, (Dialect){delimiter}, error) && rows_next(&rows, error);
     if (ok && rows.count && is_header(&rows, head))
         ok = rows_next(&rows, error);
     for (long number = 0, start = 0; ok && rows.count; number++) {
@@ -122,8 +122,13 @@ static bool read_any(Reader *reader, Stream *stream, Error *error) {
     size_t before = reader->listed.count;
     if (!head_read(&head, bytes, stream, error))
         return false;
-    bool ok = is_npy(head) || is_idx(head)
-                  ? (is_npy(head) ? npy_read_header : idx_read_header)(stream, &header, error) &&
+    const char *encoding = reader->request.options.encoding;
+    if (encoding && !format_npy.matches(head) && !format_idx.matches(head) &&
+        !(stream_decode(stream, encoding, error) && head_read(&head, bytes, stream, error)))
+        return false;
+    bool ok = format_npy.matches(head) || format_idx.matches(head)
+                  ? (format_npy.matches(head) ? npy_read_header : idx_read_header)(stream, &header,
+                                                                                   error) &&
                         read_array_labels(reader, stream, &header, error)
               : reader->task->has_targets ? read_target_table(reader, stream, error)
                                           : infer_target_table(reader, stream, error) &&

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool is_npy(Head head) {
+static bool is_npy(Head head) {
     return head_starts_with(head, NPY_MAGIC);
 }
 
@@ -24,14 +24,40 @@ static char *sibling_labels(const char *path) {
     return NULL;
 }
 
-bool read_npy(Reader *reader, Stream *stream, Error *error) {
+static Glimpse peek_npy(const Reader *reader, Stream *stream) {
+    char *sibling = sibling_labels(reader->file->path);
+    Glimpse glimpse = {CONTENT_ARRAY, .has_labels = sibling != NULL};
+    free(sibling);
+    return glimpse;
+}
+
+static bool read_recording(Reader *reader, Stream *stream, Array array, Error *error) {
+    NamedArray named = {.array = array};
+    bool ok = array_read(&named.array, stream, error) && read_steps(reader, &named, 1, error);
+    free(named.array.data);
+    return ok;
+}
+
+static bool read_npy(Reader *reader, Stream *stream, Error *error) {
     Array header;
     if (!npy_read_header(stream, &header, error))
         return false;
     reader_note(reader, "NumPy array %s", shape_phrase(header.shape).text);
     char *sibling = sibling_labels(reader->file->path);
-    bool ok = read_labels_beside(reader, sibling, error) &&
-              read_array_cases(reader, stream, &header, AXES_AUTO, error);
+    const ReadOptions *options = &reader->request.options;
+    bool is_cut = options->window && array_is_recording(reader, header.shape);
+    if (!is_cut && !options->window && options->arrangement == FILES_ARE_RECORDINGS &&
+        header.shape.rank < MAX_RANK &&
+        !(reader->request.model && header.shape.rank > reader->request.model->shape.rank)) {
+        header.shape = shape_join(SHAPE(1), header.shape); // the file is one case
+        reader->has_any_lengths = true;
+    }
+    bool ok = (is_cut || reader_check_keys_for_cases(reader, false, error)) &&
+              read_labels_beside(reader, sibling, error) &&
+              (is_cut ? read_recording(reader, stream, header, error)
+                      : read_array_cases(reader, stream, &header, AXES_AUTO, error));
     free(sibling);
     return ok;
 }
+
+const FileFormat format_npy = {is_npy, read_npy, peek_npy};

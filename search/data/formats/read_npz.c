@@ -2,6 +2,7 @@
 #include "base/numbers.h"
 #include "search/data/formats/formats.h"
 #include "search/data/io/npz.h"
+#include "search/data/reader/matching.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -27,7 +28,7 @@ static const Pair known_pairs[] = {
     {.part = PART_COUNT, .word = "", .values = "arr_0", .labels = "arr_1"},
 };
 
-bool is_npz(Head head) {
+static bool is_npz(Head head) {
     return head_starts_with(head, "PK\3\4") || head_starts_with(head, "PK\5\6");
 }
 
@@ -43,9 +44,12 @@ static bool offers(const char *path, Part part) {
     Error ignored;
     Stream stream;
     Head head;
-    bool is_archive = stream_open(&stream, path, &ignored) &&
-                      head_read(&head, bytes, &stream, &ignored) && is_npz(head);
-    zip_t *archive = is_archive ? npz_open_stream(&stream, path, &ignored) : NULL;
+    bool is_read =
+        stream_open(&stream, path, &ignored) && head_read(&head, bytes, &stream, &ignored);
+    bool is_archive = is_read && is_npz(head);
+    zip_t *archive = is_archive ? npz_open_stream(&stream, path, &ignored)
+                     : is_read && format_matlab.matches(head) ? matlab_open(path, &stream, &ignored)
+                                                              : NULL;
     bool found = archive && find_pair(archive, part);
     if (archive)
         zip_discard(archive);
@@ -56,7 +60,7 @@ static bool offers(const char *path, Part part) {
 bool reader_offers(Names paths, Part part) {
     Files files;
     Error ignored;
-    bool found = files_expand(&files, paths, &ignored) && files.count > 0 &&
+    bool found = files_expand(&files, paths, true, &ignored) && files.count > 0 &&
                  offers(files.items[0].path, part);
     files_free(&files);
     return found;
@@ -130,11 +134,8 @@ static bool is_of_another_part(const char *name) {
 
 static void hint_at_groups(Reader *reader, zip_t *archive, const Pair *pair, int cases) {
     for (zip_int64_t i = 0; i < zip_get_num_entries(archive, 0) && i < MAX_HINTED_ARRAYS; i++) {
-        Phrase name = phrase_format("%s", zip_get_name(archive, i, 0) ?: "");
-        char *suffix = strstr(name.text, ".npy");
-        if (suffix)
-            *suffix = '\0';
-        if (suffix && pair->labels && strcasecmp(name.text, pair->labels) != 0 &&
+        Phrase name = npz_array_name(archive, i);
+        if (name.text[0] && pair->labels && strcasecmp(name.text, pair->labels) != 0 &&
             !is_of_another_part(name.text) && looks_like_groups(archive, name.text, cases)) {
             reader->likely_groups = name;
             return;
@@ -184,28 +185,113 @@ static bool read_pair(Reader *reader, zip_t *archive, const Pair *pair, Error *e
     return ok;
 }
 
+// True if the arrays are the channels of one recording. Those named x and y may be that too.
+static bool holds_recording(const Reader *reader, zip_t *archive) {
+    const Pair *pair = find_pair(archive, PART_COUNT);
+    if (reader->request.options.has_first_rules || find_pair(archive, PART_TRAIN) ||
+        find_pair(archive, reader->request.part) ||
+        zip_name_locate(archive, "[Content_Types].xml", 0) >= 0)
+        return false;
+    Phrase name = pair ? phrase_format("%s", pair->values) : npz_array_name(archive, 0);
+    if (!pair && zip_get_num_entries(archive, 0) > 1)
+        return true;
+    Error ignored;
+    Stream stream;
+    Array header;
+    bool ok = npz_open_array(archive, name.text, &stream, &header, &ignored);
+    stream_close(&stream);
+    bool are_cases = pair && npz_has_array(archive, pair->labels) &&
+                     !reader->request.options.window &&
+                     shape_count(header.shape) != (size_t)array_count_steps(header.shape);
+    return ok && !are_cases && array_is_recording(reader, header.shape);
+}
+
+// In a recording, y is the label only if x holds all the channels.
+static bool is_label_of_steps(const Reader *reader, zip_t *archive, const char *name) {
+    if (strcasecmp(name, "y") != 0 || reader->request.options.label.count)
+        return array_is_label(&reader->request.options, name);
+    Error ignored;
+    Stream stream;
+    Array x;
+    bool is_matrix = npz_open_array(archive, "x", &stream, &x, &ignored) &&
+                     shape_count(x.shape) > (size_t)array_count_steps(x.shape);
+    stream_close(&stream);
+    return is_matrix;
+}
+
+static bool read_recording(Reader *reader, zip_t *archive, Error *error) {
+    if (zip_get_num_entries(archive, 0) > MAX_NAMES)
+        return FAIL(error, "it has more than %d arrays", MAX_NAMES);
+    NamedArray *arrays = NEW(NamedArray, zip_get_num_entries(archive, 0));
+    int count = 0;
+    bool ok = true;
+    for (zip_int64_t i = 0; ok && i < zip_get_num_entries(archive, 0); i++) {
+        NamedArray *named = &arrays[count];
+        named->name = npz_array_name(archive, i);
+        named->is_label = is_label_of_steps(reader, archive, named->name.text);
+        count += named->name.text[0] != '\0';
+        ok =
+            !named->name.text[0] || npz_read_array(archive, named->name.text, &named->array, error);
+    }
+    reader_note(reader, "a recording in arrays");
+    ok = ok && read_steps(reader, arrays, count, error);
+    for (int i = 0; i < count; i++)
+        free(arrays[i].array.data);
+    free(arrays);
+    return ok;
+}
+
 static bool read_archive(Reader *reader, zip_t *archive, Error *error) {
     Part part = reader->request.part;
+    if (options_cut_logs(&reader->request.options) && holds_recording(reader, archive))
+        return read_recording(reader, archive, error);
+    if (zip_name_locate(archive, "[Content_Types].xml", 0) >= 0)
+        return FAIL(error, SPREADSHEET_COMPLAINT);
+    if (!reader_check_keys_for_cases(reader, true, error))
+        return false;
     const Part choices[] = {part, PART_COUNT, PART_TRAIN};
     for (int i = 0; i < COUNT_OF(choices); i++)
         if (find_pair(archive, choices[i])) {
             reader->has_parts = i == 0;
             return read_pair(reader, archive, find_pair(archive, choices[i]), error);
         }
-    if (zip_name_locate(archive, "[Content_Types].xml", 0) >= 0)
-        return FAIL(error, "it is a spreadsheet; save it as CSV");
     Phrase arrays = npz_list_arrays(archive);
     if (zip_get_num_entries(archive, 0) == 1 && !reader_needs_labels(reader))
         return read_pair(reader, archive, &(Pair){.values = arrays.text}, error);
-    return FAIL(error, "it needs the arrays x_%s and y_%s, or x and y, but holds: %s",
+    return FAIL(error,
+                "it needs the arrays x_%s and y_%s, or x and y, but holds: %.400s; if those are "
+                "the channels of a recording, set data.window",
                 part_names[part], part_names[part], arrays.text);
 }
 
-bool read_npz(Reader *reader, Stream *stream, Error *error) {
-    zip_t *archive = npz_open_stream(stream, reader->file->path, error);
+Glimpse archive_peek(const Reader *reader, zip_t *archive) {
+    Glimpse glimpse = {.has_labels = true};
+    if (archive && holds_recording(reader, archive))
+        glimpse = (Glimpse){CONTENT_RECORDING};
+    for (zip_int64_t i = 0;
+         glimpse.kind == CONTENT_RECORDING && i < MIN(zip_get_num_entries(archive, 0), MAX_NAMES);
+         i++)
+        glimpse.has_labels |= is_label_of_steps(reader, archive, npz_array_name(archive, i).text);
+    if (archive)
+        zip_discard(archive);
+    return glimpse;
+}
+
+bool archive_read(Reader *reader, zip_t *archive, Error *error) {
     if (!archive)
         return false;
     bool ok = read_archive(reader, archive, error);
     zip_discard(archive);
     return ok;
 }
+
+static Glimpse peek_npz(const Reader *reader, Stream *stream) {
+    Error ignored;
+    return archive_peek(reader, npz_open_stream(stream, reader->file->path, &ignored));
+}
+
+static bool read_npz(Reader *reader, Stream *stream, Error *error) {
+    return archive_read(reader, npz_open_stream(stream, reader->file->path, error), error);
+}
+
+const FileFormat format_npz = {is_npz, read_npz, peek_npz};

@@ -17,7 +17,7 @@ typedef struct {
 } Ts;
 
 // A table's header may begin with @ too, as in "@timestamp,x,y".
-bool is_ts(Head head) {
+static bool is_ts(Head head) {
     const char *text = head_skip_comments(head);
     return text[0] == '@' && (strcasestr(text, "@problemName") || strcasestr(text, "@classLabel") ||
                               strcasestr(text, "@data"));
@@ -70,7 +70,7 @@ static bool drop_timestamps(char *line, Error *error) {
 }
 
 static bool check_shape(Ts *ts, Shape shape, Error *error) {
-    if (ts->count == 1)
+    if (!ts->first.rank)
         ts->first = shape;
     return (shape.dims[0] == ts->first.dims[0] &&
             (!ts->has_equal_lengths || shape.dims[1] == ts->first.dims[1])) ||
@@ -79,6 +79,7 @@ static bool check_shape(Ts *ts, Shape shape, Error *error) {
 }
 
 static bool read_case(Ts *ts, char *line, Error *error) {
+    ts->count++;
     if (ts->has_timestamps && !drop_timestamps(line, error))
         return false;
     char *colon = ts->has_labels ? strrchr(line, ':') : NULL;
@@ -90,14 +91,14 @@ static bool read_case(Ts *ts, char *line, Error *error) {
     if (label && ts->declared.count && !label_is_missing(label) &&
         labels_find(&ts->declared, labels_spell(label).text) < 0)
         return FAIL(error, "the label '%.40s' is not among those of @classLabel", label);
-    Case item = case_of(NULL, (Shape){0}, AXES_CHANNELS_FIRST, ++ts->count);
+    Case item = case_of(NULL, (Shape){0}, AXES_CHANNELS_FIRST, ts->count);
     return series_parse(&ts->floats, line, ':', &item, error) &&
            check_shape(ts, item.shape, error) &&
            (!label || reader_annotate(ts->reader, &item, label, error)) &&
            reader_emit(ts->reader, item, error);
 }
 
-bool read_ts(Reader *reader, Stream *stream, Error *error) {
+static bool read_ts(Reader *reader, Stream *stream, Error *error) {
     Ts ts = {reader};
     Lines lines = {stream};
     bool ok = true, is_data = false;
@@ -105,9 +106,12 @@ bool read_ts(Reader *reader, Stream *stream, Error *error) {
     reader->has_any_lengths = true;
     for (char *line; ok && (ok = lines_next_content(&lines, &line, error)) && line;)
         ok = (is_data ? read_case(&ts, line, error) : read_keyword(&ts, line, &is_data, error)) ||
-             FAIL_IN(error, "line %ld", lines.number);
+             FAIL_IN(error, "line %ld", lines.number) ||
+             (ts.count && reader_skip_case(reader, ts.count, NULL, error));
     lines_free(&lines);
     labels_free(&ts.declared);
     free(ts.floats.values);
     return ok && (is_data || FAIL(error, "it has no @data line; is the file truncated?"));
 }
+
+const FileFormat format_ts = {is_ts, read_ts, .is_text = true};

@@ -120,8 +120,7 @@ Phrase array_text(const Array *array, size_t index) {
 
 bool array_to_floats(const Array *array, size_t count, float *values) {
     ElementType type = array->type;
-    bool is_native_float =
-        type.kind == 'f' && type.big_endian == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+    bool is_native_float = type.kind == 'f' && type.big_endian == IS_BIG_ENDIAN;
     if (is_native_float && type.size == sizeof(float))
         memcpy(values, array->data, count * sizeof(float));
     else if (is_native_float && type.size == sizeof(double))

@@ -10,6 +10,9 @@ typedef struct {
     bool big_endian;
 } ElementType;
 
+#define IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+#define ELEMENT_DOUBLE ((ElementType){'f', sizeof(double), IS_BIG_ENDIAN})
+
 typedef struct {
     ElementType type;
     Shape shape;

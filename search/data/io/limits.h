@@ -9,6 +9,7 @@ enum {
     MAX_CASE_VALUES = 1 << 25,
     MAX_IMAGE_PIXELS = 1 << 26,
     MAX_IMAGE_BYTES = 1 << 28,
+    MAX_JSON_BYTES = 1 << 26,
     MAX_LINE_BYTES = 1 << 26,
     MAX_COLUMNS = 1 << 22,
     MAX_ARRAY_GIB = 256,

@@ -44,12 +44,22 @@ bool lines_next(Lines *lines, char **line, Error *error) {
     }
     char *ending = lines->buffer + stop;
     if (stop < lines->end && *ending == '\0')
-        return FAIL(error, "line %ld holds a NUL byte, so the file is damaged or not text",
-                    lines->number + 1);
+        return FAIL(
+            error,
+            "line %ld holds a NUL byte, so the file is damaged, not text, or needs data.encoding",
+            lines->number + 1);
     *line = lines->start < lines->end ? lines->buffer + lines->start : NULL;
     lines->number += *line != NULL;
+    lines->is_unended = stop == lines->end;
     lines->start = MIN(lines->end, stop + (ending[0] == '\r' && ending[1] == '\n' ? 2 : 1));
     *ending = '\0';
+    return true;
+}
+
+bool lines_skip(Lines *lines, int count, Error *error) {
+    for (char *line = ""; line && count > 0; count--)
+        if (!lines_next(lines, &line, error))
+            return false;
     return true;
 }
 

@@ -12,10 +12,13 @@ typedef struct {
     char *buffer;
     size_t start, end, capacity; // the bytes from start to end are yet to be given
     bool at_end;
+    bool is_unended; // no line end followed the last line returned, so it may have been cut
 } Lines;
 
 // The line is NULL at the end. It may be changed, and lasts until the next call.
 bool lines_next(Lines *lines, char **line, Error *error);
+
+bool lines_skip(Lines *lines, int count, Error *error);
 
 // Like lines_next, but trims the line, and skips empty lines and comments, which start with # or %.
 bool lines_next_content(Lines *lines, char **line, Error *error);

@@ -84,10 +84,18 @@ char npy_kind(DataType type) {
 }
 
 size_t npy_format_header(DataType type, Shape shape, char header[256]) {
+    return npy_format_array(&(Array){{npy_kind(type), (int)type_size(type), IS_BIG_ENDIAN}, shape},
+                            header);
+}
+
+size_t npy_format_array(const Array *array, char header[256]) {
     enum { PREFIX = NPY_MAGIC_SIZE + 4 };
-    Phrase dict = phrase_format("{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (",
-                                __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? '>' : '<', npy_kind(type),
-                                type_size(type));
+    ElementType type = array->type;
+    Shape shape = array->shape;
+    Phrase dict = phrase_format("{'descr': '%c%c%d', 'fortran_order': %s, 'shape': (",
+                                type.big_endian ? '>' : '<', type.kind,
+                                type.kind == 'U' ? type.size / 4 : type.size,
+                                array->column_major && shape.rank > 1 ? "True" : "False");
     for (int axis = 0; axis < shape.rank; axis++)
         phrase_append(&dict, "%d, ", shape.dims[axis]);
     phrase_append(&dict, ")}");

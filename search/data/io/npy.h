@@ -16,3 +16,6 @@ char npy_kind(DataType type);
 
 // Writes the header of a row-major array, and returns its size.
 size_t npy_format_header(DataType type, Shape shape, char header[256]);
+
+// The same for any array.
+size_t npy_format_array(const Array *array, char header[256]);

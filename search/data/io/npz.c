@@ -107,6 +107,11 @@ bool npz_read_text(zip_t *archive, const char *entry, Bytes *text, Error *error)
     return ok;
 }
 
+Phrase npz_array_name(zip_t *archive, zip_int64_t index) {
+    const char *entry = zip_get_name(archive, index, 0) ?: "", *suffix = strstr(entry, ".npy");
+    return phrase_format("%.*s", suffix ? (int)(suffix - entry) : 0, entry);
+}
+
 Phrase npz_list_arrays(zip_t *archive) {
     Phrase list = {0};
     for (zip_int64_t i = 0; i < zip_get_num_entries(archive, 0); i++) {
@@ -140,15 +145,19 @@ static void add_entry(NpzWriter *writer, const char *entry, char *data, size_t s
         writer->failed = true;
 }
 
-void npz_add_floats(NpzWriter *writer, const char *name, Shape shape, const float *values) {
+void npz_add_array(NpzWriter *writer, const char *name, const Array *array) {
     char header[256], *entry = text_format("%s.npy", name);
-    size_t header_size = npy_format_header(TYPE_FLOAT32, shape, header),
-           size = shape_count(shape) * sizeof(float);
+    size_t header_size = npy_format_array(array, header), size = array_bytes(array);
     char *data = malloc(header_size + size);
     if (data)
-        memcpy(mempcpy(data, header, header_size), values, size);
+        memcpy(mempcpy(data, header, header_size), array->data, size);
     add_entry(writer, entry, data, header_size + size);
     free(entry); // NOLINT(clang-analyzer-unix.Malloc): libzip frees the data
+}
+
+void npz_add_floats(NpzWriter *writer, const char *name, Shape shape, const float *values) {
+    npz_add_array(writer, name,
+                  &(Array){{'f', sizeof(float), IS_BIG_ENDIAN}, shape, .data = (char *)values});
 }
 
 void npz_add_text(NpzWriter *writer, const char *entry, const char *text) {
@@ -173,6 +182,18 @@ bool npz_pack(NpzWriter *writer, Bytes *bytes, Error *error) {
     bool ok = closed && read_back(writer->memory, bytes);
     zip_source_free(writer->memory);
     return ok || FAIL(error, "not enough memory for the archive");
+}
+
+zip_t *npz_reopen(NpzWriter *writer, Error *error) {
+    bool closed = !writer->failed && zip_close(writer->archive) == 0;
+    if (!closed && writer->archive)
+        zip_discard(writer->archive);
+    zip_t *archive = closed ? zip_open_from_source(writer->memory, ZIP_RDONLY, NULL) : NULL;
+    if (!archive) {
+        zip_source_free(writer->memory);
+        error_set(error, "it holds no arrays, two with one name, or more than fit in memory");
+    }
+    return archive;
 }
 
 bool npz_finish(NpzWriter *writer, const char *path, Error *error) {

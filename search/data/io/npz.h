@@ -22,6 +22,9 @@ bool npz_open_array(zip_t *archive, const char *name, Stream *stream, Array *hea
 // Reads an entry as it is, and puts a NUL after it.
 bool npz_read_text(zip_t *archive, const char *entry, Bytes *text, Error *error);
 
+// The name of an entry without ".npy", or "" if it is no array.
+Phrase npz_array_name(zip_t *archive, zip_int64_t index);
+
 Phrase npz_list_arrays(zip_t *archive);
 
 // Builds an archive in memory, then replaces the file atomically.
@@ -33,8 +36,12 @@ typedef struct {
 
 NpzWriter npz_begin(void);
 void npz_add_floats(NpzWriter *writer, const char *name, Shape shape, const float *values);
+void npz_add_array(NpzWriter *writer, const char *name, const Array *array);
 void npz_add_text(NpzWriter *writer, const char *entry, const char *text);
 bool npz_finish(NpzWriter *writer, const char *path, Error *error);
 
 // In place of npz_finish, gives the file's bytes. Release them also after a failure.
 bool npz_pack(NpzWriter *writer, Bytes *bytes, Error *error);
+
+// In place of npz_finish, opens the archive for reading, or returns NULL.
+zip_t *npz_reopen(NpzWriter *writer, Error *error);

@@ -3,17 +3,18 @@
 
 #include "base/numbers.h"
 #include "search/data/io/limits.h"
+#include "search/data/io/marks.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-bool rows_begin(Rows *rows, Stream *stream, char delimiter, Error *error) {
+bool rows_begin(Rows *rows, Stream *stream, Dialect dialect, Error *error) {
     rows_free(rows);
-    *rows = (Rows){.lines = {stream}, .delimiter = delimiter};
+    *rows = (Rows){.lines = {stream}, .dialect = dialect};
     csv_init(&rows->parser, CSV_STRICT);
-    csv_set_delim(&rows->parser, delimiter);
+    csv_set_delim(&rows->parser, dialect.delimiter);
     csv_set_blk_size(&rows->parser, 1 << 16);
-    return stream_rewind(stream, error);
+    return stream_rewind(stream, error) && lines_skip(&rows->lines, dialect.skipped_lines, error);
 }
 
 static bool grow(Rows *rows, Error *error) {
@@ -21,9 +22,11 @@ static bool grow(Rows *rows, Error *error) {
         return FAIL(error, "line %ld has more than %d fields", rows->line, MAX_COLUMNS);
     int capacity = clamp(2 * rows->capacity, 64, MAX_COLUMNS);
     char **fields = reallocarray(rows->fields, capacity, sizeof(char *));
-    if (!fields)
+    rows->fields = fields ?: rows->fields;
+    char **names = reallocarray(rows->names, capacity, sizeof(char *));
+    rows->names = names ?: rows->names;
+    if (!fields || !names)
         return FAIL(error, "not enough memory for line %ld", rows->line);
-    rows->fields = fields;
     rows->capacity = capacity;
     return true;
 }
@@ -50,7 +53,7 @@ static bool split_at_spaces(Rows *rows, char *at, Error *error) {
 
 // Splits a line without branching on its bytes, since uneven fields defeat the branch predictor.
 static bool split_at_delimiter(Rows *rows, char *line, Error *error) {
-    char delimiter = rows->delimiter;
+    char delimiter = rows->dialect.delimiter;
     size_t length = strlen(line);
     int cuts = 0;
     for (size_t i = 0; i < length; i++)
@@ -76,7 +79,7 @@ static bool split_at_delimiter(Rows *rows, char *line, Error *error) {
 static void on_field(void *text, size_t size, void *state) {
     Rows *rows = state;
     size_t needed = rows->unquoted_size + size + 1;
-    if (size == 0 && rows->delimiter == ' ')
+    if (size == 0 && rows->dialect.delimiter == ' ')
         return;
     if (needed > rows->unquoted_capacity) {
         char *larger = realloc(rows->unquoted, 2 * needed + LINE_SLACK);
@@ -134,6 +137,28 @@ static bool has_quoted_field(const char *line, char delimiter) {
     return false;
 }
 
+// Parts each field from its name. Between spaces, a name may be a field of its own, as in "ax:
+// 0.5".
+static void split_pairs(Rows *rows) {
+    int count = 0;
+    char *name = "";
+    for (int i = 0; i < rows->count; i++) {
+        char *field = rows->fields[i];
+        size_t length = marks_name_length(field);
+        if (length) {
+            field[length] = '\0';
+            name = line_trim(field);
+            field = line_trim(field + length + 1);
+        }
+        if (length && !field[0] && rows->dialect.delimiter == ' ')
+            continue;
+        rows->names[count] = name;
+        rows->fields[count++] = field;
+        name = "";
+    }
+    rows->count = count;
+}
+
 static bool is_empty(const Rows *rows) {
     for (int i = 0; i < rows->count; i++)
         if (rows->fields[i][0])
@@ -150,11 +175,15 @@ bool rows_next(Rows *rows, Error *error) {
         if (!line)
             return true;
         rows->line = rows->lines.number;
-        bool ok = has_quoted_field(line, rows->delimiter) ? split_quoted(rows, line, error)
-                  : rows->delimiter == ' '                ? split_at_spaces(rows, line, error)
-                                                          : split_at_delimiter(rows, line, error);
+        if (rows->dialect.unwraps)
+            line = marks_unwrap(line, rows->dialect.delimiter);
+        bool ok = has_quoted_field(line, rows->dialect.delimiter) ? split_quoted(rows, line, error)
+                  : rows->dialect.delimiter == ' ' ? split_at_spaces(rows, line, error)
+                                                   : split_at_delimiter(rows, line, error);
         if (!ok)
             return false;
+        if (rows->dialect.has_pairs)
+            split_pairs(rows);
     } while (is_empty(rows));
     return true;
 }
@@ -163,6 +192,7 @@ void rows_free(Rows *rows) {
     lines_free(&rows->lines);
     csv_free(&rows->parser);
     free(rows->fields);
+    free(rows->names);
     free(rows->unquoted);
     *rows = (Rows){0};
 }

@@ -1,12 +1,14 @@
 #include "search/data/io/stream.h"
 
-#include "base/file.h"
 #include "base/numbers.h"
+#include "base/system.h"
 #include "search/data/io/limits.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -89,6 +91,52 @@ bool stream_read_exactly(Stream *stream, void *data, size_t size, Error *error) 
     size_t got;
     return stream_read(stream, data, size, &got, error) &&
            (got == size || FAIL(error, "it is truncated after %zu bytes", stream->position));
+}
+
+bool stream_read_rest(Stream *stream, size_t limit, Bytes *bytes, Error *error) {
+    *bytes = (Bytes){0};
+    for (size_t capacity = CHUNK, got;; capacity *= 2) {
+        if (bytes->size >= limit || (stream->size != SIZE_MAX && stream->size >= limit))
+            return FAIL(error, "it is larger than %s", system_phrase_bytes((double)limit).text);
+        char *larger = realloc(bytes->data, capacity);
+        if (!larger)
+            return FAIL(error, "not enough memory to read it");
+        bytes->data = larger;
+        if (!stream_read(stream, larger + bytes->size, capacity - bytes->size, &got, error))
+            return false;
+        if ((bytes->size += got) < capacity) {
+            larger[bytes->size] = '\0';
+            return true;
+        }
+    }
+}
+
+// No character takes more than four times as many bytes in UTF-8.
+static bool convert(iconv_t converter, Bytes from, Bytes *to, const char *encoding, Error *error) {
+    size_t left = from.size, room = 4 * from.size;
+    char *end = to->data = malloc(room + 1);
+    if (!end)
+        return FAIL(error, "not enough memory to decode it");
+    iconv(converter, &from.data, &left, &end, &room);
+    to->size = end - to->data;
+    return left == 0 || FAIL(error, "its byte %zu is not text in %s; correct data.encoding",
+                             from.size - left + 1, encoding);
+}
+
+bool stream_decode(Stream *stream, const char *encoding, Error *error) {
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1)
+        return FAIL(error, "data.encoding: '%.40s' is unknown; `iconv -l` lists the encodings",
+                    encoding);
+    Bytes stored, text = {0};
+    bool ok = stream_read_rest(stream, (size_t)(system_memory() / 4), &stored, error) &&
+              convert(converter, stored, &text, encoding, error);
+    iconv_close(converter);
+    free(stored.data);
+    stream_close(stream);
+    ok = ok && stream_open_memory(stream, text.data, text.size, error);
+    free(text.data);
+    return ok;
 }
 
 bool stream_skip(Stream *stream, size_t size, Error *error) {

@@ -1,7 +1,7 @@
 // The bytes of a file that may be gzipped, or of an entry in a zip archive.
 #pragma once
 
-#include "base/error.h"
+#include "base/file.h"
 
 #include <zip.h>
 #include <zlib.h>
@@ -24,6 +24,15 @@ bool stream_open_entry(Stream *stream, zip_t *archive, zip_int64_t index, Error 
 bool stream_read(Stream *stream, void *data, size_t size, size_t *got, Error *error);
 
 bool stream_read_exactly(Stream *stream, void *data, size_t size, Error *error);
+
+// Reads what is left, which must be under `limit` bytes, and puts a NUL after it. Release the bytes
+// also after a failure.
+bool stream_read_rest(Stream *stream, size_t limit, Bytes *bytes, Error *error);
+
+// Replaces a stream at its first byte with one that holds its text as UTF-8. The encoding is a name
+// that iconv knows.
+bool stream_decode(Stream *stream, const char *encoding, Error *error);
+
 bool stream_skip(Stream *stream, size_t size, Error *error);
 
 // Fails if bytes are left. Only reading to the end, as this does, verifies a checksum.

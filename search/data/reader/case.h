@@ -7,9 +7,9 @@ enum { NO_LABEL = -1, NO_GROUP = -1, NO_RECORDING = 0 };
 
 typedef struct {
     Shape shape;
-    Axes axes;            // AXES_AUTO where the format does not say
-    float *values;        // NaN marks a gap; whoever gets the case may change them
-    int label;            // an id among the reader's labels, or NO_LABEL
+    Axes axes;     // AXES_AUTO where the format does not say
+    float *values; // NaN marks a gap; whoever gets the case may change them; see reader_skip_case
+    int label;     // an id among the reader's labels, or NO_LABEL
     const float *targets; // replaces the label in regression; otherwise NULL
     int group;            // an id among the reader's groups, or NO_GROUP
     long row;             // the case's number in its file, or its first row's in a log; from 1

@@ -10,8 +10,30 @@
 #include <stdio.h>
 #include <string.h>
 
+bool reader_open_text(const Reader *reader, Stream *stream, const char *path, Error *error) {
+    const char *encoding = reader->request.options.encoding;
+    return stream_open(stream, path, error) &&
+           (!encoding || stream_decode(stream, encoding, error));
+}
+
 bool reader_needs_labels(const Reader *reader) {
-    return !reader->request.skips_labels && !reader->request.label_paths.count;
+    return !reader->request.skips_labels && !reader->request.label_paths.count &&
+           reader->labelling == LABELS_INSIDE;
+}
+
+bool reader_check_keys_for_cases(const Reader *reader, bool may_have_groups, Error *error) {
+    const ReadOptions *options = &reader->request.options;
+    bool names_groups = options->group && !may_have_groups && !option_is(options->group, "file");
+    const char *key = options->window           ? "window"
+                      : options->id             ? "id"
+                      : options->channels.count ? "channels"
+                      : options->rate > 0       ? "rate"
+                      : names_groups            ? "group"
+                                                : NULL;
+    return !key || reader->request.model ||
+           FAIL(error,
+                "data.%s applies to text tables and to recordings, and this holds finished cases",
+                key);
 }
 
 bool reader_infer_targets(Reader *reader, const char *reason, Error *error) {
@@ -74,20 +96,28 @@ bool reader_label(Reader *reader, const char *text, bool verbatim, int *id, Erro
     return reader_add_label(reader, &reader->labels, text, id, error);
 }
 
-bool reader_annotate(Reader *reader, Case *item, const char *text, Error *error) {
-    if (!reader_needs_labels(reader))
-        return true;
-    if (!reader->task->has_targets)
-        return reader_label(reader, label_is_missing(text) ? "" : text, false, &item->label, error);
+static bool annotate_target(Reader *reader, Case *item, const char *text, Error *error) {
     item->targets = reader->case_targets;
     return reader_expect_targets(reader, 1, NULL, error) &&
            target_read(text, '.', reader->case_targets, error);
 }
 
-bool reader_annotate_name(Reader *reader, Case *item, const char *name, Error *error) {
-    return reader_needs_labels(reader) && !reader->task->has_targets
-               ? reader_label(reader, name, true, &item->label, error)
-               : reader_annotate(reader, item, name, error);
+bool reader_annotate(Reader *reader, Case *item, const char *text, Error *error) {
+    if (!reader_needs_labels(reader))
+        return true;
+    return reader->task->has_targets ? annotate_target(reader, item, text, error)
+                                     : reader_label(reader, label_is_missing(text) ? "" : text,
+                                                    false, &item->label, error);
+}
+
+// As a class, the name of a folder or file is taken exactly as it is spelled. A target may hold a
+// dot, so it loses only the file's extension.
+static bool annotate_by_path(Reader *reader, Case *item, Error *error) {
+    Phrase name = reader->labelling == LABELS_BY_FOLDER ? phrase_format("%s", reader->file->folder)
+                  : reader->task->has_targets           ? file_stem(reader->file)
+                                                        : file_class(reader->file);
+    return reader->task->has_targets ? annotate_target(reader, item, name.text, error)
+                                     : reader_label(reader, name.text, true, &item->label, error);
 }
 
 bool reader_fail_with_hint(const Reader *reader, Error *error) {
@@ -105,7 +135,8 @@ static bool add_group(Reader *reader, const char *name, int *id, Error *error) {
     *id = reader->last_group = labels_intern(&reader->groups, name);
     return (groups->count <= MAX_GROUPS ||
             FAIL(error, "there are more than %d groups", MAX_GROUPS)) &&
-           (text_is_utf8(name) || FAIL(error, "the group's name is not UTF-8 text"));
+           (text_is_utf8(name) ||
+            FAIL(error, "the group's name is not UTF-8 text; " NAME_THE_ENCODING));
 }
 
 bool reader_group(Reader *reader, const char *text, int *id, Error *error) {
@@ -125,7 +156,7 @@ bool reader_expect(const Reader *reader, double count, Shape shape, Error *error
 }
 
 void reader_note(Reader *reader, const char *format, ...) {
-    if (reader->file != reader->files.items)
+    if (reader->is_described || reader->mutes_notes)
         return;
     Phrase note;
     va_list arguments;
@@ -133,6 +164,15 @@ void reader_note(Reader *reader, const char *format, ...) {
     vsnprintf(note.text, sizeof note.text, format, arguments);
     va_end(arguments);
     phrase_list(&reader->notes, note.text);
+}
+
+void reader_decide(Reader *reader, const char *format, ...) {
+    if (reader->is_described || reader->mutes_notes)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    APPEND(reader->decisions.items, reader->decisions.count, text_vformat(format, arguments));
+    va_end(arguments);
 }
 
 Case case_of(float *values, Shape shape, Axes axes, long row) {
@@ -163,6 +203,9 @@ bool reader_take_label(Reader *reader, const char *things, Case *item, Error *er
 }
 
 static bool complete(Reader *reader, Case *item, Error *error) {
+    if (reader->labelling != LABELS_INSIDE && !reader->request.skips_labels &&
+        !annotate_by_path(reader, item, error))
+        return false;
     bool has_label = item->label != NO_LABEL || item->targets;
     if (!has_label && reader->listed.count && !reader_take_label(reader, "cases", item, error))
         return false;
@@ -171,7 +214,7 @@ static bool complete(Reader *reader, Case *item, Error *error) {
     if (reader->listed_groups)
         item->group = reader->listed_groups[reader->count - reader->file_start];
     if (reader->file && option_is(reader->request.options.group, "file") &&
-        !add_group(reader, reader->file->path, &item->group, error))
+        !add_group(reader, reader->file->group, &item->group, error))
         return false;
     return reader->count < INT_MAX || FAIL(error, "there are more than %d cases", INT_MAX);
 }
@@ -210,13 +253,50 @@ static bool hand_over(Reader *reader, Case *item, Error *error) {
     const Request *request = &reader->request;
     if (item->group != NO_GROUP && reader_passes_over(reader, reader->groups.names[item->group]))
         return true;
-    return arrange(reader, item, error) && count_repairs(reader, item, error) &&
-           (!request->model || preprocessing_apply(request->model, item, &reader->fitted, error)) &&
-           request->sink(request->state, reader, item, error);
+    if (item->values &&
+        !(arrange(reader, item, error) && count_repairs(reader, item, error) &&
+          (!request->model || preprocessing_apply(request->model, item, &reader->fitted, error))))
+        return false;
+    reader->has_sink_failed = !request->sink(request->state, reader, item, error);
+    return !reader->has_sink_failed;
 }
 
 bool reader_emit(Reader *reader, Case item, Error *error) {
     bool ok = complete(reader, &item, error) && hand_over(reader, &item, error);
-    reader->count++;
+    reader->count += ok;
     return ok;
+}
+
+bool reader_check_usable(const Reader *reader, Error *error) {
+    return 2 * reader->repairs.unusable_cases <= reader->count ||
+           FAIL(error, "%s", reader->first_unusable.message);
+}
+
+static bool may_skip(const Reader *reader) {
+    enum { ENOUGH_TO_JUDGE = 32 };
+    return reader->request.skips_labels && !reader->has_sink_failed &&
+           (reader->count < ENOUGH_TO_JUDGE || 2 * reader->repairs.unusable_cases <= reader->count);
+}
+
+static bool skip(Reader *reader, long row, const char *id, Error *error) {
+    enum { MAX_WARNINGS = 5 };
+    if (reader->repairs.unusable_cases++ == 0)
+        reader->first_unusable = *error;
+    if (reader->repairs.unusable_cases <= MAX_WARNINGS)
+        warnings_add(&reader->warnings, "%s; its prediction is left empty", error->message);
+    Case item = case_of(NULL, (Shape){0}, AXES_AUTO, row);
+    item.id = id;
+    reader->count++;
+    return hand_over(reader, &item, error);
+}
+
+bool reader_skip_case(Reader *reader, long row, const char *id, Error *error) {
+    if (!may_skip(reader))
+        return false;
+    error_prefix(error, "%s", reader->file->path);
+    return skip(reader, row, id, error);
+}
+
+bool reader_skip_file(Reader *reader, Error *error) {
+    return may_skip(reader) && skip(reader, 1, NULL, error);
 }

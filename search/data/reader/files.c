@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "search/data/reader/labels.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
@@ -13,6 +14,10 @@
 #include <sys/stat.h>
 
 enum { MAX_DEPTH = 8 }; // this also ends a loop of symbolic links
+
+#define IMAGES "*.@(png|jpg|jpeg)?(.gz)"
+#define UNREAD_PICTURES "*.@(bmp|webp|tif|tiff|gif|heic|heif|avif|p[gp]m)"
+#define PAPERS "@(readme|licen[cs]e)?(.*)|*.@(md|pdf|labels)|thumbs.db|desktop.ini"
 
 static const char *keep(Files *files, const char *text) {
     return pool_adopt(&files->pool, text_format("%s", text));
@@ -49,7 +54,7 @@ static bool add_folder(Files *files, const char *folder, const char *name, int d
         const char *entry = entries[i]->d_name;
         char *path = pool_adopt(&files->pool, text_format("%s%s%s", folder, slash, entry));
         if (!folder_exists(path))
-            APPEND(files->items, files->count, ((File){path, name}));
+            APPEND(files->items, files->count, ((File){path, name, path, depth}));
         else if (ok && depth == 1 && text_equal(name, "train") && holds_test_beside(folder))
             ok = FAIL(error,
                       "%s is a part, not a class; name it in data.train, and the test "
@@ -63,33 +68,62 @@ static bool add_folder(Files *files, const char *folder, const char *name, int d
     return ok;
 }
 
-static bool has_image_name(const File *file) {
-    return fnmatch("*.@(png|jpg|jpeg)?(.gz)", file->path, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+bool name_matches(const char *name, const char *pattern) {
+    return fnmatch(pattern, name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
-// If there are any images, drops the other files, such as licences, lists and thumbnail caches.
-static void keep_images_if_any(Files *files, int first) {
-    int kept = first;
-    for (int i = first; i < files->count; i++)
-        if (has_image_name(&files->items[i]))
-            files->items[kept++] = files->items[i];
-    if (kept > first) {
-        files->passed_over += files->count - kept;
-        files->count = kept;
+static int keep_from(Files *files, int first, bool (*is_kept)(const File *, const void *),
+                     const void *state) {
+    int count = files->count;
+    files->count = first;
+    for (int i = first; i < count; i++)
+        if (is_kept(&files->items[i], state))
+            files->items[files->count++] = files->items[i];
+    return count - files->count;
+}
+
+int files_keep(Files *files, bool (*is_kept)(const File *, const void *), const void *state) {
+    return keep_from(files, 0, is_kept, state);
+}
+
+static bool has_name(const File *file, const void *pattern) {
+    return name_matches(basename(file->path), pattern);
+}
+
+static bool lacks_name(const File *file, const void *pattern) {
+    return !has_name(file, pattern);
+}
+
+// Leaves a folder's images, or else its other data. A few pictures among other files are plots.
+static void drop_extras(Files *files, int first, bool has_first_rules) {
+    int images = 0, unread = 0, count = files->count - first;
+    for (const File *file = files->items + first; file < files->items + files->count; file++) {
+        images += has_name(file, IMAGES);
+        if (has_name(file, UNREAD_PICTURES) && unread++ == 0 && !files->unread_pictures)
+            files->unread_picture = file->path;
+    }
+    if (images && (has_first_rules || 4 * (images + unread) > count)) {
+        files->unread_pictures += unread;
+        files->passed_over += keep_from(files, first, has_name, IMAGES) - unread;
+    } else if (!has_first_rules) {
+        files->passed_over += keep_from(files, first, lacks_name, "@(" IMAGES "|" PAPERS ")");
     }
 }
 
 static bool add_path(Files *files, const char *path, Error *error) {
+    if (folder_exists(path))
+        return add_folder(files, path, name_of_folder(files, path), 0, error);
+    const char *folder = pool_adopt(&files->pool, path_folder(path)), *kept = keep(files, path);
+    APPEND(files->items, files->count, ((File){kept, name_of_folder(files, folder), kept}));
+    return true;
+}
+
+static bool add_data(Files *files, const char *path, bool has_first_rules, Error *error) {
     int first = files->count;
-    if (!folder_exists(path)) {
-        const char *folder = pool_adopt(&files->pool, path_folder(path));
-        APPEND(files->items, files->count,
-               ((File){keep(files, path), name_of_folder(files, folder)}));
-        return true;
-    }
-    if (!add_folder(files, path, name_of_folder(files, path), 0, error))
+    if (!add_path(files, path, error))
         return false;
-    keep_images_if_any(files, first);
+    if (folder_exists(path))
+        drop_extras(files, first, has_first_rules);
     return files->count > first || FAIL(error, "%s is a folder without files", path);
 }
 
@@ -111,12 +145,12 @@ static char *escape_existing(const char *pattern) {
     return escaped;
 }
 
-static bool add_matches(Files *files, const char *pattern, Error *error) {
+static bool add_matches(Files *files, const char *pattern, bool has_first_rules, Error *error) {
     glob_t matches = {0};
     char *escaped = escape_existing(pattern);
     bool ok = glob(escaped, 0, NULL, &matches) == 0 || FAIL(error, "no file matches %s", pattern);
     for (size_t i = 0; ok && i < matches.gl_pathc; i++)
-        ok = add_path(files, matches.gl_pathv[i], error);
+        ok = add_data(files, matches.gl_pathv[i], has_first_rules, error);
     globfree(&matches);
     free(escaped);
     return ok;
@@ -132,16 +166,62 @@ static size_t measure_shared(const Files *files) {
     return length;
 }
 
-bool files_expand(Files *files, Names paths, Error *error) {
-    *files = (Files){0};
+bool files_expand(Files *files, Names paths, bool has_first_rules, Error *error) {
+    *files = (Files){.are_in_one_folder = paths.count == 1 && folder_exists(paths.items[0])};
     for (int i = 0; i < paths.count; i++) {
         const char *path = paths.items[i];
         bool is_pattern = strpbrk(path, "*?[") && !file_exists(path);
-        if (!(is_pattern ? add_matches : add_path)(files, path, error))
+        if (!(is_pattern ? add_matches : add_data)(files, path, has_first_rules, error))
             return false;
     }
     files->shared_length = files->count ? measure_shared(files) : 0;
     return true;
+}
+
+const char *files_find_in(Files *files, const char *folder, const char *pattern) {
+    DIR *entries = opendir(folder);
+    const char *found = NULL;
+    int count = 0;
+    for (struct dirent *entry; entries && (entry = readdir(entries));)
+        if (is_visible(entry) && name_matches(entry->d_name, pattern) && count++ == 0)
+            found = pool_adopt(&files->pool, text_format("%s/%s", folder, entry->d_name));
+    if (entries)
+        closedir(entries);
+    return count == 1 ? found : NULL;
+}
+
+Phrase file_stem(const File *file) {
+    Phrase name = phrase_format("%s", basename(file->path));
+    for (int turn = name_matches(name.text, "*.gz") ? 2 : 1; turn > 0; turn--) {
+        char *dot = strrchr(name.text, '.');
+        if (dot && dot > name.text)
+            *dot = '\0';
+    }
+    return name;
+}
+
+Phrase file_class(const File *file) {
+    const char *name = basename(file->path);
+    return phrase_format("%.*s", (int)strcspn(name, "."), name);
+}
+
+Phrase file_sensor(const File *file, bool drops_digits) {
+    Phrase stem = file_stem(file), name = {0};
+    for (char *rest = stem.text, *word; (word = strsep(&rest, "_- "));) {
+        char *end = word;
+        for (const char *c = word; *c; c++)
+            if (!drops_digits || !isdigit((unsigned char)*c))
+                *end++ = *c;
+        *end = '\0';
+        if (word[0] && !name_matches(word, PART_NAMES))
+            phrase_append(&name, "%s%s", name.text[0] ? "_" : "", word);
+    }
+    return name;
+}
+
+bool files_are_siblings(const File *a, const File *b) {
+    ptrdiff_t length = basename(a->path) - a->path;
+    return length == basename(b->path) - b->path && strncmp(a->path, b->path, length) == 0;
 }
 
 // Returns a file's device and inode as text, or "" if there is no such file.

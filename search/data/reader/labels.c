@@ -57,7 +57,7 @@ static bool check_name(const char *name, Error *error) {
         return FAIL(error, "the label is missing");
     if (strlen(name) > MAX_LABEL_BYTES)
         return FAIL(error, "the label is longer than %d bytes", MAX_LABEL_BYTES);
-    return text_is_utf8(name) || FAIL(error, "the label is not UTF-8 text; save the file as UTF-8");
+    return text_is_utf8(name) || FAIL(error, "the label is not UTF-8 text; " NAME_THE_ENCODING);
 }
 
 int labels_intern(Labels *labels, const char *name) {

@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "search/data/io/limits.h"
 
+#define NAME_THE_ENCODING "name the file's encoding in data.encoding, as in windows-1252 or utf-16"
+
 enum { MANY_CLASSES = 20 }; // with more, the label column may really hold measurements
 
 // A zeroed Labels is empty.

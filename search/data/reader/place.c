@@ -31,7 +31,7 @@ Phrase place_of_value(const Reader *reader, Origin origin, Shape shape, size_t i
     int at[MAX_RANK];
     shape_locate(shape, index, at);
     Phrase channel = place_of_channel(reader, shape, at[0]);
-    if (reader->log_rows && shape.rank == 2)
+    if (reader->log_rows && shape.rank == 2 && !reader->is_reordered)
         return phrase_format("%s, row %ld, %s", path_of(reader, origin), origin.row + at[1],
                              channel.text);
     Phrase place =

@@ -11,6 +11,8 @@
 #define GAP_RULE "interpolate"
 #define LENGTH_RULE "pad_or_squeeze"
 
+enum { RULES = 2 }; // the version of the rules for reading; models of the first have no number
+
 static bool fit_length(Case *item, int length, Floats *room, Error *error) {
     Shape padded = item->shape;
     padded.dims[1] = MAX(length, gaps_trimmed_length(item->values, item->shape));
@@ -47,9 +49,9 @@ bool preprocessing_apply(const Preprocessing *preprocessing, Case *item, Floats 
 
 Names preprocessing_channel_names(const Preprocessing *preprocessing) {
     Names names = preprocessing->options.channels;
-    return options_cut_logs(&preprocessing->options) && names.count == preprocessing->shape.dims[0]
-               ? names
-               : (Names){0};
+    bool are_channels = options_cut_logs(&preprocessing->options) ||
+                        preprocessing->options.arrangement == FILES_ARE_CHANNELS;
+    return are_channels && names.count == preprocessing->shape.dims[0] ? names : (Names){0};
 }
 
 static void add_text(cJSON *json, const char *key, const char *text) {
@@ -67,7 +69,7 @@ static void add_names(cJSON *json, const char *key, Names names) {
         cJSON_AddItemToObject(json, key, cJSON_CreateStringArray(names.items, names.count));
 }
 
-// Writes the options under the names of their config keys.
+// Writes the options, under the names of their config keys where they have one.
 static cJSON *options_to_json(const ReadOptions *options) {
     cJSON *json = cJSON_CreateObject();
     if (options->label.count == 1)
@@ -88,6 +90,12 @@ static cJSON *options_to_json(const ReadOptions *options) {
     add_text(json, "delimiter", delimiter_names[options->delimiter]);
     add_text(json, "decimal", decimal_names[options->decimal]);
     add_text(json, "header", header_names[options->header]);
+    add_number(json, "skip_rows", options->skip_rows);
+    add_number(json, "rate", options->rate);
+    add_text(json, "encoding", options->encoding);
+    add_text(json, "files", arrangement_names[options->arrangement]);
+    add_names(json, "columns", options->columns);
+    add_number(json, "rules", options->has_first_rules ? 0 : RULES);
     return json;
 }
 
@@ -170,8 +178,15 @@ static bool options_from_json(ReadOptions *options, const cJSON *json, Pool *poo
     options->id = copy_text(json_get(json, "id"), pool);
     options->max_step = fmax(0, json_number(json, "max_step"));
     options->channels = copy_names(json_get(json, "channels"), pool);
+    options->rate = fmax(0, json_number(json, "rate"));
+    options->encoding = copy_text(json_get(json, "encoding"), pool);
+    options->columns = copy_names(json_get(json, "columns"), pool);
+    options->has_first_rules = !json_get(json, "rules");
     const cJSON *shape = json_get(json, "shape");
-    return read_count(json_get(json, "window"), &options->window) &&
+    return (options->has_first_rules || json_number(json, "rules") == RULES) &&
+           read_count(json_get(json, "skip_rows"), &options->skip_rows) &&
+           read_word(json_get(json, "files"), arrangement_names, &options->arrangement) &&
+           read_count(json_get(json, "window"), &options->window) &&
            read_count(json_get(json, "stride"), &options->stride) &&
            (!shape || read_shape(shape, &options->shape)) &&
            read_word(json_get(json, "layout"), axes_names, &options->axes) &&

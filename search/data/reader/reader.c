@@ -18,34 +18,61 @@ bool reader_passes_over(const Reader *reader, const char *group) {
            (labels_find(request->withheld, group) >= 0) != request->takes_withheld;
 }
 
-static void add_count(Phrase *line, long count, const char *thing, const char *fate) {
-    if (count)
-        phrase_list(line,
-                    phrase_format("%ld %s%s%s", count, thing, count == 1 ? "" : "s", fate).text);
+Phrase reader_headline(const Reader *reader) {
+    Phrase line = {0};
+    if (reader->files.count > 1)
+        line = phrase_format("%d files", reader->files.count);
+    phrase_list(&line, reader->notes.text);
+    if (reader->labelling != LABELS_INSIDE)
+        phrase_list(&line, reader->labelling == LABELS_BY_FILE ? "labelled by their names"
+                                                               : "labelled by their folders");
+    return line;
 }
 
-Phrase reader_describe(const Reader *reader) {
+static void add_count(Warnings *lines, long count, const char *thing, const char *fate) {
+    if (count)
+        warnings_add(lines, "%ld %s%s%s", count, thing, count == 1 ? "" : "s", fate);
+}
+
+Warnings reader_account(const Reader *reader) {
     const Repairs *repairs = &reader->repairs;
-    Phrase line = {0};
-    add_count(&line, reader->files.count > 1 ? reader->files.count : 0, "file", "");
-    phrase_list(&line, phrase_format("%.250s", reader->notes.text).text);
-    add_count(&line, reader->files.passed_over, "other file", " left out");
-    add_count(&line, repairs->title_lines, "line", " above the data left out");
-    add_count(&line, repairs->time_gaps, "gap", " in time");
-    add_count(&line, repairs->rows_outside_windows, "row", " in no window");
-    add_count(&line, repairs->unlabelled_windows, "unlabelled window", " left out");
-    add_count(&line, repairs->resized_images, "image", " resized");
-    add_count(&line, repairs->missing_values, "missing value", " filled");
-    add_count(&line, repairs->wild_values, "wild value", " filled");
-    add_count(&line, repairs->wild_cases, "case", " with a wild target left out");
-    add_count(&line, repairs->short_cases, "short case", " padded");
-    add_count(&line, repairs->long_cases, "long case", " squeezed");
-    return line;
+    Warnings lines = {0};
+    for (int i = 0; i < reader->decisions.count; i++)
+        warnings_add(&lines, "%s", reader->decisions.items[i]);
+    add_count(&lines, reader->files.passed_over, "other file", " left out");
+    add_count(&lines, repairs->title_lines, "line", " above the data left out");
+    add_count(&lines, repairs->repeated_headers, "repeated header", " left out");
+    add_count(&lines, repairs->stray_lines, "stray line",
+              phrase_format(" left out, such as %s", repairs->first_stray.text).text);
+    add_count(&lines, repairs->reversed_logs, "log",
+              " with the newest row first, read oldest first");
+    add_count(&lines, repairs->time_gaps, "gap", " in time");
+    add_count(&lines, repairs->rows_outside_windows, "row", " in no window");
+    add_count(&lines, repairs->short_files, "file", " without a whole window");
+    add_count(&lines, repairs->unlabelled_windows, "unlabelled window", " left out");
+    add_count(&lines, repairs->resized_images, "image", " resized");
+    add_count(&lines, repairs->missing_values, "missing value", " filled");
+    add_count(&lines, repairs->wild_values, "wild value", " filled");
+    add_count(&lines, repairs->wild_cases, "case", " with a wild target left out");
+    add_count(&lines, repairs->short_cases, "short case", " padded");
+    add_count(&lines, repairs->long_cases, "long case", " squeezed");
+    add_count(&lines, repairs->unusable_cases, "case", " without a prediction");
+    return lines;
+}
+
+char *reader_describe(const Reader *reader) {
+    Warnings lines = reader_account(reader);
+    char *rest = text_join((const char *const *)lines.items, lines.count, ", ");
+    char *text = text_format("%s%s%s", reader_headline(reader).text, lines.count ? ", " : "", rest);
+    free(rest);
+    warnings_free(&lines);
+    return text;
 }
 
 void reader_free(Reader *reader) {
     files_free(&reader->files);
     warnings_free(&reader->warnings);
+    warnings_free(&reader->decisions);
     labels_free(&reader->labels);
     labels_free(&reader->groups);
     free(reader->listed.ids);

@@ -2,6 +2,7 @@
 // fill it through emit.h, and it hands one case at a time to a sink.
 #pragma once
 
+#include "base/warnings.h"
 #include "search/data/io/stream.h"
 #include "search/data/reader/files.h"
 #include "search/data/reader/preprocessing.h"
@@ -41,13 +42,37 @@ typedef struct {
 typedef struct {
     long title_lines, rows_outside_windows, unlabelled_windows, time_gaps;
     long missing_values, short_cases, long_cases, resized_images;
-    long wild_values, wild_cases;
+    long wild_values, wild_cases, unusable_cases;
+    long stray_lines, repeated_headers, reversed_logs, short_files;
+    Phrase first_stray; // its file and line
 } Repairs;
 
 typedef struct {
     int height, width; // 0 for a damaged image
     bool is_colour;
 } ImageSize;
+
+typedef enum {
+    CONTENT_CASES,
+    CONTENT_IMAGE,
+    CONTENT_TABLE, // whose rows may be cases or time steps
+    CONTENT_ARRAY, // which may be one case, many, or a recording
+    CONTENT_RECORDING
+} Content;
+
+// What a first look at a file shows.
+typedef struct {
+    Content kind;
+    bool has_labels;         // or may have
+    bool has_label_name;     // a column's name says that it is the label
+    bool has_given_label;    // a column has the name that data.label gives
+    bool is_named_for_class; // by the custom of its format
+    bool is_one_row;
+    int width; // a table's columns of values
+} Glimpse;
+
+// Where the labels come from, unless they are in a file of their own.
+typedef enum { LABELS_INSIDE, LABELS_BY_FOLDER, LABELS_BY_FILE } Labelling;
 
 struct Reader {
     Request request;
@@ -57,6 +82,7 @@ struct Reader {
 
     long count; // cases so far
     Labels labels, groups;
+    Labelling labelling;
     const Task *task; // the request's, or else the default one
     Names targets;    // the targets' column names, or else their numbers
     // Set when the labels turn out to be for another task, for which the source must be read again.
@@ -66,12 +92,17 @@ struct Reader {
     bool has_parts;       // the files are archives, which may serve for training and testing alike
     bool has_any_lengths; // cases may differ in length, unlike those of rows and arrays
     bool names_cases;     // predictions must name each case's file and row
-    Phrase notes;         // how the first file was understood
+    bool has_stretches;   // windows are to be set aside in stretches, even if they do not overlap
+    bool is_reordered;    // a case's values need not come from consecutive rows
+    bool is_described;    // the first file has been read, so there are no more notes or decisions
+    bool mutes_notes;     // the current file is joined to one that has been described
+    Phrase notes;         // the first file's format, and where its labels are
+    Warnings decisions;   // the rest of how it was understood, a line for each thing
     Phrase label_hint;    // what to try if the labels look wrong
     ReadOptions learnt;   // the options to store in a model, with some inferred ones
     Repairs repairs;
     Totals totals;
-    Warnings warnings;    // about the cases that predict_files has read
+    Warnings warnings;
     Phrase likely_groups; // the name of an array that looks like groups, if data.group is not set
 
     // What the formats keep from file to file.
@@ -83,6 +114,10 @@ struct Reader {
     Shape image_shape;
     ImageSize *image_sizes; // for each file, if they decided that shape; else NULL
     long log_rows;
+    int log_channels;           // the number in the first log
+    struct Recording *gathered; // if set, a file's time steps go here, and not into cases
+    Error first_unusable;       // why the first case was skipped
+    bool has_sink_failed, has_warned_of_names, has_warned_of_encoding;
     int recordings; // those that have been cut into windows
     Floats arranged, fitted;
     float *case_targets; // the current case's targets
@@ -95,8 +130,14 @@ void reader_begin(Reader *reader, const Request *request);
 // True if the request passes over the cases of the group with that full name.
 bool reader_passes_over(const Reader *reader, const char *group);
 
-// Describes in one line what was inferred, skipped and filled in.
-Phrase reader_describe(const Reader *reader);
+// Says how many files there are, their format, and where their labels are.
+Phrase reader_headline(const Reader *reader);
+
+// Lists what else was inferred, and then what was skipped and filled in.
+Warnings reader_account(const Reader *reader);
+
+// Returns the headline and the account in one line. Release it with free().
+char *reader_describe(const Reader *reader);
 
 // Adds `label_hint` to the message, and returns false.
 bool reader_fail_with_hint(const Reader *reader, Error *error);

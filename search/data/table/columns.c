@@ -1,12 +1,15 @@
 // Decides what each column of a table is for: first from the config, then from the columns' names,
 // and then from their first rows.
 #include "base/numbers.h"
+#include "search/data/io/marks.h"
 #include "search/data/io/value.h"
+#include "search/data/reader/matching.h"
 #include "search/data/table/names.h"
 #include "search/data/table/table.h"
 #include "search/data/table/times.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -16,15 +19,20 @@ const char *column_name(const Table *table, int column) {
     return sample_field(table->sample.header, column);
 }
 
+static const char *shown_name(const Table *table, int column) {
+    return table->names.count ? table->names.names[column] : column_name(table, column);
+}
+
 Phrase column_phrase(const Table *table, int column) {
-    const char *name = column_name(table, column);
-    return name[0] ? phrase_format("column '%.40s'", name) : phrase_format("column %d", column + 1);
+    return column_name(table, column)[0]
+               ? phrase_format("column '%.200s'", shown_name(table, column))
+               : phrase_format("column %d", column + 1);
 }
 
 // Finds a column by its exact name, or else by its name in any case, or else by its number.
 static int find_column(const Table *table, const char *wanted) {
-    int found = NO_COLUMN;
-    for (int i = 0; table->sample.header && i < table->sample.width; i++) {
+    int found = matching_find(&table->names, wanted);
+    for (int i = 0; table->sample.header && !table->names.count && i < table->sample.width; i++) {
         if (text_equal(column_name(table, i), wanted))
             return i;
         if (found == NO_COLUMN && strcasecmp(column_name(table, i), wanted) == 0)
@@ -44,7 +52,7 @@ static bool fail_unknown(const Table *table, const char *key, const char *wanted
                     key, wanted, table->sample.width);
     Phrase names = {0};
     for (int i = 0; i < MIN(table->sample.width, 100); i++)
-        phrase_list(&names, column_name(table, i));
+        phrase_list(&names, shown_name(table, i));
     return FAIL(error, "data.%s names the column '%.60s', but the columns are: %s", key, wanted,
                 names.text);
 }
@@ -98,11 +106,27 @@ static bool claim_labels(Table *table, const Request *request, Error *error) {
     return true;
 }
 
+// Reserves the columns that held the values of the training cases, if all their names are there.
+static void claim_learnt(Table *table, Reader *reader) {
+    int count = 0;
+    for (int i = 0; i < table->names.count; i++)
+        count += table->uses[i] == USE_FREE && name_kind(column_name(table, i)) == NAME_PLAIN &&
+                 table->sample.numeric[i] >= 0 && column_name(table, i)[0];
+    int *places = matching_place_columns(reader, &table->names, &count);
+    bool fits = places != NULL;
+    for (int i = 0; fits && i < count; i++)
+        fits = table->uses[places[i]] == USE_FREE;
+    for (int i = 0; fits && i < count; i++)
+        table->uses[table->values[table->value_count++] = places[i]] = USE_CHOSEN;
+    free(places);
+}
+
 // Reserves the columns that the config names. New cases may lack the group, time or label.
 static bool claim_given(Table *table, const Request *request, Error *error) {
     const ReadOptions *options = &request->options;
     const char *time = unless_word(options->time, (const char *[]){"none", NULL});
-    const char *group = unless_word(options->group, (const char *[]){"file", NULL});
+    const char *group = unless_word(
+        options->group, (const char *[]){"file", table->has_first_rules ? NULL : "none", NULL});
     bool is_new = request->model != NULL;
     table->values = POOL_NEW(&table->sample.pool, int, table->sample.width + 1);
     for (int i = 0; i < options->channels.count; i++) {
@@ -118,11 +142,12 @@ static bool claim_given(Table *table, const Request *request, Error *error) {
 }
 
 static void leave_out(Table *table, int column) {
-    const char *name = column_name(table, column);
     table->uses[column] = USE_OTHER;
-    phrase_list(&table->left_out, name[0]       ? phrase_format("'%.20s'", name).text
-                                  : column == 0 ? "an index"
-                                                : column_phrase(table, column).text);
+    if (column_name(table, column)[0])
+        warnings_add(&table->left_out, "'%s'", shown_name(table, column));
+    else
+        warnings_add(&table->left_out, "%s",
+                     column ? column_phrase(table, column).text : "an index");
 }
 
 static int find_kind(const Table *table, NameKind kind, int from) {
@@ -154,7 +179,8 @@ static bool is_text_column(const Sample *sample, int column) {
     return has_words;
 }
 
-static bool assign_by_name(Table *table, const Request *request, Error *error) {
+static bool assign_by_name(Table *table, const Reader *reader, Error *error) {
+    const Request *request = &reader->request;
     const ReadOptions *options = &request->options;
     if (!option_is(options->time, "none")) {
         take_kind(table, NAME_TIME, &table->time);
@@ -179,7 +205,10 @@ static bool assign_by_name(Table *table, const Request *request, Error *error) {
         if (kind == NAME_KEY)
             leave_out(table, i);
         else if (kind != NAME_PLAIN)
-            table->uses[i] = is_placed || table->label != NO_COLUMN ? USE_SPARE : USE_FREE;
+            table->uses[i] =
+                is_placed || table->label != NO_COLUMN || reader->labelling != LABELS_INSIDE
+                    ? USE_SPARE
+                    : USE_FREE;
     }
     return true;
 }
@@ -189,6 +218,11 @@ static bool is_empty_column(const Sample *sample, int column) {
         if (sample_field(&sample->rows[r], column)[0])
             return false;
     return true;
+}
+
+static bool is_empty_remark(const Table *table, int column) {
+    return !table->has_first_rules && name_is_remark(column_name(table, column)) &&
+           is_empty_column(&table->sample, column);
 }
 
 static bool is_full_column(const Sample *sample, int column) {
@@ -218,7 +252,7 @@ static void find_blanks(Table *table) {
 
 // Returns the fraction of a column's row-to-row differences that are within 10% of the first one.
 static double share_of_even_steps(const Sample *sample, int column, double *step) {
-    Calendar calendar = {0};
+    Calendar calendar = {.has_first_rules = true};
     double before = 0, now;
     int even = 0;
     for (int r = sample->first; r < sample->count; r++) {
@@ -247,7 +281,7 @@ static bool is_time(const Table *table, const ReadOptions *options, int column) 
     const Sample *sample = &table->sample;
     const char *text = sample_field(&sample->rows[sample->first], column);
     double time, step = 0;
-    if (!time_parse(&(Calendar){0}, text, sample->mark, &time))
+    if (!time_parse(&(Calendar){.has_first_rules = true}, text, sample->mark, &time))
         return false;
     if (!value_parse_double(text, sample->mark, &time))
         return true;
@@ -292,17 +326,24 @@ static void assign_by_content(Table *table, const Request *request) {
     }
 }
 
-bool columns_assign(Table *table, const Reader *reader, Error *error) {
+bool columns_assign(Table *table, Reader *reader, Error *error) {
     table->uses = POOL_NEW(&table->sample.pool, Use, table->sample.width);
-    if (!claim_given(table, &reader->request, error) ||
-        !assign_by_name(table, &reader->request, error))
+    if (!claim_given(table, &reader->request, error))
+        return false;
+    if (table->names.count && !table->is_log && !table->value_count)
+        claim_learnt(table, reader);
+    if (!assign_by_name(table, reader, error))
         return false;
     find_blanks(table);
+    if (!table->has_first_rules)
+        bookkeeping_find_clocks(table, reader);
     assign_by_content(table, &reader->request);
+    if (!table->has_first_rules)
+        bookkeeping_find_tracks(table, reader);
     int first = columns_open_end(table, false), last = columns_open_end(table, true);
     for (int i = 0; i < table->sample.width; i++) // set aside text, such as names or remarks
         if (table->uses[i] == USE_FREE && (column_name(table, i)[0] || i == first || i == last) &&
-            is_text_column(&table->sample, i))
+            (is_text_column(&table->sample, i) || is_empty_remark(table, i)))
             table->uses[i] = USE_SPARE;
     return true;
 }
@@ -332,16 +373,35 @@ bool columns_name_other_label(const Table *table, int label) {
     return false;
 }
 
-void columns_finish(Table *table) {
+static void warn_of_hidden_numbers(const Table *table, int column, Reader *reader) {
+    const Sample *sample = &table->sample;
+    const char *text = "";
+    for (int r = sample->count - 1; r >= sample->first; r--) {
+        const char *field = sample_field(&sample->rows[r], column);
+        if (field[0] &&
+            (sample_kind(field, sample->mark) != VALUE_WORD || !marks_hide_number(field)))
+            return;
+        text = field[0] ? field : text;
+    }
+    if (text[0] && !reader->is_described)
+        warnings_add(&reader->warnings,
+                     "%s: %s is left out as text, though it holds numbers with a mark, as in "
+                     "'%.40s'; if it is an input, remove the marks",
+                     reader->file->path, column_phrase(table, column).text, text);
+}
+
+void columns_finish(Table *table, Reader *reader) {
     bool is_chosen = table->value_count > 0;
     if (table->label != NO_COLUMN && table->label_count == 0)
         table->labels[table->label_count++] = table->label;
     table->blanks = POOL_NEW(&table->sample.pool, int, columns_count(table, USE_BLANK));
     for (int i = 0; i < table->sample.width; i++)
-        if (table->uses[i] == USE_BLANK)
+        if (table->uses[i] == USE_BLANK) {
             table->blanks[table->blank_count++] = i;
-        else if (table->uses[i] == USE_SPARE && !is_chosen)
+        } else if (table->uses[i] == USE_SPARE && !is_chosen) {
+            warn_of_hidden_numbers(table, i, reader);
             leave_out(table, i);
-        else if (table->uses[i] == USE_FREE && !is_chosen)
+        } else if (table->uses[i] == USE_FREE && !is_chosen) {
             table->values[table->value_count++] = i;
+        }
 }

@@ -14,9 +14,7 @@ enum { JUDGED_UNITS = 64, MIN_AXIS = 8 }; // both count columns
 typedef struct {
     Sample *sample;
     const ReadOptions *options;
-    int *numeric;       // for each column, numbers minus words in the last rows
-    int extent;         // the number of columns up to the last that those rows fill
-    bool has_fractions; // those rows hold a number with a fraction
+    bool has_fractions; // the last rows hold a number with a fraction
 } Profile;
 
 // Returns the usual number of fields in the rows that hold numbers. Rows are weighted by their
@@ -25,6 +23,8 @@ static int usual_width(const Sample *sample) {
     int width = sample->rows[sample->count - 1].count;
     long most = 0;
     for (int a = 0; a < sample->count; a++) {
+        if (a && sample->rows[a].count == sample->rows[a - 1].count)
+            continue;
         long weight = 0;
         for (int b = 0; b < sample->count; b++)
             if (sample->rows[b].count == sample->rows[a].count)
@@ -43,7 +43,8 @@ static ValueKind kind_at(const Sample *sample, const SampleRow *row, int column,
 }
 
 static Profile profile_of(Sample *sample, const ReadOptions *options) {
-    Profile profile = {sample, options, POOL_NEW(&sample->pool, int, sample->width)};
+    Profile profile = {sample, options};
+    sample->numeric = POOL_NEW(&sample->pool, int, sample->width);
     for (int r = sample->count - 1, used = 0; r >= 0 && used < 16; r--) {
         const SampleRow *row = &sample->rows[r];
         if (row->count != sample->width || (used && (!row->numbers || r < sample->count / 2)))
@@ -52,19 +53,23 @@ static Profile profile_of(Sample *sample, const ReadOptions *options) {
         for (int i = 0; i < row->count; i++) {
             float value;
             ValueKind kind = kind_at(sample, row, i, &value);
-            profile.numeric[i] += (kind == VALUE_NUMBER) - (kind == VALUE_WORD);
+            sample->numeric[i] += (kind == VALUE_NUMBER) - (kind == VALUE_WORD);
             profile.has_fractions |= kind == VALUE_NUMBER && value != floorf(value);
-            profile.extent = row->fields[i][0] ? MAX(profile.extent, i + 1) : profile.extent;
+            sample->extent = row->fields[i][0] ? MAX(sample->extent, i + 1) : sample->extent;
         }
     }
+    while (sample->first_numeric + 1 < sample->width && sample->numeric[sample->first_numeric] <= 0)
+        sample->first_numeric++;
     return profile;
 }
 
+// A header may end in a column for remarks, which the rows lack.
 static bool has_width(const Profile *profile, const SampleRow *row) {
     for (int i = profile->sample->width; i < row->count; i++)
-        if (row->fields[i][0])
+        if (row->fields[i][0] &&
+            (profile->options->has_first_rules || !name_is_remark(row->fields[i])))
             return false;
-    return row->count >= profile->extent;
+    return row->count >= profile->sample->extent;
 }
 
 // numpy.savetxt puts "# " before the header.
@@ -109,7 +114,8 @@ static int count_names(const Profile *profile, const SampleRow *row) {
     for (int i = 0; i < MIN(row->count, profile->sample->width); i++) {
         float value;
         ValueKind kind = kind_at(profile->sample, row, i, &value);
-        names += profile->numeric[i] > 0 ? (kind == VALUE_WORD) - (kind == VALUE_NUMBER) : 0;
+        names +=
+            profile->sample->numeric[i] > 0 ? (kind == VALUE_WORD) - (kind == VALUE_NUMBER) : 0;
     }
     return names;
 }
@@ -134,13 +140,24 @@ static int count_filled(const SampleRow *row) {
 }
 
 static bool is_header(const Profile *profile, const SampleRow *row) {
-    return has_width(profile, row) && 2 * count_filled(row) > profile->extent &&
+    return has_width(profile, row) && 2 * count_filled(row) > profile->sample->extent &&
            (count_names(profile, row) > 0 || names_label(profile, row));
 }
 
+static bool has_word_above_numbers(const Profile *profile, const SampleRow *row) {
+    float value;
+    for (int i = 0; i < MIN(row->count, profile->sample->width); i++)
+        if (profile->sample->numeric[i] > 0 &&
+            kind_at(profile->sample, row, i, &value) == VALUE_WORD)
+            return true;
+    return false;
+}
+
+// A line of a preamble may have a number for each column, after a word that says what they are.
 static bool is_full_data(const Profile *profile, const SampleRow *row) {
-    return has_width(profile, row) && row->numbers && 2 * count_filled(row) > profile->extent &&
-           !is_header(profile, row);
+    return has_width(profile, row) && row->numbers &&
+           2 * count_filled(row) > profile->sample->extent && !is_header(profile, row) &&
+           (profile->options->has_first_rules || !has_word_above_numbers(profile, row));
 }
 
 static bool repeats_a_name(const SampleRow *row) {
@@ -212,14 +229,6 @@ static bool has_ordered_rows_below(const Sample *sample, const SampleRow *top) {
     return false;
 }
 
-static bool has_word_above_numbers(const Profile *profile, const SampleRow *row) {
-    float value;
-    for (int i = 0; i < MIN(row->count, profile->sample->width); i++)
-        if (profile->numeric[i] > 0 && kind_at(profile->sample, row, i, &value) == VALUE_WORD)
-            return true;
-    return false;
-}
-
 // True if each number in the row is over ten times as large as any below it.
 static bool dwarfs_rows_below(const Sample *sample, const SampleRow *top) {
     float high, low;
@@ -267,11 +276,27 @@ static bool find_unnamed_header(const Profile *profile, Error *error) {
                 row->line);
 }
 
+// The names of pairs serve as the header. Whatever lies above them is stray.
+static void take_names_of_pairs(Sample *sample) {
+    const SampleRow *row = &sample->rows[sample->count / 2];
+    for (int r = 0; row->count != sample->width; r++)
+        row = &sample->rows[sample->count - 1 - r];
+    sample->header = POOL_NEW(&sample->pool, SampleRow, 1);
+    *sample->header = (SampleRow){row->names, row->count, .words = row->count};
+}
+
 bool sample_find_header(Sample *sample, const ReadOptions *options, Error *error) {
-    sample->width = usual_width(sample);
+    sample->most_fields = sample->width = usual_width(sample);
     Profile profile = profile_of(sample, options);
+    if (sample->dialect.has_pairs) {
+        take_names_of_pairs(sample);
+        return true;
+    }
     sample->header = options->header == HEADER_ABSENT ? NULL : best_header(&profile);
     if (sample->header) {
+        while (!options->has_first_rules &&
+               name_is_remark(sample_field(sample->header, sample->most_fields)))
+            sample->most_fields++;
         sample->first = (int)(sample->header - sample->rows) + 1;
         const SampleRow *next = &sample->rows[MIN(sample->first, sample->count - 1)];
         sample->first += count_names(&profile, next) > 0 &&

@@ -3,7 +3,6 @@
 #include "search/data/table/names.h"
 #include "search/data/table/sample.h"
 
-#include <math.h>
 #include <strings.h>
 
 typedef struct {
@@ -16,7 +15,7 @@ typedef struct {
 // Samples the file. Of the table options only data.decimal applies, since the others describe the
 // file of cases.
 static bool take_sample(Sample *sample, const Reader *reader, Stream *stream, Error *error) {
-    ReadOptions options = {.decimal = reader->request.options.decimal};
+    ReadOptions options = {.decimal = reader->request.options.decimal, .has_first_rules = true};
     bool ok = sample_read(sample, stream, &options, error);
     if (!ok || options.decimal != DECIMAL_COMMA || sample->delimiter != DELIMITER_COMMA)
         return ok;
@@ -32,18 +31,9 @@ static bool has_kind(const Sample *sample, int column, ValueKind kind) {
     return false;
 }
 
-static bool has_fractions(const Sample *sample, int column) {
-    double number;
-    for (int r = sample->first; r < sample->count; r++)
-        if (value_parse_double(sample_field(&sample->rows[r], column), sample->mark, &number) &&
-            number != floor(number))
-            return true;
-    return false;
-}
-
 static bool open_sample(Sample *sample, const Reader *reader, Stream *stream, Error *error) {
     if (!take_sample(sample, reader, stream, error) ||
-        !sample_find_header(sample, &(ReadOptions){0}, error))
+        !sample_find_header(sample, &(ReadOptions){.has_first_rules = true}, error))
         return false;
     SampleRow *top = &sample->rows[sample->first];
     if (!sample->header && top->count > 1 && !top->fields[0][0]) // as pandas writes ",0,1"
@@ -60,7 +50,7 @@ bool infer_target_table(Reader *reader, Stream *stream, Error *error) {
     if (open_sample(&sample, reader, stream, &ignored) &&
         !(sample.delimiter == DELIMITER_SPACE && sample.rows[sample.count - 1].words))
         for (int i = 0; !found && i < sample.width; i++)
-            found = has_fractions(&sample, i);
+            found = sample_has_fractions(&sample, i);
     sample_free(&sample);
     return (!found || reader_infer_targets(reader, "the labels have fractions", error)) &&
            stream_rewind(stream, error);
@@ -70,7 +60,7 @@ bool infer_target_table(Reader *reader, Stream *stream, Error *error) {
 // the rows.
 static bool begins_with_index(const Sample *sample) {
     const char *name = sample_field(sample->header, 0);
-    if (sample->width == 1 || has_fractions(sample, 0))
+    if (sample->width == 1 || sample_has_fractions(sample, 0))
         return false;
     return !name[0] || name_kind(name) == NAME_KEY || !has_kind(sample, 0, VALUE_NUMBER);
 }
@@ -150,7 +140,7 @@ bool read_target_table(Reader *reader, Stream *stream, Error *error) {
     Sample sample;
     Rows rows = {0};
     bool ok = open_sample(&sample, reader, stream, error) &&
-              rows_begin(&rows, stream, delimiter_characters[sample.delimiter], error) &&
+              rows_begin(&rows, stream, sample.dialect, error) &&
               read_rows(reader, &sample, &rows, error);
     rows_free(&rows);
     sample_free(&sample);

@@ -7,6 +7,8 @@
 
 #include <math.h>
 
+enum { MIN_STEPS = 32 }; // the fewest rows that show a column of a log to be a channel
+
 typedef enum { END_FIRST, END_LAST, END_COUNT, END_UNCLEAR = END_COUNT, END_NEITHER } End;
 
 static const char *const end_names[] = {"first", "last"};
@@ -14,12 +16,15 @@ static const char *const end_names[] = {"first", "last"};
 typedef struct {
     Labels own, neighbours; // the distinct values in the column and in the one beside it
     long words, missing, rows;
+    long changes; // from row to row
+    float last;
     bool is_ruled_out;
 } Evidence;
 
 typedef struct {
-    const Reader *reader;
+    Reader *reader;
     bool may_be_missing;
+    bool labels_last; // they stay the same for many rows, as in a log
     Evidence ends[END_COUNT];
 } Survey;
 
@@ -34,6 +39,8 @@ static void weigh(const Survey *survey, Evidence *end, char *text, char mark) {
     float value;
     ValueKind kind = value_parse(text, mark, &value);
     end->rows++;
+    end->changes += kind == VALUE_NUMBER && value != end->last;
+    end->last = value;
     end->words += kind == VALUE_WORD && !end->is_ruled_out && sample_kind(text, mark) == VALUE_WORD;
     if ((kind == VALUE_NUMBER && value != floorf(value)) || end->own.count == MAX_CLASSES)
         end->is_ruled_out = true;
@@ -73,14 +80,14 @@ static bool survey_rows(Survey *survey, Table *table, Error *error) {
 
 // Surveys the remaining files too. Their errors are ignored here, and reported when they are read.
 static void survey_later_files(Survey *survey) {
-    const Reader *reader = survey->reader;
+    Reader *reader = survey->reader;
     const File *end = reader->files.items + reader->files.count;
     for (const File *file = reader->file ? reader->file + 1 : end;
          file < end && !is_settled(survey); file++) {
         Error ignored;
         Stream stream;
         Table table = {0};
-        if (stream_open(&stream, file->path, &ignored) &&
+        if (reader_open_text(reader, &stream, file->path, &ignored) &&
             table_open(&table, reader, &stream, &ignored) && table.label == NO_COLUMN)
             survey_rows(survey, &table, &ignored);
         table_free(&table);
@@ -158,19 +165,25 @@ static End judge_new_cases(const Survey *survey, long surplus, End end) {
     return known > 0 || has_words(found) ? end : END_NEITHER;
 }
 
-static bool run_survey(Table *table, const Reader *reader, End given, End *end, Error *error) {
+static bool run_survey(Table *table, Reader *reader, End given, End *end, Error *error) {
     const Request *request = &reader->request;
     long surplus = request->model ? count_surplus(table, request) : 0;
     Survey survey = {reader,
                      options_cut_logs(&request->options) ||
-                         (request->model && request->skips_labels && !request->model->any_length)};
-    if (request->model && given < END_COUNT && request->skips_labels && surplus == 1) {
+                         (request->model && request->skips_labels && !request->model->any_length),
+                     table->is_log && !table->has_first_rules && table->track == NO_COLUMN};
+    if (request->model && given < END_COUNT && request->skips_labels && surplus == 1 &&
+        !(survey.labels_last &&
+          sample_has_fractions(&table->sample, columns_open_end(table, given == END_LAST)))) {
         *end = given;
         return true;
     }
     bool ok = survey_rows(&survey, table, error);
-    if (ok)
+    if (ok && (table->has_first_rules || !reader->is_described))
         survey_later_files(&survey);
+    for (Evidence *each = survey.ends; each < survey.ends + END_COUNT; each++)
+        each->is_ruled_out |=
+            survey.labels_last && each->rows >= MIN_STEPS && 2 * each->changes > each->rows;
     *end = judge(&survey);
     // New cases may have been saved another way, but only if the given end cannot be the label.
     if (request->model && given < END_COUNT &&
@@ -248,8 +261,11 @@ bool survey_find_label(Table *table, Reader *reader, Stream *stream, Error *erro
                FAIL(error,
                     "neither the first column nor the last holds only whole numbers or words, as "
                     "classes are; name the column in data.label (first or last will do for a "
-                    "target of regression), or their file in data.%s_labels",
-                    part_names[request->part]);
+                    "target of regression), or their file in data.%s_labels%s",
+                    part_names[request->part],
+                    reader->files.count > 1
+                        ? ". If the files are named after their classes, set data.label: file"
+                        : "");
     table->label = columns_open_end(table, end == END_LAST);
     table->uses[table->label] = USE_OTHER;
     return true;

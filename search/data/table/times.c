@@ -1,9 +1,11 @@
 #include "search/data/table/times.h"
 
+#include "base/numbers.h"
 #include "search/data/io/value.h"
 
 #include <ctype.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -46,8 +48,26 @@ static const char *parse_date(Calendar *calendar, const char *text) {
     return text + length;
 }
 
-// As in 12:30, 12:30:05.25, or 30:05.2 for minutes and seconds. Returns what follows, or NULL.
-static const char *parse_clock(const char *text, double *seconds) {
+// Reads a date with the name of its month, and returns what follows, or NULL.
+static const char *parse_named_date(const char *text, double *midnight) {
+    static const char *const formats[] = {"%d %b %Y", "%d-%b-%Y",  "%d/%b/%Y", "%d. %b %Y",
+                                          "%Y-%b-%d", "%b %d, %Y", "%b %d %Y"};
+    struct tm day = {0};
+    const char *start = strptime(text, "%a", &day) ?: text;
+    start += strspn(start, ", ");
+    for (int i = 0; i < COUNT_OF(formats); i++) {
+        const char *end = strptime(start, formats[i], &day);
+        if (end && strchr(" ,T", *end)) {
+            *midnight = (double)timegm(&day);
+            return end + (*end == ',');
+        }
+    }
+    return NULL;
+}
+
+// As in 12:30, 12:30:05.25, 12:30:05:250, or 30:05.2 for minutes and seconds. Returns what follows,
+// or NULL.
+static const char *parse_clock(const char *text, bool has_first_rules, double *seconds) {
     int parts = 0;
     for (*seconds = 0; parts < 3 && (parts == 0 || *text == ':'); parts++) {
         text += parts > 0;
@@ -57,6 +77,12 @@ static const char *parse_clock(const char *text, double *seconds) {
         for (; isdigit((unsigned char)*text); text++)
             part = 10 * part + (*text - '0');
         *seconds = 60 * *seconds + part;
+    }
+    if (*text == ':' && isdigit((unsigned char)text[1]) && !has_first_rules) {
+        char *end; // milliseconds are a whole number, which not every app pads with zeros
+        double count = (double)strtoul(text + 1, &end, 10);
+        *seconds += count / pow(10, fmax(3, (double)(end - text - 1)));
+        return end;
     }
     if (*text != '.' && *text != ',')
         *seconds *= parts == 2 ? 60 : 1;
@@ -79,14 +105,17 @@ bool time_parse(Calendar *calendar, const char *text, char mark, double *time) {
     double seconds, offset;
     *time = 0;
     const char *after_date = parse_date(calendar, text);
-    if (after_date) {
+    if (after_date)
         *time = calendar->midnight;
+    else if (!calendar->has_first_rules && text[strspn(text, "0123456789:.,+-")])
+        after_date = parse_named_date(text, time);
+    if (after_date) {
         text = after_date;
         if (*text != ' ' && *text != 'T')
             return !*text;
         text++;
     }
-    text = parse_clock(text, &seconds);
+    text = parse_clock(text, calendar->has_first_rules, &seconds);
     if (text && (strcmp(text, " AM") == 0 || strcmp(text, " PM") == 0)) {
         seconds = fmod(seconds, HALF_DAY) + (text[1] == 'P' ? HALF_DAY : 0);
         text = "";

@@ -5,6 +5,7 @@
 
 // Remembers the last date, which most rows repeat. A zeroed one is ready.
 typedef struct {
+    bool has_first_rules; // it refuses the forms that the first release did not read
     char date[16];
     double midnight;
     double readings[2]; // a date with slashes, read day first and month first; NaN if invalid
