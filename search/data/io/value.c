@@ -93,8 +93,21 @@ ValueKind value_parse(const char *text, char mark, float *value) {
     return is_word ? VALUE_WORD : isnan(number) ? VALUE_MISSING : VALUE_NUMBER;
 }
 
+// Up to 15 digits, and a power of ten of as many, are exact doubles, so their quotient is rounded
+// just as strtod would round it.
+static bool parse_exactly(const char *text, char mark, double *value) {
+    uint64_t mantissa = 0;
+    const char *point = add_digits(text, &mantissa);
+    const char *end = *point == mark ? add_digits(point + 1, &mantissa) : point;
+    if (*end || point == text || end - text > DBL_DIG)
+        return false;
+    *value = (double)mantissa / powers_of_ten[end > point ? end - point - 1 : 0];
+    return true;
+}
+
 bool value_parse_double(const char *text, char mark, double *value) {
-    return parse_slowly(text, mark, value) && isfinite(*value);
+    return parse_exactly(text, mark, value) ||
+           (parse_slowly(text, mark, value) && isfinite(*value));
 }
 
 static const char *advice_for(const char *word, char mark) {

@@ -150,7 +150,8 @@ bool reader_expect(const Reader *reader, double count, Shape shape, Error *error
         return FAIL(error, "a case has the shape %s, and must have 1 to %d values",
                     shape_phrase(shape).text, MAX_CASE_VALUES);
     double cases = (double)reader->count + count;
-    return !reader->request.keeps_cases ||
+    // Asking for the free memory takes longer than reading a small file.
+    return !reader->request.keeps_cases || (count <= 1 && reader->count > 0) ||
            system_check_memory(cases * (double)shape_count(shape) * sizeof(float), error) ||
            FAIL_IN(error, "%.0f cases of the shape %s", cases, shape_phrase(shape).text);
 }

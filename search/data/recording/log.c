@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const struct {
     double seconds;
@@ -45,6 +46,10 @@ int log_add_track(Log *log, Track track) {
 
 bool log_label(Log *log, const char *text, Error *error) {
     Reader *reader = log->windows.reader;
+    if (text[0] && text_equal(text, log->label))
+        return true;
+    if (!memccpy(log->label, text, '\0', sizeof log->label))
+        log->label[0] = '\0';
     int id = NO_LABEL;
     bool ok = label_is_missing(text) ||
               reader_add_label(reader, &log->windows.labels, text, &id, error) ||

@@ -18,7 +18,8 @@ typedef struct {
 typedef struct {
     LogForm form;
     Windows windows;
-    float *step; // for the format to fill: the channels, then any targets
+    float *step;    // for the format to fill: the channels, then any targets
+    char label[32]; // the text of the step's label if it is short, since most steps repeat it
     int track_count;
     Recording held;
     int held_steps; // those among them that the reader does not pass over

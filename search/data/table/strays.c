@@ -39,8 +39,9 @@ static bool repeats_header(const Sample *sample, const SampleRow *row) {
 // Most rows need only this look at one field.
 static bool starts_like_data(const Sample *sample, const SampleRow *row) {
     const char *text = sample_field(row, sample->first_numeric);
+    const char *name = sample_field(sample->header, sample->first_numeric);
     return isdigit((unsigned char)text[*text == '-']) &&
-           !text_equal(text, sample_field(sample->header, sample->first_numeric));
+           (*text != *name || !text_equal(text, name));
 }
 
 // An edge is the first row, a row after a stray line, or a last one without a line end. A word in
