@@ -59,6 +59,11 @@ FORMS = {
     "brackets": lines(lambda n, row: f"[{joined(row, ', ')}]", header=False),
     "a serial monitor": lines(lambda n, row: f"12:00:{n // 50:02}.{n % 50:03} -> {joined(row)}"),
     "a serial monitor and tabs": lines(lambda n, r: "12:00:01.123 -> " + joined(r, "\t"), False),
+    "a terminal's stamps": lines(lambda n, row: f"[2024-03-01 12:00:01.123] {joined(row)};;", False),
+    "another monitor": lines(lambda n, row: f"12:00:01.123 > {joined(row)}", False),
+    "a packet's number": with_column("pkt", lambda n: n // 12 % 16, 1),
+    "a time in three columns": text([["h", "m", "s", *NAMES], *([9, n // 60, n % 60, *r] for n, r in enumerate(BODY))]),
+    "ctime": stamped("%a %b %d %H:%M:%S %Y"),
     "pairs": pairs("%s:%s", ","),
     "pairs with equals signs": pairs("%s=%s", " "),
     "pairs with spaces": "Sensor ready: 104 Hz\n" + pairs("%s: %s", " "),
@@ -110,11 +115,12 @@ def test_a_stray_line_breaks_the_window(load, tmp_path):
     ("content", "words"),
     [
         (with_lines(dict.fromkeys(range(5, ROWS, 9), "1,2\n")), "line 7 has 2 fields"),
-        (with_lines({300: "w,v,u,label\n"}), "line 302 is a header with the columns in another"),
+        (with_lines({300: "w,v,u,label\n"}), "line 302 is a header with other columns"),
+        (with_lines({300: "a,b,w,label\n"}), "line 302 is a header with other columns"),
         (with_lines({300: "1,2.3.4,5,sit\n"}), "line 302, column 'v': '2.3.4' is not a number"),
         (text(np.random.default_rng(0).integers(0, [9, 900, 900], (99, 3))), "neither the first"),
     ],
-    ids=["too many strays", "another order", "a bad number", "channels of whole numbers"],
+    ids=["too many strays", "another order", "other names", "a bad number", "channels of whole numbers"],
 )
 def test_refusals(nas, content, words):
     (nas.folder / "log").write_text(content)
@@ -140,6 +146,16 @@ def test_channels_overrule_bookkeeping(load, tmp_path):
 def test_a_slow_channel_is_no_bookkeeping(load, tmp_path, value):
     (tmp_path / "log").write_text(with_column("heat", value, 1))
     assert load("log", window=WINDOW).x.shape[1] == 4
+
+
+def test_a_falling_first_column_is_no_clock(load, tmp_path):
+    (tmp_path / "log").write_text(with_column("charge", lambda n: 100 - n / 20 + X[n, 0] / 200))
+    np.testing.assert_array_equal(load("log", window=WINDOW).x[:, 1:], windows_of(X))
+
+
+def test_times_since_1970_settle_their_unit(load, tmp_path):
+    (tmp_path / "log").write_text(with_column("time", lambda n: 1_700_000_000_000 + n))
+    assert "from about 1000 to 25 Hz" in load("log", window=2, rate=25).notes
 
 
 def test_numbers_with_a_unit_are_not_dropped_in_silence(load, tmp_path):
@@ -202,16 +218,18 @@ def test_the_model_resamples_new_data(nas):
 
 
 def test_new_logs_without_a_header_lose_the_same_columns(nas):
-    rows = [[n // 200 + 3, JITTER[n], *row] for n, row in enumerate(BODY)]
+    rows = [[n // 200 + 3, JITTER[n] + n // 200 * 9000, *row] for n, row in enumerate(BODY)]
     (nas.folder / "old").write_text(text(rows))
     (nas.folder / "labelled").write_text(text(rows[:40]))
     (nas.folder / "bare").write_text(text(row[:-1] for row in rows[:40]))
+    (nas.folder / "short").write_text(text([*row[:2], 0, *row[3:-1]] for row in rows[:WINDOW]))
     nas.search(data={"train": "old", "window": WINDOW})
 
     def predictions(name):
         return [line.split(",")[:3] for line in nas("predict", "run", name).stdout.splitlines()[:3]]
 
     assert predictions("labelled") == predictions("bare") == predictions("old")
+    assert "channels in columns 3, 4, 5" in nas("predict", "run", "short").stderr
 
 
 def test_a_run_of_the_first_release_reads_as_it_began(nas):

@@ -176,6 +176,24 @@ def test_a_long_recording_with_its_labels(load, tmp_path):
         assert loaded.labels == Y
 
 
+def test_arrays_have_bookkeeping_and_groups_too(load, tmp_path):
+    long, steps = np.concatenate(X, 1), np.arange(480)
+    arrays = {"data": np.c_[steps / 50, long.T], "n": steps % 64, "label": np.repeat(Y, 40)}
+    np.savez(tmp_path / "a.npz", subject=steps // 40 % 3, **arrays)
+    loaded = load("a.npz", window=40, group="subject")
+    np.testing.assert_array_equal(loaded.x, X)
+    assert loaded.groups == [*"012" * 4]
+
+
+def test_recordings_without_rows_are_left_out_with_a_warning(load, tmp_path):
+    write(tmp_path, "d/{label}/{n}.csv")
+    for name, content in {"20.csv": "", "21.csv": "time,x,y,z\n", "notes.txt": "Left hand"}.items():
+        (tmp_path / "d/idle" / name).write_text(content)
+    loaded = load("d")
+    np.testing.assert_array_equal(loaded.x, X)
+    assert len(loaded.warnings) == 3
+
+
 def test_arrays_whose_names_differ_from_file_to_file(nas, load):
     for n in range(12):
         (nas.folder / "d" / Y[n]).mkdir(parents=True, exist_ok=True)

@@ -84,6 +84,11 @@ static bool is_no_side_file(const File *file, const void *unused) {
     return !name_matches(basename(file->path), SIDE_FILES);
 }
 
+static bool is_not(const File *file, const void *path) {
+    return !text_equal(basename(file->path), basename((const char *)path)) ||
+           !files_are_one(file->path, path);
+}
+
 static bool is_in_class(const File *file, const void *model) {
     return !is_in_part(file) ||
            (model && labels_find(&((const Preprocessing *)model)->classes, file->folder) >= 0);
@@ -101,7 +106,7 @@ static bool leave_out_parts(Reader *reader, Error *error) {
         part = is_class || part ? part : file;
     }
     bool are_all_parts = classes.count == 0 && parts.count > 1,
-         are_parts = part && classes.count > 1;
+         are_parts = part && classes.count > 1 && reader->labelling == LABELS_BY_FOLDER;
     char *names = text_join((const char *const *)parts.names, parts.count, " and ");
     if (are_all_parts)
         error_set(error, "%s: %s are parts, not classes; name them in data.train and data.test",
@@ -119,12 +124,36 @@ static bool leave_out_parts(Reader *reader, Error *error) {
     return !are_all_parts;
 }
 
+// Warns if the files' names look like classes that are not taken, or like a class and a number.
+static void warn_of_other_naming(Reader *reader, bool was_inferred) {
+    const Files *files = &reader->files;
+    Labels names = {0}, words = {0};
+    for (const File *file = files->items; file < files->items + files->count; file++) {
+        labels_intern(&names, file_class(file).text);
+        labels_intern(&words, file_sensor(file, true).text);
+    }
+    if (reader->labelling == LABELS_BY_FILE && names.count == files->count && words.count > 1 &&
+        2 * words.count <= names.count)
+        warnings_add(&reader->warnings,
+                     "each file is a class of its own, such as %s; to share a class, name them "
+                     "like %s.1.csv",
+                     names.names[0], words.names[0]);
+    if (reader->labelling == LABELS_BY_FOLDER && was_inferred && names.count > 1 &&
+        names.count == words.count && files->count == names.count * count_folders(files))
+        warnings_add(&reader->warnings,
+                     "the folders are taken for the classes, though each has the same files; if %s "
+                     "is a class, set data.label: file",
+                     names.names[0]);
+    labels_free(&names);
+    labels_free(&words);
+}
+
 bool arrangement_find_labels(Reader *reader, Glimpse typical, Error *error) {
     static const char *words[] = {
         [LABELS_INSIDE] = "none", [LABELS_BY_FOLDER] = "folder", [LABELS_BY_FILE] = "file"};
     Request *request = &reader->request;
     Files *files = &reader->files;
-    bool was_listed = request->label_paths.count;
+    bool was_listed = request->label_paths.count, was_inferred = !request->options.label.count;
     reader->labelling = choose_labelling(reader, typical);
     if (request->options.has_first_rules)
         return true;
@@ -132,6 +161,8 @@ bool arrangement_find_labels(Reader *reader, Glimpse typical, Error *error) {
     if ((request->label_paths.count || options_join_files(&request->options)) &&
         typical.kind == CONTENT_TABLE && is_no_side_file(arrangement_typical_file(files), NULL))
         files_keep(files, is_no_side_file, NULL);
+    if (request->label_paths.count == 1 && files->count > 1)
+        files_keep(files, is_not, request->label_paths.items[0]);
     bool are_classes = reader->labelling == LABELS_BY_FOLDER && !request->skips_labels;
     if (has_folders && typical.kind != CONTENT_IMAGE &&
         (are_classes || (request->label_paths.count && !was_listed)))
@@ -140,7 +171,11 @@ bool arrangement_find_labels(Reader *reader, Glimpse typical, Error *error) {
         if (typical.kind == CONTENT_TABLE && !typical.has_label_name &&
             !request->options.label.count && !request->model && !request->label_paths.count &&
             count_folders(files) > 1)
-            reader_decide(reader, "if the folders are the classes, set data.label: folder");
+            warnings_add(
+                &reader->warnings,
+                "%s: the label is taken from a column without a name such as label; if the "
+                "folders are the classes, set data.label: folder",
+                request->paths.items[0]);
         return true;
     }
     if (typical.kind != CONTENT_IMAGE || reader->labelling == LABELS_BY_FILE)
@@ -149,7 +184,9 @@ bool arrangement_find_labels(Reader *reader, Glimpse typical, Error *error) {
     reader->label_hint = phrase_format(reader->labelling == LABELS_BY_FILE
                                            ? "begin each file's name with its class and a dot"
                                            : "put each class in a folder of its own");
-    return !are_classes || leave_out_parts(reader, error);
+    if (!request->model && typical.kind != CONTENT_IMAGE)
+        warn_of_other_naming(reader, was_inferred);
+    return request->skips_labels || leave_out_parts(reader, error);
 }
 
 // Returns the fewest groups that a class has.

@@ -3,10 +3,12 @@
 #include "base/numbers.h"
 #include "search/data/formats/arrangement.h"
 #include "search/data/formats/joined.h"
+#include "search/data/io/marks.h"
 #include "search/data/table/table.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static const FileFormat *const formats[] = {
 #define X(name) &format_##name,
@@ -159,6 +161,24 @@ static bool read_file(Reader *reader, Error *error) {
     return ok || FAIL_IN(error, "%s", reader->file->path);
 }
 
+// True for an empty file, or a short text without a line that starts with a number. A logger that
+// is stopped at once leaves such a file, and people leave notes.
+static bool holds_no_data(const char *path) {
+    enum { SHORT_BYTES = 4096 };
+    struct stat status;
+    Error ignored;
+    Bytes text = {0};
+    if (stat(path, &status) != 0 || status.st_size == 0)
+        return file_exists(path);
+    bool is_prose = file_read(path, SHORT_BYTES, &text, &ignored) &&
+                    strlen(text.data) == text.size && text_is_utf8(text.data);
+    for (char *rest = text.data, *line; is_prose && (line = strsep(&rest, "\r\n"));)
+        is_prose =
+            !strspn(line + strspn(line, " \t+-.\""), "0123456789{[(") && !marks_name_length(line);
+    free(text.data);
+    return is_prose;
+}
+
 // Reads the current file, with any that are joined to it, and gives their number. Among files that
 // are cases or recordings, one that gives no case does not stop the predictions for the others.
 static bool read_files(Reader *reader, int *count, Error *error) {
@@ -172,6 +192,12 @@ static bool read_files(Reader *reader, int *count, Error *error) {
     if (reader->count > cases || windows < reader->repairs.unlabelled_windows ||
         reader->labelling == LABELS_INSIDE)
         return ok;
+    if (!ok && !reader->request.skips_labels && holds_no_data(reader->file->path)) {
+        warnings_add(&reader->warnings, "%s has no rows of numbers, and is left out",
+                     reader->file->path);
+        reader->files.passed_over++;
+        return true;
+    }
     if (ok && !reader->request.skips_labels) {
         reader->repairs.short_files++;
         return true;
@@ -234,7 +260,7 @@ bool reader_run(Reader *reader, const Request *request, Error *error) {
         reader->file = &reader->files.items[i];
         if (!read_files(reader, &count, error))
             return false;
-        reader->is_described = reader->notes.text[0];
+        reader->is_described = reader->notes.text[0] != '\0';
     }
     if (!reader_check_usable(reader, error))
         return false;

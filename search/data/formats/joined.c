@@ -43,25 +43,40 @@ bool joined_are_sensors(const Files *files) {
     return are_sensors;
 }
 
-bool joined_share_labels(Reader *reader) {
-    const Files *files = &reader->files;
-    if (!reader->listed.count || reader->request.options.id || files->count < 2 ||
-        files->count > MAX_JOINED || !files_are_siblings(files->items, end_of(files) - 1))
-        return false;
+// Returns a reader that takes a table as plain values, and says nothing. It needs no release.
+static Reader stand_in_for(const Reader *reader, const File *file) {
+    Reader stand_in = {.request.options = reader->request.options,
+                       .task = reader->task,
+                       .file = file,
+                       .is_described = true};
+    stand_in.request.options.channels = stand_in.request.options.label = (Names){0};
+    stand_in.request.options.group = NULL;
+    return stand_in;
+}
+
+// Returns 0 if the file is no table.
+static size_t count_rows(const Reader *reader, const File *file) {
     Error ignored;
     Stream stream;
     Table table = {0};
-    Reader stand_in = {.request.options = reader->request.options, .task = reader->task};
-    stand_in.request.options.channels = (Names){0};
-    stand_in.request.options.group = NULL;
+    Reader stand_in = stand_in_for(reader, file);
     size_t rows = 0;
-    bool ok = reader_open_text(reader, &stream, files->items[0].path, &ignored) &&
+    bool ok = reader_open_text(reader, &stream, file->path, &ignored) &&
               table_open(&table, &stand_in, &stream, &ignored);
     while (ok && (ok = table_next(&table, &ignored)) && table.rows.count)
         rows++;
     table_free(&table);
     stream_close(&stream);
-    return ok && rows == reader->listed.count;
+    return ok ? rows : 0;
+}
+
+// The files could not also follow each other if two of them have over half of the rows each.
+bool joined_share_labels(Reader *reader) {
+    const Files *files = &reader->files;
+    return reader->listed.count && !reader->request.options.id && files->count >= 2 &&
+           files->count <= MAX_JOINED && files_are_siblings(files->items, end_of(files) - 1) &&
+           2 * count_rows(reader, &files->items[0]) > reader->listed.count &&
+           2 * count_rows(reader, &files->items[1]) > reader->listed.count;
 }
 
 static Phrase sensor_of(const Reader *reader, const File *file) {
@@ -165,13 +180,7 @@ typedef struct {
 } Channel;
 
 static bool open_channel(Channel *channel, Reader *reader, Error *error) {
-    ReadOptions options = reader->request.options;
-    Reader stand_in = {.request.options = options,
-                       .task = reader->task,
-                       .file = channel->file,
-                       .is_described = true};
-    stand_in.request.options.channels = stand_in.request.options.label = (Names){0};
-    stand_in.request.options.group = NULL;
+    Reader stand_in = stand_in_for(reader, channel->file);
     if (!reader_open_text(reader, &channel->stream, channel->file->path, error))
         return false;
     if (!table_open(&channel->table, &stand_in, &channel->stream, error))

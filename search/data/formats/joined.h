@@ -10,7 +10,7 @@
 // True if the first two recordings are folders with the same several files, such as acc and gyro.
 bool joined_are_sensors(const Files *files);
 
-// True if the files lie in one folder, and the first has a row for each of the listed labels.
+// True if the files lie in one folder, and seem to have a row for each of the listed labels.
 bool joined_share_labels(Reader *reader);
 
 // Leaves out the files that are none of the sensors.

@@ -7,9 +7,14 @@
 
 #include <dlfcn.h>
 #include <endian.h>
+#include <errno.h>
 #include <math.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #define CONVERT                                                                                    \
     "python3 -c \"import numpy, scipy.io, sys; numpy.savez(sys.argv[2], **{k: v.squeeze() for k, " \
@@ -74,26 +79,57 @@ static bool check_elements(Stream *stream, double *total, Error *error) {
     return system_check_memory(2 * *total, error);
 }
 
-static bool add_variables(NpzWriter *writer, const char *path, Stream *stream, Error *error) {
-    void *module = dlopen("nas-matlab.so", RTLD_NOW);
-    MatlabRead *read = module ? (MatlabRead *)dlsym(module, "nas_matlab_read") : NULL;
-    if (!read)
-        return FAIL(error,
-                    "it is a MATLAB file; build nas with libmatio-dev, or convert it by " CONVERT);
-    if (stream->size == SIZE_MAX)
-        return FAIL(error, "it is a gzipped MATLAB file; gunzip it");
-    double bytes;
-    return check_elements(stream, &bytes, error) &&
-           (read(path, fmin(bytes, system_memory() / 16), add_array, writer) ||
-            FAIL(error, "it is damaged, or too large for the memory"));
+// Writes the variables to a file as an archive, and ends the process.
+__attribute__((noreturn)) static void convert(MatlabRead *read, const char *path, double bytes,
+                                              int file) {
+    rlim_t seconds = (rlim_t)(5 + bytes / 1e7);
+    setrlimit(RLIMIT_CPU, &(struct rlimit){seconds, seconds});
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    close(STDERR_FILENO);
+    Error ignored;
+    Bytes archive;
+    NpzWriter writer = npz_begin();
+    bool ok = read(path, fmin(bytes, system_memory() / 16), add_array, &writer) &&
+              npz_pack(&writer, &archive, &ignored);
+    for (ssize_t count; ok && archive.size;
+         archive = (Bytes){archive.data + count, archive.size - count})
+        ok = (count = write(file, archive.data, archive.size)) > 0;
+    _exit(!ok);
+}
+
+// matio trusts the sizes within an element, and can crash if they are damaged. So it runs in a
+// process of its own, which leaves a whole archive only if all went well.
+static zip_t *convert_apart(MatlabRead *read, const char *path, double bytes, Error *error) {
+    int file = memfd_create("arrays", MFD_CLOEXEC);
+    pid_t child = file < 0 ? -1 : fork();
+    if (child == 0)
+        convert(read, path, bytes, file);
+    if (child < 0)
+        error_set(error, "cannot start a process to read it: %s", strerror(errno));
+    else
+        error_set(
+            error,
+            "it is damaged, holds no arrays or two with one name, or is too large for the memory");
+    while (child > 0 && waitpid(child, NULL, 0) < 0 && errno == EINTR) {
+    }
+    zip_t *archive =
+        child > 0 && lseek(file, 0, SEEK_END) > 0 ? zip_fdopen(file, ZIP_RDONLY, NULL) : NULL;
+    if (!archive && file >= 0)
+        close(file);
+    return archive;
 }
 
 zip_t *matlab_open(const char *path, Stream *stream, Error *error) {
-    Error ignored;
-    NpzWriter writer = npz_begin();
-    bool ok = add_variables(&writer, path, stream, error);
-    writer.failed |= !ok;
-    return npz_reopen(&writer, ok ? error : &ignored);
+    void *module = dlopen("nas-matlab.so", RTLD_NOW);
+    MatlabRead *read = module ? (MatlabRead *)dlsym(module, "nas_matlab_read") : NULL;
+    double bytes;
+    bool ok =
+        (read ||
+         FAIL(error,
+              "it is a MATLAB file; build nas with libmatio-dev, or convert it by " CONVERT)) &&
+        (stream->size != SIZE_MAX || FAIL(error, "it is a gzipped MATLAB file; gunzip it")) &&
+        check_elements(stream, &bytes, error);
+    return ok ? convert_apart(read, path, bytes, error) : NULL;
 }
 
 static Glimpse peek_matlab(const Reader *reader, Stream *stream) {

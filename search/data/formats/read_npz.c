@@ -14,6 +14,7 @@ typedef struct {
     Part part;        // PART_COUNT if the names serve any part
     const char *word; // that names the part in its arrays
     const char *values, *labels;
+    bool needs_both; // the name of its values is too common to tell
 } Pair;
 
 static const Pair known_pairs[] = {
@@ -26,6 +27,7 @@ static const Pair known_pairs[] = {
     {.part = PART_TEST, .word = "test", .values = "test_images", .labels = "test_labels"},
     {.part = PART_COUNT, .word = "", .values = "x", .labels = "y"},
     {.part = PART_COUNT, .word = "", .values = "arr_0", .labels = "arr_1"},
+    {.part = PART_COUNT, .word = "", .values = "data", .labels = "labels", .needs_both = true},
 };
 
 static bool is_npz(Head head) {
@@ -34,7 +36,8 @@ static bool is_npz(Head head) {
 
 static const Pair *find_pair(zip_t *archive, Part part) {
     for (int i = 0; i < COUNT_OF(known_pairs); i++)
-        if (known_pairs[i].part == part && npz_has_array(archive, known_pairs[i].values))
+        if (known_pairs[i].part == part && npz_has_array(archive, known_pairs[i].values) &&
+            (!known_pairs[i].needs_both || npz_has_array(archive, known_pairs[i].labels)))
             return &known_pairs[i];
     return NULL;
 }
@@ -71,7 +74,9 @@ static bool read_labels(Reader *reader, zip_t *archive, const Pair *pair, int ca
     Array header;
     bool ok = npz_open_array(archive, pair->labels, &stream, &header, error) &&
               (header.shape.dims[0] == cases ||
-               FAIL(error, "there are %d cases but %d labels", cases, header.shape.dims[0])) &&
+               FAIL(error,
+                    "there are %d cases but %d labels; the values' first axis must count the cases",
+                    cases, header.shape.dims[0])) &&
               read_array_labels(reader, &stream, &header, error);
     stream_close(&stream);
     return ok || FAIL_IN(error, "array %s", pair->labels);

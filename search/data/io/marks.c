@@ -7,11 +7,16 @@
 
 enum { MAX_UNIT_BYTES = 6 };
 
+// A terminal's stamp ends in an arrow, or stands in square brackets.
 static char *skip_stamp(char *line) {
-    if (!isdigit((unsigned char)line[0]) || !line[1] || line[2] != ':')
+    char *start = line + (*line == '[');
+    if (!isdigit((unsigned char)start[0]) || !start[1] || (start[2] != ':' && start == line))
         return line;
-    char *end = line + strspn(line, DIGITS ":.");
-    return strncmp(end, " ->", 3) == 0 ? end + 3 + (end[3] == ' ') : line;
+    char *end = start + strspn(start, start == line ? DIGITS ":." : DIGITS ":.-/ ");
+    if (start > line)
+        return *end == ']' && memchr(start, ':', end - start) && end[1] == ' ' ? end + 2 : line;
+    size_t arrow = strncmp(end, " ->", 3) == 0 ? 3 : strncmp(end, " >", 2) == 0 ? 2 : 0;
+    return arrow ? end + arrow + (end[arrow] == ' ') : line;
 }
 
 char *marks_unwrap(char *line, char delimiter) {
@@ -20,7 +25,7 @@ char *marks_unwrap(char *line, char delimiter) {
     char *end = line + strlen(line);
     while (end > line && end[-1] == ' ')
         end--;
-    if (end > line && end[-1] == ';' && delimiter != ';')
+    while (end > line && end[-1] == ';' && delimiter != ';')
         *--end = '\0';
     // A row of units, as in [s],[g], has the opening bracket more than once.
     const char *opener = end - line >= 2 ? strchr(openers, *line) : NULL;
@@ -38,6 +43,10 @@ size_t marks_name_length(const char *field) {
 }
 
 bool marks_hide_number(const char *field) {
+    const char *last = strrchr(field, ' ');
+    if (strncmp(field, "0x", 2) == 0 ||
+        (last && strchr(last, '.') && !last[strspn(last, " +-." DIGITS)]))
+        return true;
     size_t name = marks_name_length(field);
     const char *number = name ? field + name + 1 : field;
     number += strspn(number, " $([{<~+-");

@@ -12,5 +12,6 @@ char *marks_unwrap(char *line, char delimiter);
 // equals sign. Returns 0 if the field has no name.
 size_t marks_name_length(const char *field);
 
-// True for a number with a mark that keeps it from being read, as in "9.81 g", "$12" or "ax:0.5".
+// True for a number with a mark that keeps it from being read, as in "9.81 g", "$12", "0x1f",
+// "ax:0.5" or "IMU 0.5".
 bool marks_hide_number(const char *field);

@@ -184,18 +184,6 @@ bool npz_pack(NpzWriter *writer, Bytes *bytes, Error *error) {
     return ok || FAIL(error, "not enough memory for the archive");
 }
 
-zip_t *npz_reopen(NpzWriter *writer, Error *error) {
-    bool closed = !writer->failed && zip_close(writer->archive) == 0;
-    if (!closed && writer->archive)
-        zip_discard(writer->archive);
-    zip_t *archive = closed ? zip_open_from_source(writer->memory, ZIP_RDONLY, NULL) : NULL;
-    if (!archive) {
-        zip_source_free(writer->memory);
-        error_set(error, "it holds no arrays, two with one name, or more than fit in memory");
-    }
-    return archive;
-}
-
 bool npz_finish(NpzWriter *writer, const char *path, Error *error) {
     Bytes bytes;
     bool ok = (npz_pack(writer, &bytes, error) || FAIL_IN(error, "%s", path)) &&

@@ -42,6 +42,3 @@ bool npz_finish(NpzWriter *writer, const char *path, Error *error);
 
 // In place of npz_finish, gives the file's bytes. Release them also after a failure.
 bool npz_pack(NpzWriter *writer, Bytes *bytes, Error *error);
-
-// In place of npz_finish, opens the archive for reading, or returns NULL.
-zip_t *npz_reopen(NpzWriter *writer, Error *error);

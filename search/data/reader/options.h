@@ -59,7 +59,8 @@ typedef struct {
 
     // No key sets these. They follow from the training data, and a model keeps them.
     Arrangement arrangement;
-    Names columns; // the names of a case's values, by which other files are matched
+    Names columns;     // the names of a case's values, by which other files are matched
+    const char *roles; // of the columns of a log without a header; see table.h
     // Runs and models of the first release go on reading files as it did: they see no marks, stray
     // lines, bookkeeping, recordings in files or EXIF, and take a log's rows as they come.
     bool has_first_rules;

@@ -95,6 +95,7 @@ static cJSON *options_to_json(const ReadOptions *options) {
     add_text(json, "encoding", options->encoding);
     add_text(json, "files", arrangement_names[options->arrangement]);
     add_names(json, "columns", options->columns);
+    add_text(json, "roles", options->roles);
     add_number(json, "rules", options->has_first_rules ? 0 : RULES);
     return json;
 }
@@ -181,6 +182,7 @@ static bool options_from_json(ReadOptions *options, const cJSON *json, Pool *poo
     options->rate = fmax(0, json_number(json, "rate"));
     options->encoding = copy_text(json_get(json, "encoding"), pool);
     options->columns = copy_names(json_get(json, "columns"), pool);
+    options->roles = copy_text(json_get(json, "roles"), pool);
     options->has_first_rules = !json_get(json, "rules");
     const cJSON *shape = json_get(json, "shape");
     return (options->has_first_rules || json_number(json, "rules") == RULES) &&

@@ -115,9 +115,15 @@ bool log_add(Log *log, Moment moment, Error *error) {
 }
 
 // Unless the format knows the unit of its times, it is the one that brings their rate nearest to
-// data.rate. The units are so far apart that this is right to within a factor of 30.
+// data.rate. The units are so far apart that this is right to within a factor of 30. A date between
+// 2001 and 2096 settles it, unless it could as well be the time since a device was switched on.
 static int find_unit(const Log *log, double step, double rate) {
     double wanted = log->form.unit ?: 1 / (rate * step);
+    for (int i = 0; !log->form.unit && i < COUNT_OF(units); i++) {
+        double seconds = log->held.moments[0].time * units[i].seconds;
+        if (seconds > 1e9 && seconds < 4e9 && fabs(log10(units[i].seconds / wanted)) < 2.5)
+            return i;
+    }
     int best = 0;
     for (int i = 1; i < COUNT_OF(units); i++)
         if (fabs(log10(units[i].seconds / wanted)) < fabs(log10(units[best].seconds / wanted)))
@@ -134,7 +140,7 @@ static bool resample(Log *log, Pace *pace, Error *error) {
                            "data.time, or set data.rate: 0");
     int unit = find_unit(log, pace->mean_step, options->rate);
     double period = 1 / (options->rate * units[unit].seconds);
-    reader_decide(reader, "resampled from about %.3g to %g Hz, with the times in %s",
+    reader_decide(reader, "resampled from about %.4g to %g Hz, with the times in %s",
                   options->rate * period / pace->mean_step, options->rate, units[unit].name);
     pace->max_step = options->window ? fmax(pace->max_step, 1.5 * period) : INFINITY;
     for (size_t i = 0; !options->window && i < log->held.count; i++)

@@ -1,29 +1,27 @@
 // Recognises by their values the columns that measure nothing: clocks, counters and ids. The first
-// file decides which are left out. In later files without names, that many columns are.
+// file decides which are left out, and later ones follow it by the columns' names or roles.
 #include "base/numbers.h"
+#include "search/data/io/marks.h"
 #include "search/data/recording/pace.h"
 #include "search/data/table/names.h"
 #include "search/data/table/table.h"
-#include "search/data/table/times.h"
+#include "search/data/table/trend.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
-    MIN_ROWS = 16,  // to see that a column rises evenly
-    MANY_ROWS = 64, // to see that it is no accident if it rises unevenly
-    MAX_KEYS = 32,  // the most subjects whose rows can be seen to alternate
+    STEADY_ROWS = 16, // an id lasts longer than this
+    FEW_KEYS = 4,     // so few words that always take turns are no remarks
+    MAX_KEYS = 32,    // the most subjects whose rows can be seen to alternate
     SCANNED_ROWS = 100000
 };
-
-#define EPOCH 1e9 // seconds since 1970 are above this
-
-typedef enum { TREND_NONE, TREND_COUNTER, TREND_CLOCK } Trend;
 
 typedef struct {
     double values[SAMPLE_ROWS];
     int count;
-    bool is_whole, is_text;
+    bool is_text;
 } Numbers;
 
 // Reads a column as times. It gives up early on one that goes both up and down, as most do.
@@ -31,63 +29,28 @@ static bool read_times(const Sample *sample, int column, Numbers *numbers) {
     Calendar calendar = {0};
     int rises = 0, falls = 0, rows = sample->count - sample->first;
     double *values = numbers->values, ignored;
-    *numbers = (Numbers){.count = rows, .is_whole = true};
+    *numbers = (Numbers){.count = rows};
     numbers->is_text = !value_parse_double(sample_field(&sample->rows[sample->first], column),
                                            sample->mark, &ignored);
     for (int r = 0; r < rows && 7 * MIN(rises, falls) < rows; r++) {
         const char *text = sample_field(&sample->rows[sample->first + r], column);
         if (!time_parse(&calendar, text, sample->mark, &values[r]))
             return false;
-        numbers->is_whole &= values[r] == floor(values[r]);
         rises += r && values[r] > values[r - 1];
         falls += r && values[r] < values[r - 1];
     }
     return 7 * MIN(rises, falls) < rows;
 }
 
-// Returns the share of the steps that lie within a tolerance of the median, which is a share too.
-static double share_near_median(const double *steps, int count, double tolerance) {
-    double median = steps[count / 2];
-    int near = 0;
-    for (int i = 0; i < count; i++)
-        near += median > 0 && fabs(steps[i] - median) <= tolerance * median;
-    return (double)near / count;
-}
-
-// Times mostly stand in the first column, so it takes less evidence, and may also run backwards.
-static Trend trend_of(const Sample *sample, int column, bool is_first) {
+static Trend trend_of_column(const Table *table, int column, bool is_first) {
     Numbers numbers;
-    if (!read_times(sample, column, &numbers))
+    if (!read_times(&table->sample, column, &numbers))
         return TREND_NONE;
-    const double *values = numbers.values;
-    int count = numbers.count - 1, rises = 0, falls = 0;
-    double steps[SAMPLE_ROWS];
-    for (int i = 0; i < count; i++) {
-        steps[i] = values[i + 1] - values[i];
-        rises += steps[i] > 0;
-        falls += steps[i] < 0;
-    }
     if (numbers.is_text)
-        return rises + falls ? TREND_CLOCK : TREND_NONE;
-    if (numbers.count < MIN_ROWS)
-        return TREND_NONE;
-    if (fmin(values[0], values[count]) >= EPOCH && MAX(rises, falls) > 20 * MIN(rises, falls))
-        return TREND_CLOCK;
-    for (int i = 0; is_first && falls > rises && i < count; i++)
-        steps[i] = -steps[i];
-    qsort(steps, count, sizeof(double), compare_doubles);
-    bool never_returns = steps[0] >= 0, always_rises = steps[count / 50] > 0;
-    if (share_near_median(steps, count, 0.01) >= 0.9 &&
-        (numbers.is_whole || is_first || never_returns))
-        return steps[count / 2] == 1 || (numbers.is_whole && !never_returns && !is_first)
-                   ? TREND_COUNTER
-                   : TREND_CLOCK;
-    if (!always_rises || !(numbers.is_whole || is_first))
-        return TREND_NONE;
-    if (share_near_median(steps, count, 0.5) >= 0.8 &&
-        (numbers.is_whole || numbers.count >= MANY_ROWS))
-        return TREND_CLOCK;
-    return numbers.count < MANY_ROWS ? TREND_NONE : is_first ? TREND_CLOCK : TREND_COUNTER;
+        return numbers.values[0] != numbers.values[numbers.count - 1] ? TREND_CLOCK : TREND_NONE;
+    bool has_clock = table->time != NO_COLUMN && table->time != column;
+    return trend_of(numbers.values, numbers.count,
+                    (TrendClues){column_name(table, column), is_first, has_clock, !table->is_log});
 }
 
 // True if a counter starts again so often that no window would fit between its breaks.
@@ -127,6 +90,34 @@ static int placed_label(const Table *table, const ReadOptions *options) {
                                     : NO_COLUMN;
 }
 
+bool bookkeeping_follow_roles(Table *table, const char *roles) {
+    int width = table->sample.width, lacking = roles ? (int)strlen(roles) - width : -1;
+    if (table->sample.header || (lacking != 0 && !(lacking == 1 && strchr(roles, ROLE_LABEL))))
+        return false;
+    for (int i = 0; i < width; i++, roles++) {
+        roles += lacking && *roles == ROLE_LABEL;
+        if (table->uses[i] == USE_FREE && *roles == ROLE_TIME && table->time == NO_COLUMN)
+            table->uses[table->time = i] = USE_OTHER;
+        else if (table->uses[i] == USE_FREE && (*roles == ROLE_NONE || *roles == ROLE_TIME))
+            leave_out(table, i, "was left out of the first file");
+    }
+    return true;
+}
+
+// A time may be spread over columns such as hour, minute and second.
+static void leave_out_calendar(Table *table, int *spare) {
+    int count = 0;
+    for (int turn = 0; turn < 2; turn++)
+        for (int i = 0; i < table->sample.width; i++) {
+            if (table->uses[i] != USE_FREE || !name_is_calendar(column_name(table, i)) ||
+                (turn == 0 && sample_has_fractions(&table->sample, i)))
+                continue;
+            count += turn == 0;
+            if (turn == 1 && count >= 3 && (*spare)-- > 0)
+                leave_out(table, i, "is part of a date or a time");
+        }
+}
+
 void bookkeeping_find_clocks(Table *table, const Reader *reader) {
     const ReadOptions *options = &reader->request.options;
     // Only names can carry a decision about a table of cases to other files.
@@ -136,13 +127,15 @@ void bookkeeping_find_clocks(Table *table, const Reader *reader) {
     int spare =
         count_spare(table, reader, table->label == NO_COLUMN && reader_needs_labels(reader));
     bool seeks_time = table->is_log && table->time == NO_COLUMN && !options->time;
+    if (table->is_log && spare > 0)
+        leave_out_calendar(table, &spare);
     int index = NO_COLUMN; // a counter in the first column, which may stand in for a clock
     for (int i = 0; i < table->sample.width && (spare > 0 || seeks_time); i++) {
         // A table of cases has rules of its own for its first column.
         if (!is_open(table, i) || i == label || (i == first && !table->is_log))
             continue;
         Trend trend =
-            trend_of(&table->sample, i, i == first || (index != NO_COLUMN && i == index + 1));
+            trend_of_column(table, i, i == first || (index != NO_COLUMN && i == index + 1));
         if (trend == TREND_NONE || (spare <= 0 && !table->value_count))
             continue;
         spare--;
@@ -200,6 +193,9 @@ static bool alternates(const Table *table, int column, int window) {
     Alternation found = alternation_of(table, column);
     bool is_key = column == table->group || column == table->id ||
                   name_is_subject(column_name(table, column));
+    bool are_words = table->uses[column] == USE_SPARE &&
+                     !marks_hide_number(sample_field(&sample->rows[sample->first], column));
+    is_key |= are_words && found.runs == rows && found.keys <= FEW_KEYS;
     return found.keys <= MIN(MAX_KEYS, rows / 4) && found.runs >= 2 * found.keys + 2 &&
            rows < (long)found.runs * MAX(window, 2) && (is_key || found.is_timely);
 }
@@ -212,10 +208,16 @@ static bool time_stalls(const Table *table) {
         stalls += text_equal(sample_field(&sample->rows[r], table->time),
                              sample_field(&sample->rows[r - 1], table->time));
     return stalls > 0 ||
-           (table->time != NO_COLUMN && trend_of(sample, table->time, true) == TREND_NONE);
+           (table->time != NO_COLUMN && trend_of_column(table, table->time, true) == TREND_NONE);
 }
 
-void bookkeeping_find_tracks(Table *table, const Reader *reader) {
+// An unnamed label has yet to be found, and alternates along with the subjects.
+static bool may_be_label(const Table *table, int column) {
+    return table->label == NO_COLUMN && column == columns_open_end(table, true) &&
+           !name_is_subject(column_name(table, column));
+}
+
+void bookkeeping_find_tracks(Table *table, Reader *reader) {
     const ReadOptions *options = &reader->request.options;
     if (!options->window && !options->id)
         return;
@@ -223,13 +225,21 @@ void bookkeeping_find_tracks(Table *table, const Reader *reader) {
     bool stalls = time_stalls(table);
     for (int i = 0; i < table->sample.width && table->track == NO_COLUMN; i++) {
         bool is_given = i == table->group || i == table->id;
-        bool may_be = options->window && (stalls || name_is_subject(column_name(table, i))) &&
-                      i != table->time && i != table->label && i != label &&
-                      table->uses[i] != USE_CHOSEN;
+        bool may_be =
+            options->window &&
+            (stalls || table->uses[i] == USE_SPARE || name_is_subject(column_name(table, i))) &&
+            i != table->time && i != table->label && i != label && !may_be_label(table, i) &&
+            table->uses[i] != USE_CHOSEN;
         if ((is_given || may_be) && alternates(table, i, options->window)) {
             table->uses[table->track = i] = USE_OTHER;
             warnings_add(&table->decisions, "the rows alternate by %s, and are sorted by it",
                          column_phrase(table, i).text);
+            if (!is_given && !name_is_subject(column_name(table, i)) && !reader->is_described &&
+                reader->file)
+                warnings_add(&reader->warnings,
+                             "%s: each value of %s gets windows of its own; if those are sensors, "
+                             "give each its own columns",
+                             reader->file->path, column_phrase(table, i).text);
         }
     }
 }
@@ -251,7 +261,7 @@ static bool is_steady(const Sample *sample, int column) {
         changes += r > sample->first && value != before;
         before = value;
     }
-    return MIN_ROWS * changes < sample->count - sample->first;
+    return STEADY_ROWS * changes < sample->count - sample->first;
 }
 
 static double max_step_of(const Table *table, const ReadOptions *options) {
@@ -261,7 +271,8 @@ static double max_step_of(const Table *table, const ReadOptions *options) {
                : INFINITY;
 }
 
-// An id changes only where the time breaks or the label changes, and never takes an earlier value.
+// An id never takes an earlier value. It changes only where the time breaks or, without a time,
+// where the label changes.
 static bool try_suspects(Table *table, Suspect *suspects, int count, double max_step,
                          Error *error) {
     Calendar calendar = {0};
@@ -278,7 +289,8 @@ static bool try_suspects(Table *table, Suspect *suspects, int count, double max_
             r == 0 || (table->time != NO_COLUMN &&
                        time_parse(&calendar, fields[table->time], table->sample.mark, &time) &&
                        (time < before || time - before > max_step));
-        if (table->label != NO_COLUMN && !text_equal(label.text, fields[table->label])) {
+        if (table->time == NO_COLUMN && table->label != NO_COLUMN &&
+            !text_equal(label.text, fields[table->label])) {
             label = phrase_format("%s", fields[table->label]);
             is_break = true;
         }

@@ -48,8 +48,11 @@ static bool fail_unknown(const Table *table, const char *key, const char *wanted
     if (!table->sample.header)
         return FAIL(error,
                     "data.%s names the column '%.60s', but there is no header; give a number from "
-                    "1 to %d",
-                    key, wanted, table->sample.width);
+                    "1 to %d%s",
+                    key, wanted, table->sample.width,
+                    text_equal(key, "channels") ? " for each channel. Unless it is set, that key "
+                                                  "has the names in the first training file"
+                                                : "");
     Phrase names = {0};
     for (int i = 0; i < MIN(table->sample.width, 100); i++)
         phrase_list(&names, shown_name(table, i));
@@ -147,7 +150,9 @@ static void leave_out(Table *table, int column) {
         warnings_add(&table->left_out, "'%s'", shown_name(table, column));
     else
         warnings_add(&table->left_out, "%s",
-                     column ? column_phrase(table, column).text : "an index");
+                     column || (!table->sample.header && table->sample.numeric[0] < 0)
+                         ? column_phrase(table, column).text
+                         : "an index");
 }
 
 static int find_kind(const Table *table, NameKind kind, int from) {
@@ -335,16 +340,18 @@ bool columns_assign(Table *table, Reader *reader, Error *error) {
     if (!assign_by_name(table, reader, error))
         return false;
     find_blanks(table);
-    if (!table->has_first_rules)
+    table->follows_roles = bookkeeping_follow_roles(table, reader->request.options.roles);
+    if (!table->has_first_rules && !table->follows_roles)
         bookkeeping_find_clocks(table, reader);
-    assign_by_content(table, &reader->request);
-    if (!table->has_first_rules)
-        bookkeeping_find_tracks(table, reader);
+    if (!table->follows_roles)
+        assign_by_content(table, &reader->request);
     int first = columns_open_end(table, false), last = columns_open_end(table, true);
     for (int i = 0; i < table->sample.width; i++) // set aside text, such as names or remarks
         if (table->uses[i] == USE_FREE && (column_name(table, i)[0] || i == first || i == last) &&
             (is_text_column(&table->sample, i) || is_empty_remark(table, i)))
             table->uses[i] = USE_SPARE;
+    if (!table->has_first_rules)
+        bookkeeping_find_tracks(table, reader);
     return true;
 }
 

@@ -5,6 +5,7 @@
 #include "search/data/table/table.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static void describe_dialect(const Sample *sample, Reader *reader) {
     static const char *const kinds[] = {[DELIMITER_TAB] = "tabs",
@@ -50,8 +51,9 @@ void table_describe(const Table *table, Reader *reader) {
         reader_decide(reader, "%s", table->decisions.items[i]);
     reader->repairs.title_lines += count_title_lines(&table->sample);
     if (table->label != NO_COLUMN)
-        reader->label_hint = phrase_format("if the label is not in %s, set data.label",
-                                           column_phrase(table, table->label).text);
+        reader->label_hint = phrase_format(
+            "if the label is not in %s, set data.label%s", column_phrase(table, table->label).text,
+            reader->files.count > 1 ? ", which may be folder or file" : "");
 }
 
 // Lists the names of the values, or returns NULL if one has none. Release the list with free().
@@ -87,12 +89,27 @@ static void name_gathered(const Table *table, const char *const *names, Reader *
                                              : phrase_format("%s.%d", stem.text, i + 1).text);
 }
 
+static void learn_roles(const Table *table, Reader *reader) {
+    char *roles = memset(POOL_NEW(&reader->pool, char, table->sample.width + 1), ROLE_NONE,
+                         table->sample.width);
+    for (int i = 0; i < table->value_count; i++)
+        roles[table->values[i]] = ROLE_VALUE;
+    if (table->time != NO_COLUMN)
+        roles[table->time] = ROLE_TIME;
+    if (table->label != NO_COLUMN)
+        roles[table->label] = ROLE_LABEL;
+    reader->request.options.roles = reader->learnt.roles = roles;
+}
+
 // Programs change the order of their columns, so later files and new cases are read by name.
 static void learn_names(const Table *table, const char *const *names, Reader *reader) {
     const ReadOptions *options = &reader->request.options;
     if (table->label_count == 1 && name_kind(column_name(table, table->label)) == NAME_LABEL &&
         !columns_name_other_label(table, table->label))
         reader->learnt.label = (Names){0};
+    if (table->is_log && !table->has_first_rules && !table->sample.header &&
+        table->label_count <= 1 && (table->decisions.count || table->time != NO_COLUMN))
+        learn_roles(table, reader);
     if (!names || options->channels.count || options->arrangement == FILES_ARE_CHANNELS)
         return;
     if (table->is_log && (!table->has_first_rules || has_plain_names(table)))

@@ -51,6 +51,14 @@ bool name_is_remark(const char *name) {
     return is_named(name, "@(comment|remark|note|annotation)?(s)");
 }
 
+bool name_resembles_time(const char *name) {
+    return is_named(name, "@(t|ts|utc|*@(time|stamp|epoch|clock|tick|millis|micros|zeit)*)");
+}
+
+bool name_is_calendar(const char *name) {
+    return is_named(name, "@(year|month|day|h?(our)|m?(in?(ute))|s?(ec?(ond))|ms|millisecond)");
+}
+
 bool name_is_channel(const char *name) {
     return is_named(name, "@(?([agm]|@(acc|gyr|mag)*)?([ _])[xyz]|@(ch?(annel)|value|signal)?([ "
                           "_])*([0-9]))?( [[(]*)");

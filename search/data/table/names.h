@@ -19,6 +19,10 @@ bool name_is_subject(const char *name);
 bool name_is_counter(const char *name);
 bool name_is_remark(const char *name);
 
+// These are true for names such as "ts" or "GPS_Time", and such as "hour".
+bool name_resembles_time(const char *name);
+bool name_is_calendar(const char *name);
+
 // True for a name such as "ax" or "ch2", whose column is a channel whatever its values do.
 bool name_is_channel(const char *name);
 

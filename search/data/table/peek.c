@@ -36,6 +36,10 @@ static bool may_be_label(const Table *table, int column, int neighbour, bool is_
     Variety own = variety_of(sample, column), next = variety_of(sample, neighbour);
     bool is_like_next =
         !next.fractions && 2 * MIN(own.distinct, next.distinct) >= MAX(own.distinct, next.distinct);
+    float start, end;
+    value_parse(sample_field(&sample->rows[sample->first], column), sample->mark, &start);
+    value_parse(sample_field(&sample->rows[sample->count - 1], column), sample->mark, &end);
+    is_log |= own.distinct == rows && end - start > (float)(2 * rows); // the column is a clock
     return 2 * own.words > rows ||
            (!own.fractions && !(4 * own.changes > rows && (is_log || is_like_next)));
 }
@@ -66,5 +70,6 @@ Glimpse table_peek(const Reader *reader, Stream *stream) {
     for (int i = 0; options->label.count && i < sample->width; i++)
         glimpse.has_given_label |= strcasecmp(column_name(&table, i), options->label.items[0]) == 0;
     table_free(&table);
+    reader_free(&stand_in);
     return glimpse;
 }

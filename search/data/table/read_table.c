@@ -105,7 +105,7 @@ bool table_prepare(Table *table, Reader *reader, Stream *stream, Error *error) {
     if (!table_open(table, reader, stream, error) ||
         !check_not_log(table, &reader->request, error) || !check_time(table, error) ||
         !survey_find_label(table, reader, stream, error) ||
-        (table->is_log && !table->has_first_rules &&
+        (table->is_log && !table->has_first_rules && !table->follows_roles &&
          !bookkeeping_find_ids(table, reader, stream, error)))
         return false;
     columns_finish(table, reader);
@@ -119,9 +119,13 @@ bool table_prepare(Table *table, Reader *reader, Stream *stream, Error *error) {
 
 static void count_strays(const Strays *strays, Reader *reader) {
     Repairs *repairs = &reader->repairs;
-    if (strays->lines && !repairs->stray_lines)
+    if (strays->lines && !repairs->stray_lines) {
         repairs->first_stray =
             phrase_format("line %ld of %s", strays->first_line, basename(reader->file->path));
+        warnings_add(&reader->warnings,
+                     "%s: line %ld %s, so it is left out, as are any others like it",
+                     reader->file->path, strays->first_line, strays->first_cause.text);
+    }
     repairs->stray_lines += strays->lines;
     repairs->repeated_headers += strays->headers;
 }

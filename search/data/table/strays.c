@@ -80,14 +80,15 @@ void strays_leave_sample(Sample *sample, bool is_log) {
         sample->count = kept;
 }
 
-static bool moves_a_name(const Sample *sample, const Rows *rows) {
+// True if the row moves some of the header's names, or keeps some and replaces others.
+static bool is_other_header(const Sample *sample, const SampleRow *row) {
     const SampleRow *header = sample->header;
-    int moved = 0;
-    for (int i = 0; header && i < MIN(rows->count, MAX_COMPARED_NAMES); i++)
-        for (int k = 0; k < MIN(header->count, MAX_COMPARED_NAMES); k++)
-            moved += rows->fields[i][0] && text_equal(rows->fields[i], header->fields[k]) &&
-                     !text_equal(rows->fields[i], sample_field(header, i));
-    return moved >= 2;
+    int kept = 0, moved = 0;
+    for (int i = 0; header && i < MIN(row->count, MAX_COMPARED_NAMES); i++)
+        for (int k = 0; row->fields[i][0] && k < MIN(header->count, MAX_COMPARED_NAMES); k++)
+            if (text_equal(row->fields[i], header->fields[k]))
+                ++*(text_equal(row->fields[i], sample_field(header, i)) ? &kept : &moved);
+    return moved >= 2 || (kept >= 2 && row->count == header->count);
 }
 
 static Phrase cause_of(const Sample *sample, const SampleRow *row) {
@@ -112,11 +113,12 @@ bool strays_judge(Strays *strays, const Sample *sample, const Rows *rows, bool i
     if (!*is_stray)
         return has_names(sample, &row) ||
                FAIL(error, "line %ld %s", rows->line, cause_of(sample, &row).text);
-    if (kind == LINE_TEXT && moves_a_name(sample, rows))
-        return FAIL(error,
-                    "line %ld is a header with the columns in another order; save the rows from "
-                    "there on as a file of their own",
-                    rows->line);
+    if (kind == LINE_TEXT && is_other_header(sample, &row))
+        return FAIL(
+            error,
+            "line %ld is a header with other columns, or another order of them; save the rows from "
+            "there on as a file of their own",
+            rows->line);
     strays->piece += !follows_stray;
     strays->last_row = strays->rows;
     strays->headers += kind == LINE_HEADER;

@@ -19,7 +19,7 @@ typedef struct {
     Sample sample;
     Rows rows;
     Strays strays;
-    bool is_log, has_first_rules;
+    bool is_log, has_first_rules, follows_roles;
     Labels names;               // of the columns, made unique; none if there are too many
     int track;                  // the column by which a log's rows alternate, or NO_COLUMN
     Use *uses;                  // one for each column
@@ -75,11 +75,18 @@ bool columns_name_other_label(const Table *table, int label);
 // Lists the values and the blanks, once the label is known.
 void columns_finish(Table *table, Reader *reader);
 
+// What the columns of a log without a header were for, with a letter for each.
+enum { ROLE_VALUE = 'v', ROLE_LABEL = 'l', ROLE_TIME = 't', ROLE_NONE = 'x' };
+
+// Leaves out the same columns as in the first file, if the table is as wide or lacks only the
+// label. Returns whether it did. `roles` may be NULL.
+bool bookkeeping_follow_roles(Table *table, const char *roles);
+
 // Each finds columns by their values: the time, other clocks and counters; a column by which the
 // rows of a log alternate; and, once the label is known, the ids. The last may read on, and
 // rewinds.
 void bookkeeping_find_clocks(Table *table, const Reader *reader);
-void bookkeeping_find_tracks(Table *table, const Reader *reader);
+void bookkeeping_find_tracks(Table *table, Reader *reader);
 bool bookkeeping_find_ids(Table *table, const Reader *reader, Stream *stream, Error *error);
 
 // The first adds to the reader's account. The second does so with the names of the values, and

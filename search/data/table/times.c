@@ -11,7 +11,7 @@
 
 enum { HALF_DAY = 12 * 60 * 60 };
 
-// Returns a date's midnight in seconds, or NaN unless the whole date has that format.
+// Returns a date in seconds, or NaN unless the whole date has that format.
 static double read_date(const char *date, const char *format) {
     struct tm day = {0};
     const char *end = strptime(date, format, &day);
@@ -65,6 +65,16 @@ static const char *parse_named_date(const char *text, double *midnight) {
     return NULL;
 }
 
+// Reads the forms whose date does not simply come before their time.
+static bool parse_whole(const char *text, double *time) {
+    static const char *const formats[] = {"%a %b %d %H:%M:%S %Y", "%d/%b/%Y:%H:%M:%S",
+                                          "%Y%m%d_%H%M%S", "%Y%m%dT%H%M%S"};
+    for (int i = 0; i < COUNT_OF(formats); i++)
+        if (!isnan(*time = read_date(text, formats[i])))
+            return true;
+    return false;
+}
+
 // As in 12:30, 12:30:05.25, 12:30:05:250, or 30:05.2 for minutes and seconds. Returns what follows,
 // or NULL.
 static const char *parse_clock(const char *text, bool has_first_rules, double *seconds) {
@@ -99,9 +109,7 @@ static bool parse_zone(const char *text, double *offset) {
     return end && !*end;
 }
 
-bool time_parse(Calendar *calendar, const char *text, char mark, double *time) {
-    if (!strchr(text, ':') && value_parse_double(text, mark, time))
-        return true;
+static bool parse_date_and_clock(Calendar *calendar, const char *text, double *time) {
     double seconds, offset;
     *time = 0;
     const char *after_date = parse_date(calendar, text);
@@ -124,4 +132,10 @@ bool time_parse(Calendar *calendar, const char *text, char mark, double *time) {
         return false;
     *time += seconds - offset;
     return true;
+}
+
+bool time_parse(Calendar *calendar, const char *text, char mark, double *time) {
+    return (!strchr(text, ':') && value_parse_double(text, mark, time)) ||
+           parse_date_and_clock(calendar, text, time) ||
+           (!calendar->has_first_rules && parse_whole(text, time));
 }
