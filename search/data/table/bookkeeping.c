@@ -308,11 +308,11 @@ static bool try_suspects(Table *table, Suspect *suspects, int count, double max_
 }
 
 bool bookkeeping_find_ids(Table *table, const Reader *reader, Stream *stream, Error *error) {
-    Suspect *suspects = NULL;
+    Suspect *suspects = NEW(Suspect, columns_count(table, USE_FREE) + 1);
     int count = 0, spare = count_spare(table, reader, 0);
     for (int i = 0; spare > 0 && i < table->sample.width; i++)
         if (is_open(table, i) && is_steady(&table->sample, i))
-            APPEND(suspects, count, ((Suspect){i}));
+            suspects[count++].column = i;
     bool scans = count && is_first_file(reader);
     bool ok = !scans || (try_suspects(table, suspects, count,
                                       max_step_of(table, &reader->request.options), error) &&

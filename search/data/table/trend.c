@@ -52,7 +52,7 @@ Trend trend_of(const double *values, int count, TrendClues clues) {
     bool is_even = share_near_median(steps, step_count, 0.01) >= 0.9;
     if (is_even && is_whole && steps[step_count / 2] == 1 && (never_returns || !clues.are_cases))
         return TREND_COUNTER;
-    if (clues.are_cases || (clues.has_clock && !is_whole))
+    if (clues.are_cases || (clues.has_clock && !(is_whole && never_returns)))
         return TREND_NONE;
     if (is_even && (never_returns || (clues.is_first && !clues.has_clock)))
         return TREND_CLOCK;
