@@ -59,10 +59,14 @@ FORMS = {
     "brackets": lines(lambda n, row: f"[{joined(row, ', ')}]", header=False),
     "a serial monitor": lines(lambda n, row: f"12:00:{n // 50:02}.{n % 50:03} -> {joined(row)}"),
     "a serial monitor and tabs": lines(lambda n, r: "12:00:01.123 -> " + joined(r, "\t"), False),
-    "a terminal's stamps": lines(lambda n, row: f"[2024-03-01 12:00:01.123] {joined(row)};;", False),
+    "a terminal's stamps": lines(
+        lambda n, row: f"[2024-03-01 12:00:01.123] {joined(row)};;", False
+    ),
     "another monitor": lines(lambda n, row: f"12:00:01.123 > {joined(row)}", False),
     "a packet's number": with_column("pkt", lambda n: n // 12 % 16, 1),
-    "a time in three columns": text([["h", "m", "s", *NAMES], *([9, n // 60, n % 60, *r] for n, r in enumerate(BODY))]),
+    "a time in three columns": text(
+        [["h", "m", "s", *NAMES], *([9, n // 60, n % 60, *r] for n, r in enumerate(BODY))]
+    ),
     "ctime": stamped("%a %b %d %H:%M:%S %Y"),
     "pairs": pairs("%s:%s", ","),
     "pairs with equals signs": pairs("%s=%s", " "),
@@ -120,7 +124,13 @@ def test_a_stray_line_breaks_the_window(load, tmp_path):
         (with_lines({300: "1,2.3.4,5,sit\n"}), "line 302, column 'v': '2.3.4' is not a number"),
         (text(np.random.default_rng(0).integers(0, [9, 900, 900], (99, 3))), "neither the first"),
     ],
-    ids=["too many strays", "another order", "other names", "a bad number", "channels of whole numbers"],
+    ids=[
+        "too many strays",
+        "another order",
+        "other names",
+        "a bad number",
+        "channels of whole numbers",
+    ],
 )
 def test_refusals(nas, content, words):
     (nas.folder / "log").write_text(content)
@@ -163,7 +173,9 @@ def test_numbers_with_a_unit_are_not_dropped_in_silence(load, tmp_path):
     assert "column 'heat' is left out as text" in load("log", window=WINDOW).warnings[0]
 
 
-@pytest.mark.parametrize(("name", "keys"), [("subject", {}), ("unit", {}), ("unit", {"group": "unit"})])
+@pytest.mark.parametrize(
+    ("name", "keys"), [("subject", {}), ("unit", {}), ("unit", {"group": "unit"})]
+)
 def test_subjects_whose_rows_alternate(load, tmp_path, name, keys):
     order = np.arange(ROWS).reshape(3, -1).T.ravel()
     rows = [[n % 200 / 50, n // 200, *BODY[n]] for n in order]
@@ -202,7 +214,9 @@ def test_a_lower_rate_does_not_alias(load, tmp_path):
 
 def test_rows_that_share_a_stamp_are_spread_out(load, tmp_path):
     (tmp_path / "log").write_text(with_column("time", lambda n: 1_700_000_000 + n // 50))
-    np.testing.assert_allclose(load("log", window=20, rate=50).x[:27], windows_of(X)[:27], atol=1e-3)
+    np.testing.assert_allclose(
+        load("log", window=20, rate=50).x[:27], windows_of(X)[:27], atol=1e-3
+    )
 
 
 def test_the_model_resamples_new_data(nas):

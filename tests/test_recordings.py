@@ -243,12 +243,16 @@ def test_other_formats_are_named(nas, content, words):
     assert words in nas.refusal("check", "a")
 
 
-@pytest.mark.parametrize("names", [[f"x{i}" for i in range(40)], [f"{400 + 5 * i} nm" for i in range(40)]])
+@pytest.mark.parametrize(
+    "names", [[f"x{i}" for i in range(40)], [f"{400 + 5 * i} nm" for i in range(40)]]
+)
 def test_new_cases_are_matched_by_name(nas, names):
     rows = [[*names, "label"], *zip(*X[:, 0].T, Y, strict=True)]
     order = np.random.default_rng(0).permutation(41)
     (nas.folder / "old").write_text(text(rows))
-    (nas.folder / "new").write_text(text([n or "weight", *np.take(r, order)] for n, r in enumerate(rows)))
+    (nas.folder / "new").write_text(
+        text([n or "weight", *np.take(r, order)] for n, r in enumerate(rows))
+    )
     (nas.folder / "renamed").write_text(text([["other", *rows[0][1:]], *rows[1:]]))
     nas.search(data={"train": "old"})
     assert nas("predict", "run", "new").stdout == nas("predict", "run", "old").stdout
@@ -267,7 +271,9 @@ def test_attributes_are_matched_by_name(load, tmp_path):
 def test_encodings(nas, load, encoding):
     classes = ["歩く", "座る"] if encoding == "shift_jis" else ["Gehen über", "assis à"]
     labels = [classes[n % 2] for n in range(12)]
-    (tmp := nas.folder / "a.csv").write_bytes(text(zip(labels, *X[:, 0].T, strict=True)).encode(encoding))
+    (tmp := nas.folder / "a.csv").write_bytes(
+        text(zip(labels, *X[:, 0].T, strict=True)).encode(encoding)
+    )
     assert "data.encoding" in nas.refusal("check", tmp)
     assert load(tmp, encoding=encoding).labels == labels
     nas.search(data={"train": "a.csv", "encoding": encoding})

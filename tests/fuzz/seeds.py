@@ -84,13 +84,21 @@ def log_seeds():
     ]
     yield from ((choice, form) for form in forms for choice in (3, 12, 13, 14, 17))
     yield 15, plain.replace("a,", "µ,").encode("cp1252")
-    yield 16, writers.text(NAMED).encode("utf-16"), writers.text(r[::-1] for r in NAMED).encode("utf-16")
+    yield (
+        16,
+        writers.text(NAMED).encode("utf-16"),
+        writers.text(r[::-1] for r in NAMED).encode("utf-16"),
+    )
 
 
 def recording_seeds():
     """Recordings in JSON and arrays, each also as new data for a log, and a turned picture."""
     steps, labels = np.arange(40.0).reshape(20, 2) % 7, np.arange(20) // 10
-    payload = {"interval_ms": 20, "sensors": [{"name": "a"}, {"name": "g"}], "values": steps.tolist()}
+    payload = {
+        "interval_ms": 20,
+        "sensors": [{"name": "a"}, {"name": "g"}],
+        "values": steps.tolist(),
+    }
     named = {"time": np.arange(20) / 50, "a": steps[:, 0], "g": steps[:, 1], "label": labels}
     exif = Image.Exif()
     exif[0x0112] = 6
