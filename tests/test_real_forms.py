@@ -1,4 +1,4 @@
-"""The files in the shared folder `cases/`, which have the forms that real devices and apps write."""
+"""The files in the shared folder `cases/`, in the forms that real devices and apps write."""
 
 import csv
 import io
@@ -13,32 +13,128 @@ WISDM = {"window": 20, "label": 2, "time": 3, "group": 1}
 TWO = {"idle": 5, "wave": 5}
 # For each folder: its data, the keys, the shape of a case, the classes, and words of the account.
 FILES = {
-    "arduino-file-per-class": ("*.csv", {"window": 20, "label": "file"}, (6, 20), {"curl": 8, "jab": 8}, "stretches"),
-    "arduino-plotter-names": ("log.txt", {"window": 20, "label": "last"}, (3, 20), {"0": 6, "1": 6}, "channels ax ay az"),
+    "arduino-file-per-class": (
+        "*.csv",
+        {"window": 20, "label": "file"},
+        (6, 20),
+        {"curl": 8, "jab": 8},
+        "stretches",
+    ),
+    "arduino-plotter-names": (
+        "log.txt",
+        {"window": 20, "label": "last"},
+        (3, 20),
+        {"0": 6, "1": 6},
+        "channels ax ay az",
+    ),
     "bursty-timestamps": ("log.csv", {"window": 20}, (3, 20), {"idle": 12, "wave": 12}, "bursts"),
     "csv-folder-one-column": ("data", {}, (1, 64), TWO, "their folders"),
     "csv-folder-per-class": ("data", {}, (3, 32), TWO, "channels accX accY accZ"),
     "csv-folder-per-class/": ("data", {"window": 32}, (3, 32), TWO, "each file is a group"),
-    "edge-impulse-csv": ("training", {"window": 32, "label": "file"}, (3, 32), TWO, "channels accX accY accZ"),
+    "edge-impulse-csv": (
+        "training",
+        {"window": 32, "label": "file"},
+        (3, 32),
+        TWO,
+        "channels accX accY accZ",
+    ),
     "edge-impulse-json": ("training", {}, (3, 32), TWO, "channels accX accY accZ"),
     "exif-rotation": ("phone", {}, (3, 24, 32), {"columns": 8, "rows": 8}, "images"),
-    "image-other-formats": ("data", {}, (3, 24, 32), {"columns": 8, "rows": 8}, "6 pictures are left out"),
-    "image-test-beside-classes": ("data", {}, (3, 24, 32), {"columns": 8, "rows": 8}, "16 files in test are left out"),
-    "labview-lvm": ("run.lvm", {"window": 20, "label": "State"}, (2, 20), {"0": 6, "1": 6},
-        "time in column 'X_Value', channels Shaft Case, windows of 20 rows every 20, cut at steps over 0.0015, 22 lines above"),
+    "image-other-formats": (
+        "data",
+        {},
+        (3, 24, 32),
+        {"columns": 8, "rows": 8},
+        "6 pictures are left out",
+    ),
+    "image-test-beside-classes": (
+        "data",
+        {},
+        (3, 24, 32),
+        {"columns": 8, "rows": 8},
+        "16 files in test are left out",
+    ),
+    "labview-lvm": (
+        "run.lvm",
+        {"window": 20, "label": "State"},
+        (2, 20),
+        {"0": 6, "1": 6},
+        "time in column 'X_Value', channels Shaft Case, windows of 20 rows every 20, "
+        "cut at steps over 0.0015, 22 lines above",
+    ),
     "latin1-header": ("log.csv", {"window": 20}, (3, 20), {"idle": 6, "wave": 6}, "data.encoding"),
-    "latin1-header/": ("log.csv", {"window": 20, "channels": ["ax (m/s²)"], "encoding": "latin1"}, (1, 20), {"idle": 6, "wave": 6}, "'ax (m/s²)'"),
+    "latin1-header/": (
+        "log.csv",
+        {"window": 20, "channels": ["ax (m/s²)"], "encoding": "latin1"},
+        (1, 20),
+        {"idle": 6, "wave": 6},
+        "'ax (m/s²)'",
+    ),
     "matlab-mat": ("set.mat", {}, (3, 32), {"0": 10, "1": 10}, "MATLAB"),
-    "npz-array-per-channel": ("data", {"window": 64}, (2, 64), {"sound": 12, "worn": 12}, "channels Housing_Accel_X Housing_Accel_Y"),
-    "openbci": ("raw.txt", {"window": 20, "label": "Marker Channel"}, (6, 20), {"1": 12, "2": 12}, "without column 'Sample Index'"),
-    "physics-toolbox-clock": ("log.csv", {"window": 20}, (3, 20), {"idle": 6, "wave": 6}, "2 gaps in time"),
-    "sd-repeated-header": ("log.csv", {"window": 20}, (3, 20), {"idle": 8, "wave": 8}, "7 repeated headers left out"),
-    "serial-cut-lines": ("log.txt", {"window": 20, "label": "last", "time": 1}, (3, 20), {"0": 6, "1": 6}, "1 line above the data left out, 2 stray lines"),
-    "uci-har": ("train/Inertial Signals", {}, (3, 32), {"1": 5, "2": 8, "3": 11}, "groups in subject_train.txt"),
-    "wisdm-joined-rows": ("raw.txt", WISDM, (3, 20), {"Jogging": 11, "Sitting": 12}, "1 stray line left out, such as line 301"),
-    "wisdm-semicolon": ("raw.txt", WISDM, (3, 20), {"Jogging": 12, "Sitting": 12}, "channels in columns 4, 5, 6"),
-    "wisdm-semicolon/": ("raw.txt", {"window": 20, "label": 2}, (3, 20), {"Jogging": 12, "Sitting": 12}, "without column 1"),
-}  # fmt: skip
+    "npz-array-per-channel": (
+        "data",
+        {"window": 64},
+        (2, 64),
+        {"sound": 12, "worn": 12},
+        "channels Housing_Accel_X Housing_Accel_Y",
+    ),
+    "openbci": (
+        "raw.txt",
+        {"window": 20, "label": "Marker Channel"},
+        (6, 20),
+        {"1": 12, "2": 12},
+        "without column 'Sample Index'",
+    ),
+    "physics-toolbox-clock": (
+        "log.csv",
+        {"window": 20},
+        (3, 20),
+        {"idle": 6, "wave": 6},
+        "2 gaps in time",
+    ),
+    "sd-repeated-header": (
+        "log.csv",
+        {"window": 20},
+        (3, 20),
+        {"idle": 8, "wave": 8},
+        "7 repeated headers left out",
+    ),
+    "serial-cut-lines": (
+        "log.txt",
+        {"window": 20, "label": "last", "time": 1},
+        (3, 20),
+        {"0": 6, "1": 6},
+        "1 line above the data left out, 2 stray lines",
+    ),
+    "uci-har": (
+        "train/Inertial Signals",
+        {},
+        (3, 32),
+        {"1": 5, "2": 8, "3": 11},
+        "groups in subject_train.txt",
+    ),
+    "wisdm-joined-rows": (
+        "raw.txt",
+        WISDM,
+        (3, 20),
+        {"Jogging": 11, "Sitting": 12},
+        "1 stray line left out, such as line 301",
+    ),
+    "wisdm-semicolon": (
+        "raw.txt",
+        WISDM,
+        (3, 20),
+        {"Jogging": 12, "Sitting": 12},
+        "channels in columns 4, 5, 6",
+    ),
+    "wisdm-semicolon/": (
+        "raw.txt",
+        {"window": 20, "label": 2},
+        (3, 20),
+        {"Jogging": 12, "Sitting": 12},
+        "without column 1",
+    ),
+}
 QUICK = ["--set=search.graphs=2", "--set=search.epochs=1", "--set=retrain.epochs=30", "--quiet"]
 
 

@@ -166,7 +166,7 @@ static void follow_names(Arff *arff) {
     if (!reader->request.model && !reader->is_described)
         matching_learn_columns(reader, (const char *const *)inputs.names, inputs.count);
     int count = inputs.count, *places = matching_place_columns(reader, &inputs, &count);
-    if (places) {
+    if (places && inputs.count) {
         for (int i = 0; i < arff->count; i++)
             arff->attributes[i].place = NONE;
         for (int k = 0; k < count; k++)

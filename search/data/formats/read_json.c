@@ -18,15 +18,15 @@ static Glimpse peek_json(const Reader *reader, Stream *stream) {
     return (Glimpse){CONTENT_RECORDING, .is_named_for_class = true};
 }
 
-static double *add_array(NamedArray *array, const char *name, int steps) {
-    *array = (NamedArray){phrase_format("%s", name),
-                          {ELEMENT_DOUBLE, SHAPE(steps), .data = calloc(steps, sizeof(double))}};
-    return (double *)array->array.data;
+static NamedArray name_series(const char *name, double *values, int steps) {
+    return (NamedArray){phrase_format("%s", name),
+                        {ELEMENT_DOUBLE, SHAPE(steps), .data = (char *)values}};
 }
 
-// A step of a single sensor may be a bare number.
-static bool read_values(const cJSON *values, NamedArray *arrays, int sensors, Error *error) {
+// Fills series[sensors][steps]. A step of a single sensor may be a bare number.
+static bool read_values(const cJSON *values, double *series, int sensors, Error *error) {
     int step = 0;
+    size_t steps = cJSON_GetArraySize(values);
     for (const cJSON *row = values->child; row; row = row->next, step++) {
         bool is_list = cJSON_IsArray(row);
         if ((is_list ? cJSON_GetArraySize(row) : 1) != sensors)
@@ -37,7 +37,7 @@ static bool read_values(const cJSON *values, NamedArray *arrays, int sensors, Er
             if (!cJSON_IsNumber(value) && !cJSON_IsNull(value))
                 return FAIL(error, "row %d of payload.values holds something other than numbers",
                             step + 1);
-            ((double *)arrays[c].array.data)[step] = cJSON_GetNumberValue(value);
+            series[c * steps + step] = cJSON_GetNumberValue(value);
         }
     }
     return true;
@@ -54,19 +54,21 @@ static bool read_payload(Reader *reader, const cJSON *payload, Error *error) {
         return FAIL(error, "it is empty: it has no sensors, or no values");
     if ((double)steps * count > MAX_JSON_BYTES)
         return FAIL(error, "it has fewer values than its %d sensors need", count);
+    double *series = calloc((size_t)(count + 1) * steps, sizeof(double));
+    if (!series)
+        return FAIL(error, "not enough memory for its values");
     NamedArray *arrays = NEW(NamedArray, count + 1);
-    bool ok = true;
-    for (const cJSON *sensor = sensors->child; sensor; sensor = sensor->next)
-        ok &= add_array(&arrays[used++], json_text(json_get(sensor, "name")), steps) != NULL;
-    double interval = json_number(payload, "interval_ms");
-    double *times = interval > 0 ? add_array(&arrays[used++], "time (ms)", steps) : NULL;
-    for (int step = 0; times && step < steps; step++)
+    for (const cJSON *sensor = sensors->child; sensor; sensor = sensor->next, used++)
+        arrays[used] =
+            name_series(json_text(json_get(sensor, "name")), series + (size_t)used * steps, steps);
+    double interval = json_number(payload, "interval_ms"), *times = series + (size_t)count * steps;
+    for (int step = 0; step < steps; step++)
         times[step] = step * interval;
+    if (interval > 0)
+        arrays[used++] = name_series("time (ms)", times, steps);
     reader_note(reader, "Edge Impulse JSON");
-    ok = ((ok && (times || used == count)) || FAIL(error, "not enough memory for its values")) &&
-         read_values(values, arrays, count, error) && read_steps(reader, arrays, used, error);
-    for (int i = 0; i < used; i++)
-        free(arrays[i].array.data);
+    bool ok = read_values(values, series, count, error) && read_steps(reader, arrays, used, error);
+    free(series);
     free(arrays);
     return ok;
 }

@@ -139,14 +139,16 @@ static bool add_step(const Steps *steps, Log *log, const int *places, Moment *mo
             return FAIL(error, "index %zu: a value is infinite, or too large for float32", step);
     moment->time = steps->time.array ? value_of(steps->time, step) : 0;
     bool ok = (isfinite(moment->time) || FAIL(error, "the time is not a number")) &&
-              (!log->form.has_labels || read_label(steps, log, step, error)) &&
+              (!steps->label || read_label(steps, log, step, error)) &&
               (!steps->group || read_group(steps, log, step, moment, error));
     return (ok || FAIL_IN(error, "index %zu", step)) && log_add(log, *moment, error);
 }
 
 static bool cut(Steps *steps, Error *error) {
     Reader *reader = steps->reader;
-    LogForm form = {.has_labels = steps->label && reader_needs_labels(reader),
+    if (!reader_needs_labels(reader))
+        steps->label = NULL;
+    LogForm form = {.has_labels = steps->label != NULL,
                     .has_times = steps->time.array != NULL,
                     .unit = steps->unit};
     if (!steps->names.count)
@@ -154,7 +156,7 @@ static bool cut(Steps *steps, Error *error) {
     if (reader_needs_labels(reader) && !steps->label && !reader->listed.count)
         return FAIL(error, "it holds no labels; name their array in data.label, or set that to "
                            "folder or file if those are named after the classes");
-    if (form.has_labels)
+    if (steps->label)
         reader_note(reader, "%s in %s", reader->task->label_noun, steps->label->name.text);
     if (form.has_labels && reader->task->has_targets &&
         !reader_expect_targets(reader, 1, NULL, error))

@@ -134,9 +134,10 @@ static int find_unit(const Log *log, double step, double rate) {
 static bool resample(Log *log, Pace *pace, Error *error) {
     Reader *reader = log->windows.reader;
     const ReadOptions *options = &reader->request.options;
+    if (log->held.count < 2)
+        return true;
     if (pace->mean_step == 0)
-        return log->held.count < 2 ||
-               FAIL(error, "its time does not advance, as data.rate needs; name another column in "
+        return FAIL(error, "its time does not advance, as data.rate needs; name another column in "
                            "data.time, or set data.rate: 0");
     int unit = find_unit(log, pace->mean_step, options->rate);
     double period = 1 / (options->rate * units[unit].seconds);

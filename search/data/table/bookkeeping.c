@@ -167,7 +167,7 @@ static Alternation alternation_of(const Table *table, int column) {
     const Sample *sample = &table->sample;
     Labels keys = {0};
     Calendar calendar = {0};
-    double times[MAX_KEYS + 1], time = NAN;
+    double times[MAX_KEYS + 1] = {0}, time = NAN;
     int runs = 0, stalls = 0, rises = 0, rows = sample->count - sample->first;
     for (int r = sample->first, key = -1; r < sample->count && keys.count <= MAX_KEYS; r++) {
         int known = keys.count, last = key;
