@@ -86,7 +86,8 @@ sources_in(sources search/codegen search/data search/data/formats search/data/io
 add_library(search STATIC ${sources})
 target_link_libraries(search PUBLIC nn PkgConfig::libzip PkgConfig::zlib
                       PRIVATE embedded_digits embedded_c_layers embedded_torch_layers ${CSV_LIBRARY}
-                              PkgConfig::libexif PkgConfig::libjpeg PkgConfig::libpng Threads::Threads
+                              PkgConfig::libexif PkgConfig::libjpeg PkgConfig::libpng PkgConfig::samplerate
+            PkgConfig::sndfile Threads::Threads
                               ${CMAKE_DL_LIBS})
 
 sources_in(sources cli/config)

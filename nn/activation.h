@@ -38,6 +38,8 @@ typedef enum { EXP_NONE, EXP_X, EXP_GELU, EXP_COUNT } Exponential;
       ONNX("Softplus", x), "x > 20 ? x : log1pf(expf(x))", "nn.Softplus()")                      \
     X(TANH, tanh, EXP_X,                                                                         \
       ONNX("Tanh", x), "tanhf(x)", "nn.Tanh()")                                                  \
+    X(ASINH, asinh, EXP_NONE,                                                                    \
+      ONNX("Asinh", x), "asinhf(x)", "x.asinh()")                                                \
     X(IDENTITY, identity, EXP_NONE,                                                              \
       ONNX("Identity", x), "x", "nn.Identity()")
 // clang-format on

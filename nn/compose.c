@@ -42,6 +42,7 @@ static Activation activation_of(Function function, float alpha, float beta) {
         Activation activation;
         float alpha, beta;
     } equals[] = {
+        {.function = FUNCTION_ASINH, .activation = ACTIVATION_ASINH},
         {.function = FUNCTION_GELU_TANH, .activation = ACTIVATION_GELU},
         {.function = FUNCTION_HARD_SIGMOID,
          .activation = ACTIVATION_HARDSIGMOID,

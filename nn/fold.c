@@ -83,6 +83,19 @@ static void fold_batch_norm(Folding *folding, Node *node) {
     *node = *conv;
 }
 
+// Lets a spectrogram of (input − mean) · factor read the input itself.
+static void fold_scaling(Folding *folding, Node *node) {
+    const Node *scaled = &folding->nodes[node->inputs[SPECTROGRAM_X]];
+    const Node *centred = &folding->nodes[scaled->inputs[0]];
+    if (scaled->op != OP_MUL || centred->op != OP_SUB || centred->inputs[0] != 0 ||
+        folding->nodes[scaled->inputs[1]].op != OP_PARAMETER)
+        return;
+    node->inputs[SPECTROGRAM_X] = 0;
+    node->inputs[SPECTROGRAM_MEAN] = centred->inputs[1];
+    node->inputs[SPECTROGRAM_FACTOR] = scaled->inputs[1];
+    node->input_count = SPECTROGRAM_FACTOR + 1;
+}
+
 static bool load_values(Folding *folding, Node *node, const Store *store, Error *error) {
     node->initial.values = NULL;
     if (!store)
@@ -111,6 +124,8 @@ bool graph_fold(Graph *folded, const Graph *graph, NodeId output, const Store *s
             fold_conv_transpose(&folding, node);
         else if (node->op == OP_BATCH_NORM)
             fold_batch_norm(&folding, node);
+        else if (node->op == OP_SPECTROGRAM)
+            fold_scaling(&folding, node);
     }
     if (ok)
         graph_copy_needed(folded, &(Graph){.nodes = folding.nodes, .count = graph->count}, output);

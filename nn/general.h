@@ -35,6 +35,7 @@
     X(HARD_SIGMOID, LEAST(MOST(alpha *a + beta, 0), 1), 0, y > 0 && y < 1 ? alpha : 0)      \
     X(INVERSE_ROOT, 1 / sqrt(a + alpha), 0, -y * y * y / 2)                                 \
     X(LEAKY_RELU, a<0 ? alpha * a : a, 0, a> 0 ? 1 : alpha)                                 \
+    X(LOG, log(a), 0, 1 / a)                                                                \
     X(MISH, a *mish_gate(a), 0, mish_gate(a) + a * sigmoid(a) * (1 - pow(mish_gate(a), 2))) \
     X(NEG, -a, WRAP(0, -, a), -1)                                                           \
     X(RELU, MOST(a, 0), a > 0 ? a : 0, a > 0)                                               \

@@ -5,6 +5,7 @@
 #include "nn/general.h"
 #include "nn/recurrence.h"
 #include "nn/shape.h"
+#include "nn/spectrogram.h"
 #include "nn/taps.h"
 
 #include <stdint.h>
@@ -33,6 +34,7 @@
     /* The engine's own. */                                                                     \
     X(CROSS_ENTROPY, cross_entropy)     /* scores, target distributions; the mean over cases */ \
     X(SQUARED_ERROR, squared_error)     /* outputs, targets; the mean over all values */        \
+    X(SPECTROGRAM, spectrogram)         /* see nn/spectrogram.h */                              \
     X(PERTURB, perturb)                 /* logits, chance; before their softmax */              \
     X(TAP_CONV, tap_conv)               /* x, weight [taps..., in, out or 1], optional bias */  \
     X(MIX, mix)                         /* parts of one shape..., p */                          \
@@ -113,6 +115,7 @@ typedef union {
     TransposeAttributes transpose; // TRANSPOSE
     Recurrence recurrence;         // RECURRENT
     Crop crop;                     // CROP
+    Spectrogram spectrogram;       // SPECTROGRAM
     PerturbAttributes perturb;     // PERTURB
     GeneralAttributes general;     // GENERAL_OPS
 } Attributes;

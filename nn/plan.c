@@ -265,6 +265,8 @@ static bool bind_kernels(Plan *plan, size_t *scratch_count, Error *error) {
                         node->name ? node->name : op_name(node->op), plan->store->backend->device);
         if (!kernel)
             continue;
+        if (!kernel->backward && plan->slots[id].differentiated)
+            return FAIL(error, "%s has no gradient", op_name(node->op));
         bind_call(plan, id, kernel);
         if (kernel->prepare && !kernel->prepare(&plan->calls[id], &plan->pool, error))
             return false;

@@ -5,8 +5,8 @@
 readonly BUILD_PACKAGES=(
     build-essential cmake ninja-build pkg-config protobuf-c-compiler
     libcjson-dev libcsv-dev libexif-dev libjpeg-dev libonnx-dev libopenblas-dev libpng-dev
-    libprotobuf-c-dev librandom123-dev libunistring-dev libxxhash-dev libyaml-dev
-    libzip-dev zlib1g-dev
+    libprotobuf-c-dev librandom123-dev libsamplerate0-dev libsndfile1-dev libunistring-dev
+    libxxhash-dev libyaml-dev libzip-dev zlib1g-dev
 )
 
 say() {

@@ -96,7 +96,7 @@ class Draw:
         return Case(kind, [x], (attributes or {}) | ({name: values} if values else {}), outputs)
 
     def case_unary(self):
-        domains = {"Acos": (-1, 1), "Asin": (-1, 1), "Acosh": (1, 9)}
+        domains = {"Acos": (-1, 1), "Asin": (-1, 1), "Acosh": (1, 9), "Log": (0.1, 9)}
         kinds = [
             *domains,
             "Abs",

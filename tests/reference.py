@@ -16,6 +16,7 @@ ACTIVATIONS = {
     "sigmoid": torch.sigmoid,
     "softplus": F.softplus,
     "tanh": torch.tanh,
+    "asinh": torch.asinh,
     "identity": lambda x: x,
 }
 

@@ -23,7 +23,9 @@ from exports import (
 from helpers import cell, result_of, state_of, waves
 
 TOLERANCE = 1e-5  # a tenth of what the docs promise
-ACTIVATIONS = "gelu hardsigmoid hardtanh lisht mish relu leakyrelu sigmoid softplus tanh identity"
+ACTIVATIONS = (
+    "gelu hardsigmoid hardtanh lisht mish relu leakyrelu sigmoid softplus tanh asinh identity"
+)
 CONVS = ["conv1", "conv3", "conv5d2", "tconv3", "tconv3d2", "sep3", "sep3d2", "conv9d4"]
 BRIEF = {"graphs": 1, "epochs": 2, "ensemble": 1}
 
@@ -96,7 +98,7 @@ def test_every_candidate_in_every_rank(nas, size, smaller, head):
     compiled, _ = check_exports(nas, cases)
     check_cost(nas, compiled, result_of(nas.folder / "run")["best"])
     imports = shell("arm-none-eabi-nm", "-uj", nas.folder / "model.o").decode().split()
-    assert set(imports) <= {"expf", "log1pf", "sqrtf", "tanhf", "memset"}
+    assert set(imports) <= {"asinhf", "expf", "log1pf", "sqrtf", "tanhf", "memset"}
 
 
 @pytest.mark.parametrize("head", ["mean", "max"])

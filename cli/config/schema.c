@@ -58,7 +58,7 @@ const Key schema[] = {
     {.path = "data.train", .type = &type_paths, AT(data.sources[PART_TRAIN].paths),
      .resumable = true,
      .help = "The labelled examples (cases) to learn from: tables, sensor logs, .ts, ARFF, NumPy, "
-             "MATLAB, IDX or CIFAR files, or a folder of recordings or images."},
+             "MATLAB, IDX or CIFAR files, or a folder of recordings, sound or images."},
     {.path = "data.builtin", .type = &type_choice, AT(data.builtin), .fallback = "none",
      WORDS("none", "digits"),
      .help = "Uses built-in data instead of data.train: 1,797 handwritten digits of 8 by 8 "
@@ -89,8 +89,8 @@ const Key schema[] = {
              "to 5 if that split would hold only one or two groups."},
     {.path = "data.train_labels", .type = &type_paths, AT(data.sources[PART_TRAIN].label_paths),
      .resumable = true,
-     .help = "The labels of data.train, if they are in a separate file. They must be in the same "
-             "order as the cases."},
+     .help = "The labels of data.train, if they are in a separate file. It has them in the "
+             "order of the cases, or is a table that names a file of data.train in each row."},
     {.path = "data.valid_labels", .type = &type_paths, AT(data.sources[PART_VALID].label_paths),
      .resumable = true,
      .help = "The labels of data.valid, if they are in a separate file."},
@@ -134,10 +134,11 @@ const Key schema[] = {
     {.path = "data.rate", .type = &type_number, AT(data.options.rate), .fallback = "0",
      RANGE(0, 1e9),
      .help = "Resamples logs to this many rows a second, by their column of times, both for "
-             "training and for new data. 0 takes the rows as they are."},
+             "training and for new data. 0 takes the rows as they are. Sound is resampled to this "
+             "rate too, and with 0 to the commonest."},
     {.path = "data.shape", .type = &type_shape, AT(data.options.shape),
-     .help = "The shape of one case. Set it if each row is a flattened array, or to resize "
-             "images."},
+     .help = "The shape of one case. Set it if each row is a flattened array, to resize "
+             "images, or to choose the length of clips of sound."},
     {.path = "data.layout", .type = &type_choice, AT(data.options.axes), .fallback = "auto",
      .words = axes_names,
      .help = "Which axis of an array holds the channels. auto guesses from the shape."},
@@ -163,7 +164,8 @@ const Key schema[] = {
     {.path = "data.augment", .type = &type_augment, AT(augment), .fallback = "auto",
      .help = "The random distortions to apply to training cases. auto tries shift, scale and warp "
              "on signals, or crop, flip and erase on images, and leaves out those that clearly "
-             "raise the validation loss. With balanced classes it also tries drift and blend."},
+             "raise the validation loss. It also tries rotate if the channels come in threes, and "
+             "drift and blend with balanced classes. On sound it tries shift, warp, gain, noise and mask."},
     {.path = "data.class_weights", .type = &type_choice, AT(class_weights), .fallback = "auto",
      WORDS("auto", "none", "balanced"),
      .help = "balanced trains on each class equally often, however rare it is. auto does so if "
@@ -184,6 +186,11 @@ const Key schema[] = {
     {.path = "space.joins", .type = &type_joins, AT(space.joins), .fallback = "auto",
      .help = "The ways in which a cell may combine the outputs of its two chains. auto is sum, or "
              "for the classic preset both sum and product."},
+    {.path = "space.ensembles.features", .type = &type_candidates,
+     AT(space.ensembles[KIND_FEATURES]), .fallback = "auto", .kind = KIND_FEATURES,
+     .help = "The views of a signal that the search chooses from. The graphs take them in turn, and "
+             "the model computes its views itself. auto is logmel for sound. For other signals it is "
+             "raw, with spectral views if they vibrate, or with compressed if their level varies widely."},
     {.path = "space.ensembles.conv", .type = &type_candidates, AT(space.ensembles[KIND_CONV]),
      .fallback = "auto", .kind = KIND_CONV,
      .help = "The convolutions that the search chooses from."},

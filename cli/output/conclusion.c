@@ -243,6 +243,7 @@ void conclusion_print(const Run *run) {
                   terminal_duration(run->seconds).text);
     print_network(&schedule_fitted(&run->schedule, best)->derived);
     print_ensemble(run);
+    print_finding("Views:", findings_views(outcome));
     print_augmentation(run);
     print_damping(&run->schedule);
     print_scores(run, outcome);

@@ -113,6 +113,17 @@ Phrase findings_stress(const cJSON *outcome, Metric metric) {
     return list.text[0] ? phrase_format("%s %s", metrics[metric].title, list.text) : list;
 }
 
+Phrase findings_views(const cJSON *outcome) {
+    const cJSON *view;
+    Phrase list = {0};
+    cJSON_ArrayForEach(view, json_get(outcome, "views")) {
+        phrase_list(&list, json_text(view));
+    }
+    return !list.text[0] || text_equal(list.text, "raw")
+               ? (Phrase){0}
+               : phrase_format("%s, which the model computes from the raw input", list.text);
+}
+
 Phrase findings_budget(const cJSON *outcome) {
     const cJSON *budget = json_get(outcome, "budget"), *limit;
     Phrase list = {0};

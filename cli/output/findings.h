@@ -22,6 +22,9 @@ Phrase findings_recordings(const cJSON *score);
 // How the score falls when the cases are changed.
 Phrase findings_stress(const cJSON *outcome, Metric metric);
 
+// The views that the model reads, unless that is only the raw input.
+Phrase findings_views(const cJSON *outcome);
+
 // How much of each budget the model takes.
 Phrase findings_budget(const cJSON *outcome);
 

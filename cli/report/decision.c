@@ -58,6 +58,7 @@ static void print_findings(Page *page, const ReportData *report, const cJSON *ou
     if (ranking != headline)
         print_score_row(page, score, name, ranking, ", which ranked the graphs");
     print_row(page, "Expected", findings_expected(outcome, shown));
+    print_row(page, "Views", findings_views(outcome));
     print_row(page, "Recordings", findings_recordings(score));
     print_row(page, "Worst class", findings_worst_class(score));
     print_row(page, "Worst group", findings_worst_group(score));

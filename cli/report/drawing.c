@@ -15,6 +15,7 @@ const char *drawing_colour(Kind kind) {
     return kind == KIND_ACTIVATION ? "#fde7bd"
            : kind == KIND_POOL     ? "#e6dafa"
            : kind == KIND_NORM     ? "#d5efdc"
+           : kind == KIND_FEATURES ? "#d3f0f2"
            : kind == KIND_HEAD     ? "#fbd9d6"
                                    : "#cfe2fb";
 }

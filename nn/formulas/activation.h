@@ -95,6 +95,12 @@ FORMULA Response activation_softplus(Real x, Real e) {
     return (Response){real_select(x < 20, activation_log(1 + e), x), e / (1 + e)};
 }
 
+// ln(|x| + √(x² + 1)), with the sign of x.
+FORMULA Response activation_asinh(Real x, Real e) {
+    Real root = activation_exp(0.5f * activation_log(x * x + 1), EXP_X), sign = STEP(x < 0, -1, 1);
+    return (Response){sign * activation_log(sign * x + root) + 0 * x, 1 / root}; // NaN stays NaN
+}
+
 FORMULA Response activation_identity(Real x, Real e) {
     return (Response){x, real_all(1)};
 }

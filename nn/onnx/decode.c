@@ -1,7 +1,10 @@
 // A searched network's model, back to a Graph.
+#include "base/numbers.h"
 #include "nn/onnx/onnx.h"
 #include "nn/onnx/translate.h"
+#include "nn/onnx/translator.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 static bool read_case(const Wiring *wiring, Value *input, Error *error) {
@@ -29,6 +32,65 @@ static void recognise_crop(const Graph *graph, Node *node) {
         memcmp(same.strides, given.strides, 3 * sizeof(ptrdiff_t)) == 0) {
         node->op = OP_CROP;
         node->attributes = (Attributes){.crop = crop};
+    }
+}
+
+// The operations that encode.c writes for a spectrogram.
+static const char *const spectrogram_types[] = {"Slice", "Reshape", "STFT", "Mul",  "ReduceSum",
+                                                "Sub",   "Abs",     "Sub",  "Relu", "MatMul",
+                                                NULL,    "Mul",     "Add",  "Log",  "Reshape"};
+enum {
+    AT_SLICE = 0,
+    AT_STFT = 2,
+    AT_DISTANCE = 5,
+    AT_FRAMES = 10
+}; // the last has either of two types
+
+// Its inputs are x, the window, the places, the hop, the samples used and a list of the bands.
+static NodeId rule_spectrogram(Translator *t) {
+    Integers hop = translator_list(t, 3), used = translator_list(t, 4);
+    int64_t size = (int64_t)shape_count(graph_shape(t->graph, t->inputs[SPECTROGRAM_WINDOW]));
+    if (hop.count != 1 || used.count != 1 || hop.values[0] < 1 || hop.values[0] > INT_MAX ||
+        used.values[0] < size || used.values[0] > INT_MAX)
+        return REFUSE(t, "its frames are not as a search writes them");
+    Spectrogram s = {.hop = (int)hop.values[0],
+                     .frames = (int)((used.values[0] - size) / hop.values[0] + 1),
+                     .bands = (int)shape_count(graph_shape(t->graph, t->inputs[5])),
+                     .averages = t->schema->variant};
+    return graph_add(t->graph, OP_SPECTROGRAM, &(Attributes){.spectrogram = s}, t->inputs, 3);
+}
+
+// Each is named after the operation at AT_FRAMES.
+static const Operator spectrogram_operators[] = {
+    {.type = "Transpose", .types = REALS, .rule = rule_spectrogram, .variant = false},
+    {.type = "ReduceMean", .types = REALS, .rule = rule_spectrogram, .variant = true},
+    {.type = NULL}};
+
+static bool is_spectrogram(Operation *const *group) {
+    for (int i = 0; i < COUNT_OF(spectrogram_types); i++)
+        if (!text_equal(group[i]->op_type, spectrogram_types[i] ?: "Transpose") &&
+            (i != AT_FRAMES || !text_equal(group[i]->op_type, "ReduceMean")))
+            return false;
+    return group[AT_STFT]->n_input == 3 && group[AT_STFT]->input[2][0];
+}
+
+// Replaces the last operation of each spectrogram by one that does all their work. The others are
+// then no longer needed.
+static void recognise_spectrograms(Program *program) {
+    program->extensions = spectrogram_operators;
+    for (size_t end = COUNT_OF(spectrogram_types); end <= program->operation_count; end++) {
+        Operation **group = program->operations + end - COUNT_OF(spectrogram_types);
+        if (!is_spectrogram(group))
+            continue;
+        char **slice = group[AT_SLICE]->input, **stft = group[AT_STFT]->input;
+        char **distance = group[AT_DISTANCE]->input;
+        Operation *whole = program_add_operation(
+            program, group[AT_FRAMES]->op_type,
+            (const char *[]){slice[0], stft[2], distance[0], stft[1], slice[2], distance[1], NULL},
+            (const char *[]){program->operations[end - 1]->output[0], NULL});
+        whole->domain = EXTENSION_DOMAIN;
+        program->operations[end - 1] = whole;
+        program->operation_count--;
     }
 }
 
@@ -66,10 +128,12 @@ bool onnx_decode(OnnxModel *model, Bytes bytes, Error *error) {
     Translation translation = {0};
     Value input;
     *model = (OnnxModel){0};
-    bool ok = program_unpack(&program, bytes, NULL, error) &&
-              wiring_create(&wiring, &program, NULL, error) && read_case(&wiring, &input, error) &&
-              translate(&translation, &wiring, &input, MODE_EVALUATE, error) &&
-              take_searched(&model->graph, &translation, error);
+    bool ok = program_unpack(&program, bytes, NULL, error);
+    if (ok)
+        recognise_spectrograms(&program);
+    ok = ok && wiring_create(&wiring, &program, NULL, error) && read_case(&wiring, &input, error) &&
+         translate(&translation, &wiring, &input, MODE_EVALUATE, error) &&
+         take_searched(&model->graph, &translation, error);
     if (ok)
         copy_metadata(model, &program);
     translation_free(&translation);

@@ -13,6 +13,7 @@ typedef struct {
 
 typedef struct {
     Program *program;
+    const Graph *graph;
     const char *prefix;
     const char **names; // by node
     Scalar *scalars;
@@ -167,6 +168,48 @@ static const char *add_crop(Encoder *encoder, Crop crop, const char *x) {
     return ADD("Slice", x, starts, ends, add_integers(encoder, 2, (int64_t[]){1, 2}));
 }
 
+static const char *add_counting(Encoder *encoder, int count) {
+    float *values = POOL_NEW(&encoder->program->pool, float, count);
+    for (int i = 0; i < count; i++)
+        values[i] = (float)i;
+    return add_tensor(encoder, new_name(encoder, "constant", encoder->program->tensor_count),
+                      (Value){TYPE_FLOAT32, SHAPE(count), values}, ROLE_CONSTANT);
+}
+
+// decode.c recognises these operations by their order, from the Slice on.
+static const char *add_spectrogram(Encoder *encoder, const Node *node, const char *const *inputs) {
+    Spectrogram s = node->attributes.spectrogram;
+    int size = graph_shape(encoder->graph, node->inputs[SPECTROGRAM_WINDOW]).dims[0];
+    int64_t used = (s.frames - 1L) * s.hop + size;
+    const char *x = inputs[SPECTROGRAM_X];
+    if (node->input_count > SPECTROGRAM_MEAN)
+        x = ADD("Mul", ADD("Sub", x, inputs[SPECTROGRAM_MEAN]), inputs[SPECTROGRAM_FACTOR]);
+
+    const char *start = add_integers(encoder, 1, (int64_t[]){0});
+    const char *end = add_integers(encoder, 1, &used);
+    x = ADD("Slice", x, start, end, add_integers(encoder, 1, (int64_t[]){2}));
+    x = ADD("Reshape", x, add_integers(encoder, 3, (int64_t[]){-1, used, 1}));
+    x = ADD("STFT", x, add_filled(encoder, TYPE_INT64, (Shape){0}, s.hop),
+            inputs[SPECTROGRAM_WINDOW]);
+    x = ADD("Mul", x, x);
+    x = ADD("ReduceSum", x, add_integers(encoder, 1, (int64_t[]){3})); // [lines, frames, bins]
+    add_attribute(encoder, "keepdims", ATTRIBUTE_TYPE(INT))->i = 0;
+
+    const char *distance = ADD("Sub", inputs[SPECTROGRAM_PLACES], add_counting(encoder, s.bands));
+    distance = ADD("Abs", distance);
+    x = ADD("MatMul", x, ADD("Relu", ADD("Sub", add_scalar(encoder, 1), distance)));
+    x = ADD(s.averages ? "ReduceMean" : "Transpose", x);
+    if (s.averages)
+        add_list(encoder, "axes", 1, (int[]){1}, 1);
+    else
+        add_list(encoder, "perm", 3, (int[]){0, 2, 1}, 3);
+
+    x = ADD("Mul", x, add_scalar(encoder, 1 / (float)size));
+    x = ADD("Log", ADD("Add", x, add_scalar(encoder, SPECTROGRAM_FLOOR)));
+    int64_t shape[] = {-1, node->shape.dims[1], node->shape.dims[2]};
+    return ADD("Reshape", x, add_integers(encoder, 3, shape));
+}
+
 // Returns the name of the node's value, or NULL if ONNX cannot express it.
 static const char *encode_node(Encoder *encoder, const Node *node) {
     const char *inputs[MAX_INPUTS + 1] = {0};
@@ -186,6 +229,8 @@ static const char *encode_node(Encoder *encoder, const Node *node) {
         return add_recurrent(encoder, node, inputs);
     if (node->op == OP_CROP)
         return add_crop(encoder, node->attributes.crop, inputs[0]);
+    if (node->op == OP_SPECTROGRAM)
+        return add_spectrogram(encoder, node, inputs);
     if (node->op == OP_INSTANCE_NORM) {
         Shape channels = SHAPE(node->shape.dims[1]);
         const char *ones = add_filled(encoder, TYPE_FLOAT32, channels, 1);
@@ -203,6 +248,7 @@ static const char *encode_node(Encoder *encoder, const Node *node) {
 bool program_add_graph(Program *program, const Graph *graph, const char *prefix, const char *output,
                        Error *error) {
     Encoder *encoder = &(Encoder){.program = program,
+                                  .graph = graph,
                                   .prefix = prefix,
                                   .names = NEW(const char *, graph->count),
                                   .ok = true,

@@ -27,6 +27,7 @@ static const Operator operators[] = {
     {UNARY("Gelu", 20, REALS, GELU), .attributes = "approximate"},
     {UNARY("HardSigmoid", 1, REALS, HARD_SIGMOID), .attributes = "alpha beta"},
     {UNARY("LeakyRelu", 1, REALS, LEAKY_RELU), .attributes = "alpha"},
+    {UNARY("Log", 1, REALS, LOG)},
     {UNARY("Mish", 18, REALS, MISH)},
     {UNARY("Neg", 1, NUMBERS, NEG)},
     {UNARY("Relu", 1, NUMBERS, RELU)},
@@ -111,6 +112,8 @@ static const Operator operators[] = {
     {.type = "InstanceNormalization", .since = 1, .min_inputs = 3, .max_inputs = 3, .types = REALS,
      .same_type_inputs = 3, .rule = rule_instance_norm, .attributes = "epsilon"},
 
+    {.type = "STFT", .since = 17, .min_inputs = 2, .max_inputs = 4, .types = REALS,
+     .same_type_inputs = 1, .rule = rule_stft, .attributes = "onesided"},
     {.type = "RNN", .since = 7, .min_inputs = 3, .max_inputs = 6, .types = REALS,
      .same_type_inputs = 4, .rule = rule_recurrent, .variant = UNIT_TANH, .attributes = RECURRENT,
      .extra_outputs = 1},
@@ -141,7 +144,7 @@ Onnx__AttributeProto__AttributeType operator_attribute_type(const char *name) {
         {ATTRIBUTE_TYPE(INT), "allowzero axis batch_dims ceil_mode count_include_pad end "
                               "group keepdims noop_with_empty_axes num_outputs start storage_order "
                               "training_mode transA transB value_int hidden_size input_forget "
-                              "layout linear_before_reset cell residual_size"},
+                              "layout linear_before_reset cell residual_size onesided"},
         {ATTRIBUTE_TYPE(INTS),
          "axes dilations kernel_shape pads perm size split strides value_ints"},
         {ATTRIBUTE_TYPE(FLOAT),

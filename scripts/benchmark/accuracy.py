@@ -51,6 +51,14 @@ OTHER_SMALL = [
     "OSULeaf",
     "Phoneme",
 ]
+# Tasks with the budgets of a microcontroller.
+CHIPS = {
+    "har": [*GROUPED["har"], "budget.macs=50k", "budget.ram=10kB"],
+    "fsdd": ["budget.params=10k", "budget.ram=32KiB"],
+    "cmapss": ["data.group=engine_train", "data.task=regression", "budget.params=2000"],
+    "cifar10-jpeg": ["budget.params=78k", "budget.macs=12.5M", "search.time_limit=60m"],
+}
+SPEAKERS = ["george", "jackson", "lucas", "nicolas", "theo", "yweweler"]
 BASELINES = {"default": [], "plain": ["space.preset=plain"], "random": ["search.method=random"]}
 SPACES = {
     "default": [],
@@ -85,9 +93,11 @@ class Lab:
         if name == "Fashion-MNIST":
             parts = {"train": "train", "test": "t10k"}
             return {k: str(FASHION / f"{v}-images-idx3-ubyte.gz") for k, v in parts.items()}
-        if name == "hapt":
-            return {part: str(self.data / "hapt" / part) for part in ("train", "test")}
-        if name in GROUPED:
+        if name in ("hapt", "fsdd", "cifar10-jpeg"):
+            return {part: str(self.data / name / part) for part in ("train", "test")}
+        if name == "cmapss":
+            return {"train": str(self.data / "cmapss/fd001.npz")}
+        if name in (*GROUPED, "natops"):
             return {"train": str(self.data / f"{name}.npz")}
         if (archive := self.data / "ucr" / f"{name}.npz").exists():
             return {"train": str(archive)}
@@ -143,7 +153,8 @@ def ucr(lab: Lab, names: list[str]) -> None:
 
 
 def others(lab: Lab, names: list[str]) -> None:
-    every = ["MNIST-1D", "JapaneseVowels", "Covid3Month", "CardanoSentiment", *LIMITS]
+    every = ["MNIST-1D", "JapaneseVowels", "natops", "fsdd", "Covid3Month", "CardanoSentiment"]
+    every += LIMITS
     print_header("Data", *COLUMNS)
     for name in names or every:
         label = "limited" if name in LIMITS else "default"
@@ -176,6 +187,24 @@ def budget(lab: Lab, names: list[str]) -> None:
         means = [mean_of(column) for column in zip(*rows, strict=True)]
         print_row("Mean", *(f"{mean.score:.1f}" for mean in means))
         print_row("Processor time", *(f"{mean.core_seconds:.0f} s" for mean in means))
+
+
+def chips(lab: Lab, names: list[str]) -> None:
+    print_header("Data and seed", *COLUMNS)
+    for name in names or CHIPS:
+        for seed in range(lab.seeds):
+            print_outcome(f"{name}, {seed}", lab.run_once(name, "chip", seed, CHIPS[name]))
+
+
+def speakers(lab: Lab, names: list[str]) -> None:
+    """Spoken digits, trained on five speakers and tested on the sixth."""
+    print_header("Speaker", *COLUMNS)
+    files = {name: f"{lab.data}/fsdd/*/*/*_{name}_*.wav" for name in SPEAKERS}
+    for name in names or SPEAKERS:
+        others = json.dumps([files[other] for other in SPEAKERS if other != name])
+        print_outcome(
+            name, lab.run("fsdd", name, f"data.train={others}", f"data.test={files[name]}")
+        )
 
 
 def sizes(lab: Lab, names: list[str]) -> None:
@@ -214,7 +243,7 @@ def grouped(lab: Lab, names: list[str]) -> None:
 
 
 def main() -> None:
-    every = ucr, others, budget, sizes, methods, recurrent, grouped
+    every = ucr, others, budget, chips, speakers, sizes, methods, recurrent, grouped
     tables = {table.__name__: table for table in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that docs/results.md describes")

@@ -88,6 +88,15 @@ static void write_recurrent(const Caller *caller, NodeId id, Shape x) {
     }
 }
 
+static void write_spectrogram(const Caller *caller, NodeId id, Shape x) {
+    const Node *node = &caller->graph->nodes[id];
+    Spectrogram s = node->attributes.spectrogram;
+    CALL("spectrogram(%s%s, %s, %zu, %d, %d, %d, %d, work + %zu)", operands_of(caller, id).text,
+         node->input_count > SPECTROGRAM_MEAN ? "" : ", NULL, NULL", sizes_from(x, 1, ", ").text,
+         shape_count(graph_shape(caller->graph, node->inputs[SPECTROGRAM_WINDOW])), s.hop, s.frames,
+         s.bands, s.averages ? 1 : s.frames, caller->places[id].scratch);
+}
+
 // The operand of the output's size goes first. If the other is smaller, it has a value for each
 // channel or one for all, and each of its values applies to a block of consecutive outputs.
 static void write_arithmetic(const Caller *caller, NodeId id, Shape y) {
@@ -144,6 +153,9 @@ static bool write_node(const Caller *caller, NodeId id) {
         return true;
     case OP_RECURRENT:
         write_recurrent(caller, id, x);
+        return true;
+    case OP_SPECTROGRAM:
+        write_spectrogram(caller, id, x);
         return true;
     case OP_CROP:
         CALL("crop(%s, %d, %d, %d)", operands.text, y.dims[1], x.dims[2], y.dims[2]);

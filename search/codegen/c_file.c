@@ -123,15 +123,18 @@ static void write_introduction(const Writer *writer) {
           "// A neural network, found and trained by nas. It is C99 in float32, needs only libm,\n"
           "// and allocates nothing.\n"
           "//\n"
-          "//   Input    float%s, as [channels]%s, in the units of the training data\n"
+          "//   Input    float%s, as [channels]%s, %s\n"
           "//   Output   float[%d], %s\n"
           "//   Flash    %.0f bytes of constants, and the code\n"
           "//   RAM      %.0f bytes of input, output and workspace, and a little stack\n"
           "//   Work     %.0f multiply-adds\n"
           "//\n"
           "// To use this file as its own header, define MODEL_DECLARATIONS_ONLY first.\n",
-          sizes.text, axes, writer->outputs, writer->preprocessing->task->output_meaning,
-          cost.flash, cost.ram, cost.macs);
+          sizes.text, axes,
+          writer->preprocessing->options.is_sound ? "from -1 to 1: divide 16-bit samples by 32768"
+                                                  : "in the units of the training data",
+          writer->outputs, writer->preprocessing->task->output_meaning, cost.flash, cost.ram,
+          cost.macs);
 }
 
 static void write_names(const Writer *writer, const char *macro, Names names) {
@@ -143,15 +146,18 @@ static void write_names(const Writer *writer, const char *macro, Names names) {
 static void write_declarations(const Writer *writer) {
     const Preprocessing *preprocessing = writer->preprocessing;
     Names channels = preprocessing_channel_names(preprocessing);
+    Phrase rate = {0};
+    if (preprocessing->options.rate > 0)
+        rate = phrase_format("#define MODEL_SAMPLE_RATE %.9g\n", preprocessing->options.rate);
     print(writer,
           "#ifndef MODEL_INPUT_SIZE\n"
           "#define MODEL_INPUT_SIZE %zu\n"
           "#define MODEL_INPUT_CHANNELS %d\n"
           "#define MODEL_OUTPUT_SIZE %d\n"
-          "#define MODEL_WORKSPACE_BYTES %zu\n\n"
+          "#define MODEL_WORKSPACE_BYTES %zu\n%s\n"
           "// These initialize arrays of strings, and take no room unless they are used.\n",
           shape_count(preprocessing->shape), preprocessing->shape.dims[0], writer->outputs,
-          sizeof(float) * writer->placement.workspace);
+          sizeof(float) * writer->placement.workspace, rate.text);
     if (channels.count)
         write_names(writer, "MODEL_CHANNEL_NAMES", channels);
     Phrase macro = phrase_format("MODEL_%s_NAMES", preprocessing->task->output_noun);

@@ -55,13 +55,16 @@ static const char *check_recurrent(const Node *node) {
 }
 
 // Only parameters and computed values have a place in the C file. The input may hold NaN, and the
-// gaps are filled after a Sub has centred it, so nothing else may read it.
+// gaps are filled after a Sub has centred it, so nothing else may read it but a spectrogram that
+// centres it by itself.
 static const char *check_inputs(const Graph *graph, const Node *node) {
+    bool centres =
+        node->op == OP_SUB || (node->op == OP_SPECTROGRAM && node->input_count > SPECTROGRAM_MEAN);
     for (int i = 0; i < node->input_count; i++) {
         Op op = graph->nodes[node->inputs[i]].op;
         if (node->inputs[i] != 0 && op != OP_PARAMETER && !op_info(op))
             return "it reads a constant or a second input";
-        if (node->inputs[i] == 0 && (node->op != OP_SUB || i > 0))
+        if (node->inputs[i] == 0 && (!centres || i > 0))
             return "it reads the input before that is centred and its gaps are filled";
     }
     return NULL;

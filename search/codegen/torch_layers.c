@@ -135,6 +135,15 @@ static Phrase make_recurrent(Maker *maker) {
                          directions == 2 ? ", bidirectional=True" : "");
 }
 
+static Phrase make_spectrogram(Maker *maker) {
+    Spectrogram s = maker->node->attributes.spectrogram;
+    add_tensor(maker, "window", maker->weights[SPECTROGRAM_WINDOW]);
+    add_tensor(maker, "places", maker->weights[SPECTROGRAM_PLACES]);
+    return phrase_format("Spectrogram(size=%d, hop=%d, frames=%d, bands=%d%s)",
+                         maker->weights[SPECTROGRAM_WINDOW].shape.dims[0], s.hop, s.frames, s.bands,
+                         s.averages ? ", averages=True" : "");
+}
+
 // The graph's weight is [in, out], and PyTorch's is [out, in].
 static Phrase make_linear(Maker *maker) {
     add_tensor(maker, "weight", transpose(maker->weights[1], (int[MAX_RANK]){1, 0}, maker->pool));
@@ -160,6 +169,8 @@ static Phrase make_layer(Maker *maker) {
         return phrase_format("nn.InstanceNorm%dd(%d)", x.rank - 2, x.dims[1]);
     case OP_RECURRENT:
         return make_recurrent(maker);
+    case OP_SPECTROGRAM:
+        return make_spectrogram(maker);
     case OP_CROP:
         return phrase_format("Crop(channels=%d, steps=%d)", y.dims[1], y.dims[2]);
     case OP_FLATTEN:

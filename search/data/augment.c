@@ -4,8 +4,9 @@
 
 #include <math.h>
 
-const char *const augment_names[] = {"shift", "scale", "warp",  "crop", "flip",
-                                     "erase", "drift", "blend", NULL};
+const char *const augment_names[] = {"shift", "scale",  "warp",  "crop", "flip",
+                                     "erase", "drift",  "blend", "gain", "offset",
+                                     "noise", "rotate", "mask",  NULL};
 
 // These are fractions of an axis's length, except GAIN_DEVIATION, which is that of the log gain.
 #define MAX_SHIFT 0.08f
@@ -20,11 +21,23 @@ const char *const augment_names[] = {"shift", "scale", "warp",  "crop", "flip",
 #define DRIFT_WANDER 0.24f
 #define MAX_BLENDED 0.5f
 
-AugmentSet augment_options(Shape shape, bool has_rare_classes) {
+#define MAX_GAIN 3.0f // as a factor either way, which is about 10 dB
+#define OFFSET_DEVIATION 0.3f
+// The deviation of noise lies between these shares of the channel's, evenly in its logarithm.
+#define LEAST_NOISE 0.003f
+#define MOST_NOISE 0.1f
+#define ROTATION_DEVIATION 0.14f // in radians about each axis, which is 8°
+#define MAX_MASKED 0.15f
+
+AugmentSet augment_options(Shape shape, const ReadOptions *options, bool has_rare_classes) {
+    if (options->is_sound)
+        return 1 << AUGMENT_SHIFT | 1 << AUGMENT_WARP | 1 << AUGMENT_GAIN | 1 << AUGMENT_NOISE |
+               1 << AUGMENT_MASK;
+    bool may_have_axes = shape.dims[0] % 3 == 0 && !options->has_first_rules;
     if (shape.rank > 2)
         return 1 << AUGMENT_CROP | 1 << AUGMENT_FLIP | 1 << AUGMENT_ERASE;
     return 1 << AUGMENT_SHIFT | 1 << AUGMENT_SCALE | 1 << AUGMENT_WARP |
-           (has_rare_classes ? AUGMENT_FOR_RARE : 0);
+           (may_have_axes ? 1 << AUGMENT_ROTATE : 0) | (has_rare_classes ? AUGMENT_FOR_RARE : 0);
 }
 
 // Returns the size of a spatial axis, counted back from the last, or 1 if there is no such axis.
@@ -77,7 +90,8 @@ Distortion augment_draw(AugmentSet set, Shape shape, Rng *rng) {
     return d;
 }
 
-void augment_drift(float *values, Shape shape, const float *factors, Rng *rng) {
+// Adds a random baseline, which wanders along the last axis.
+static void drift(float *values, Shape shape, const float *factors, Rng *rng) {
     size_t width = size_at(shape, 0), length = shape_count_from(shape, 1);
     float knots_per_value = (float)(DISTORTION_KNOTS - 1) / (float)width;
     for (int channel = 0; channel < shape.dims[0]; channel++, values += length) {
@@ -91,6 +105,78 @@ void augment_drift(float *values, Shape shape, const float *factors, Rng *rng) {
                 row[x] += knots[knot] + (along - (float)knot) * (knots[knot + 1] - knots[knot]);
             }
     }
+}
+
+// Turns each three channels in a row by the same small rotation, as if the sensor sat differently.
+static void rotate(float *values, Shape shape, Rng *rng) {
+    size_t length = shape_count_from(shape, 1);
+    for (int axis = 0; axis < 3; axis++) {
+        float angle = ROTATION_DEVIATION * rng_normal(rng), cosine = cosf(angle),
+              sine = sinf(angle);
+        for (int first = 0; first + 3 <= shape.dims[0]; first += 3) {
+            float *restrict a = values + (first + (axis + 1) % 3) * length;
+            float *restrict b = values + (first + (axis + 2) % 3) * length;
+            for (size_t i = 0; i < length; i++) {
+                float turned = cosine * a[i] - sine * b[i];
+                b[i] = sine * a[i] + cosine * b[i];
+                a[i] = turned;
+            }
+        }
+    }
+}
+
+// Replaces a stretch of the last axis by each channel's mean.
+static void mask(float *values, Shape shape, const float *means, Rng *rng) {
+    size_t width = size_at(shape, 0), length = shape_count_from(shape, 1);
+    int count = rng_between(rng, 0, (int)(MAX_MASKED * (float)width));
+    int first = rng_between(rng, 0, (int)width - count);
+    for (size_t row = 0; row < shape_count(shape); row += width)
+        for (int i = 0; i < count; i++)
+            values[row + first + i] = means[row / length];
+}
+
+enum { NOISE_STARTS = 1 << 14 };
+
+float *augment_draw_noise(Shape shape, Rng rng) {
+    size_t count = shape_count_from(shape, 1) + NOISE_STARTS;
+    float *noise = NEW(float, count);
+    for (size_t i = 0; i < count; i++)
+        noise[i] = rng_normal(&rng);
+    return noise;
+}
+
+// Gain, offset and noise, in the order in which a recorder would add them.
+static void change_levels(AugmentSet set, float *values, Shape shape, const Scaling *scaling,
+                          const float *noise, Rng *rng) {
+    size_t length = shape_count_from(shape, 1);
+    float gain = set & 1 << AUGMENT_GAIN ? powf(MAX_GAIN, 2 * rng_uniform(rng) - 1) : 1;
+    float level = LEAST_NOISE * powf(MOST_NOISE / LEAST_NOISE, rng_uniform(rng));
+    for (int c = 0; c < shape.dims[0]; c++, values += length) {
+        float deviation = 1 / scaling->factor[c], shift = (1 - gain) * scaling->mean[c];
+        if (set & 1 << AUGMENT_OFFSET)
+            shift += OFFSET_DEVIATION * deviation * rng_normal(rng);
+        for (size_t i = 0; i < length; i++)
+            values[i] = gain * values[i] + shift;
+        if (!(set & 1 << AUGMENT_NOISE))
+            continue;
+        const float *own = noise + rng_between(rng, 0, NOISE_STARTS);
+        for (size_t i = 0; i < length; i++)
+            values[i] += level * deviation * own[i];
+    }
+}
+
+void augment_values(AugmentSet set, float *values, Shape shape, const Scaling *scaling,
+                    const float *noise, Rng *rng) {
+    if (set & 1 << AUGMENT_DRIFT)
+        drift(values, shape, scaling->factor, rng);
+    if (set < 1 << AUGMENT_GAIN || rng_between(rng, 0, 1))
+        return;
+    if (set & 1 << AUGMENT_ROTATE)
+        rotate(values, shape, rng);
+    if (set & 1 << AUGMENT_MASK)
+        mask(values, shape, scaling->mean, rng);
+    if (set & (1 << AUGMENT_GAIN | 1 << AUGMENT_OFFSET | 1 << AUGMENT_NOISE))
+        change_levels(set, values, shape, scaling, noise, rng);
 }
 
 float augment_blend_share(Rng *rng) {

@@ -4,6 +4,8 @@
 #include "base/json.h"
 #include "nn/backend.h"
 #include "nn/rng.h"
+#include "search/data/reader/options.h"
+#include "search/data/scaling.h"
 
 typedef enum {
     AUGMENT_SHIFT,
@@ -12,8 +14,13 @@ typedef enum {
     AUGMENT_CROP,
     AUGMENT_FLIP,
     AUGMENT_ERASE,
-    AUGMENT_DRIFT, // this and the next are done on the host, and the others by the back end
+    AUGMENT_DRIFT, // this and those below are done on the host, and the others by the back end
     AUGMENT_BLEND,
+    AUGMENT_GAIN,
+    AUGMENT_OFFSET,
+    AUGMENT_NOISE,
+    AUGMENT_ROTATE,
+    AUGMENT_MASK,
     AUGMENT_COUNT
 } Augment;
 extern const char *const augment_names[AUGMENT_COUNT + 1]; // ends in NULL
@@ -24,14 +31,21 @@ typedef int AugmentSet; // bit i stands for Augment i
 // make new ones from them.
 #define AUGMENT_FOR_RARE (1 << AUGMENT_DRIFT | 1 << AUGMENT_BLEND)
 
-// Returns the augmentations that are worth a trial on cases of this shape.
-AugmentSet augment_options(Shape shape, bool has_rare_classes);
+#define AUGMENT_ON_HOST ((1 << AUGMENT_COUNT) - (1 << AUGMENT_DRIFT))
+
+// Returns the augmentations that are worth a trial on cases of this shape, read in that way.
+AugmentSet augment_options(Shape shape, const ReadOptions *options, bool has_rare_classes);
 
 Distortion augment_draw(AugmentSet set, Shape shape, Rng *rng);
 
-// Adds a random baseline, which wanders along the last axis. `factors` are the channels' 1 /
-// deviation.
-void augment_drift(float *values, Shape shape, const float *factors, Rng *rng);
+// Drawing a normal number for every value would take longer than a step of training. So the noise
+// of a case is a random stretch of one table, which this returns. Release it with free().
+float *augment_draw_noise(Shape shape, Rng rng);
+
+// Applies the kinds of the set that are done on the host, except for `blend`. Only AUGMENT_NOISE
+// reads `noise`.
+void augment_values(AugmentSet set, float *values, Shape shape, const Scaling *scaling,
+                    const float *noise, Rng *rng);
 
 // Draws the share of another case in a blend.
 float augment_blend_share(Rng *rng);

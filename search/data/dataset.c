@@ -32,8 +32,8 @@ const char *dataset_source_name(const DataSettings *settings, Part part) {
     return paths.count ? paths.items[0] : "data";
 }
 
-// `image_shape` is of rank 0 unless the images must take it.
-static bool read_train(Dataset *dataset, const DataSettings *settings, Shape image_shape,
+// `case_shape` is of rank 0 unless the images or clips must take it.
+static bool read_train(Dataset *dataset, const DataSettings *settings, Shape case_shape,
                        Error *error) {
     Cases *cases = &dataset->sources[PART_TRAIN];
     cases_free(cases);
@@ -45,7 +45,7 @@ static bool read_train(Dataset *dataset, const DataSettings *settings, Shape ima
                          .options = settings->options,
                          .task = task_named(task_names[settings->task]),
                          .withheld = dataset->withheld.count ? &dataset->withheld : NULL,
-                         .image_shape = image_shape});
+                         .case_shape = case_shape});
     bool ok = source->paths.count ? reader_run(&cases->reader, &request, error)
               : settings->builtin == BUILTIN_DIGITS
                   ? reader_run_digits(&cases->reader, &request, error)
@@ -229,7 +229,8 @@ static bool mend_validation(Dataset *dataset, Error *error) {
     if (!remove_wild_targets(cases, mending, error))
         return false;
     Split all = split_of_all(cases);
-    wild_clear_values(cases, &all, &all, mending);
+    if (!dataset->preprocessing.options.is_sound)
+        wild_clear_values(cases, &all, &all, mending);
     split_free(&all);
     cases_close_gaps(cases, NULL);
     cases_close_gaps(cases, dataset->preprocessing.channel_means);
@@ -292,7 +293,7 @@ bool dataset_read_training(Dataset *dataset, DataSettings *settings, Error *erro
     return withhold_test_groups(dataset, settings, error) && adopt_train(dataset, settings, error);
 }
 
-bool dataset_resize_images(Dataset *dataset, const DataSettings *settings, Shape shape,
+bool dataset_read_at_shape(Dataset *dataset, const DataSettings *settings, Shape shape,
                            Error *error) {
     const Cases *train = &dataset->sources[PART_TRAIN];
     int count = train->count;

@@ -26,7 +26,8 @@ typedef struct {
     int seed;
     unsigned task; // an index into task_names
     ReadOptions options;
-    int folds; // of cross-validation: 1 for a single validation split, or AUTO
+    double ram; // budget.ram, which may shorten clips of sound
+    int folds;  // of cross-validation: 1 for a single validation split, or AUTO
     // A run that the first release began must get the same cases, shape and scaling as it did then,
     // or its data_hash would no longer match.
     bool follows_first_release;
@@ -57,8 +58,8 @@ static inline bool dataset_withholds(const Dataset *dataset, Part part) {
 // Release the dataset also after a failure.
 bool dataset_read_training(Dataset *dataset, DataSettings *settings, Error *error);
 
-// Reads a training source of images again, at another shape. The cases keep their places.
-bool dataset_resize_images(Dataset *dataset, const DataSettings *settings, Shape shape,
+// Reads a training source of images or clips again, at another shape. The cases keep their places.
+bool dataset_read_at_shape(Dataset *dataset, const DataSettings *settings, Shape shape,
                            Error *error);
 
 // Call this after settle_training_source. It reads the validation and test cases that have files of

@@ -4,6 +4,7 @@
 #include "search/data/spread.h"
 #include "search/data/wild.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 // Moves out of `rest`, which must hold the whole source, the cases of the parts from `first` to
@@ -42,13 +43,25 @@ static void settle_length(Cases *cases, const Split *learning) {
         cases_shorten(cases, longest);
 }
 
-// Returns the shape that the images would have got without the test cases.
-static Shape image_shape_for(const Split *learning) {
+// Beside the clip, the RAM has to hold a frame, and then the view and the first cell, which come to
+// about a third of the clip.
+static double longest_clip(double ram, int channels, double rate) {
+    const double frame_seconds = 0.06, share = 0.75, shortest_seconds = 0.05;
+    return fmax(share * (ram / sizeof(float) - frame_seconds * rate) / channels,
+                ceil(shortest_seconds * rate));
+}
+
+// Returns the shape that the images or clips would have got without the test cases.
+static Shape usual_shape_for(const Split *learning, const DataSettings *settings) {
     const Cases *cases = learning->cases;
     bool *is_used = NEW(bool, cases->reader.files.count);
     for (int n = 0; n < learning->count; n++)
         is_used[cases->records[learning->places[n]].origin.file] = true;
-    Shape shape = image_usual_shape(&cases->reader, is_used);
+    bool is_sound = cases->reader.clip_seconds;
+    Shape shape = (is_sound ? sound_usual_shape : image_usual_shape)(&cases->reader, is_used);
+    if (is_sound && settings->ram)
+        shape.dims[1] = (int)fmin(
+            shape.dims[1], longest_clip(settings->ram, shape.dims[0], cases->reader.sound_rate));
     free(is_used);
     return shape;
 }
@@ -58,9 +71,11 @@ static bool settle_shape(Dataset *dataset, const DataSettings *settings, const S
     Cases *cases = &dataset->sources[PART_TRAIN];
     if (cases->lengths)
         settle_length(cases, learning);
-    Shape shape = cases->reader.image_sizes ? image_shape_for(learning) : cases->shape;
+    Shape shape = cases->reader.image_sizes || cases->reader.clip_seconds
+                      ? usual_shape_for(learning, settings)
+                      : cases->shape;
     if (!shape_equal(shape, cases->shape) &&
-        !dataset_resize_images(dataset, settings, shape, error))
+        !dataset_read_at_shape(dataset, settings, shape, error))
         return false;
     dataset->shape = dataset->preprocessing.shape = cases->shape;
     dataset->preprocessing.any_length = cases->any_length;
@@ -104,7 +119,8 @@ bool settle_training_source(Dataset *dataset, const DataSettings *settings, cons
     split_free(&rest);
     bool ok = is_as_first || settle_shape(dataset, settings, &learning, error);
     if (ok) {
-        mend_values(dataset, &learning, splits, is_as_first);
+        if (!dataset->preprocessing.options.is_sound) // a click is no fault
+            mend_values(dataset, &learning, splits, is_as_first);
         if (cases_close_gaps(cases, NULL) || !shape_equal(shape, cases->shape))
             scaling_fit_inputs(scaling, &splits[PART_TRAIN]);
         if (!is_as_first)

@@ -13,8 +13,8 @@
 
 #include <stdlib.h>
 
-static bool draw(const Experiment *experiment, const Space *space, int id, Arch *arch,
-                 Fault *fault) {
+static bool draw_on_view(const Experiment *experiment, const Space *space, int id, Arch *arch,
+                         Fault *fault) {
     const Settings *settings = &experiment->settings;
     *arch = experiment_empty_arch(experiment);
     if (space->networks.count)
@@ -24,13 +24,25 @@ static bool draw(const Experiment *experiment, const Space *space, int id, Arch 
                           : fit_draw(space, id, settings->space.budget, networks, arch, fault);
 }
 
+// A graph whose view does not fit the budget takes the next that does. A refusal names the least
+// budget of the last view that was tried.
+static bool draw(const Experiment *experiment, const Space *given, int id, Arch *arch,
+                 Fault *fault) {
+    int views = budget_is_set(given->budget) ? given->ensembles[KIND_FEATURES].count : 1;
+    for (Space space = *given; !draw_on_view(experiment, &space, id, arch, fault); arch_free(arch))
+        if (++space.skipped_views >= views)
+            return false;
+    return true;
+}
+
 // Draws the typical graphs. Errors are ignored, since drawing the real graphs will report them.
 static void draw_typical(Experiment *experiment) {
     const Settings *settings = &experiment->settings;
     const Space *space = &settings->space;
     Error ignored;
     Fault fault = {&ignored};
-    Space usual = {0};
+    Space usual = {.rate = space->rate,
+                   .ensembles[KIND_FEATURES] = space->ensembles[KIND_FEATURES]};
     space_fill_defaults(&usual, experiment->dataset.shape);
     bool offers_plain = space->preset == PRESET_BLOCKS && !space->cells && !space->networks.count;
     bool fits = draw(experiment, offers_plain || space->is_lean ? space : &usual, PLAIN_GRAPH,
@@ -61,6 +73,7 @@ bool experiment_load(Experiment *experiment, const Settings *settings, Error *er
                                .opened_at = clock_seconds(),
                                .host = cpu_backend(settings->kernels, error)};
     experiment->devices[experiment->device_count++].backend = experiment->host;
+    experiment->settings.data.ram = settings->budget.ram;
     int cores = cluster_get()->launcher ? cluster_get()->cores : cpu_count_cores();
     experiment->threads = settings->threads == AUTO ? cores : settings->threads;
     if (!experiment->host ||
@@ -83,14 +96,16 @@ void experiment_reserve_graphs(Experiment *experiment) {
 }
 
 AugmentSet experiment_augment_options(const Experiment *experiment) {
-    return augment_options(experiment->dataset.shape,
+    return augment_options(experiment->dataset.shape, &experiment->dataset.preprocessing.options,
                            settings_judges_balanced(&experiment->settings));
 }
 
 Arch experiment_empty_arch(const Experiment *experiment) {
     const Dataset *dataset = &experiment->dataset;
-    return (Arch){
-        .input = dataset->shape, .task = dataset->task, .outputs = dataset->outputs.count};
+    return (Arch){.input = dataset->shape,
+                  .rate = dataset->preprocessing.options.rate,
+                  .task = dataset->task,
+                  .outputs = dataset->outputs.count};
 }
 
 static bool check_builds(const Arch *arch, Error *error) {

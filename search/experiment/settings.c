@@ -148,6 +148,8 @@ bool settings_resolve(Settings *settings, const Dataset *dataset, const Partitio
         return false;
     settings->teaches =
         settings->space.is_lean && partition->splits[PART_TRAIN].count <= MOST_TAUGHT_CASES;
+    settings->space.character = character_of(&partition->splits[PART_TRAIN]);
+    settings->space.rate = dataset->preprocessing.options.rate;
     space_fill_defaults(&settings->space, dataset->shape);
     resolve_optimizers(settings, partition->splits[PART_TRAIN].count);
     resolve_shortening(settings);

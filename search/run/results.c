@@ -126,6 +126,18 @@ static void add_sentences(cJSON *json, const Warnings *sentences) {
         cJSON_AddItemToArray(json, cJSON_CreateString(sentences->items[i]));
 }
 
+// Lists the views that any network of the model reads, each once.
+static cJSON *views_of_model(const Schedule *schedule) {
+    unsigned set = 0;
+    for (int i = 0; i < schedule->member_count; i++)
+        set |= arch_features(&schedule->members[i]->derived);
+    cJSON *names = cJSON_CreateArray();
+    for (Feature feature = 0; feature < FEATURE_COUNT; feature++)
+        if (set & 1U << feature)
+            cJSON_AddItemToArray(names, cJSON_CreateString(feature_names[feature]));
+    return names;
+}
+
 cJSON *results_outcome_json(const Run *run) {
     const Settings *settings = &run->experiment->settings;
     cJSON *json = cJSON_CreateObject();
@@ -134,6 +146,7 @@ cJSON *results_outcome_json(const Run *run) {
     for (int i = 0; i < run->schedule.member_count; i++)
         cJSON_AddItemToArray(members, cJSON_CreateNumber(run->schedule.members[i]->recipe.graph));
     cJSON_AddItemToObject(json, "augment", augment_to_json(schedule_model_augment(&run->schedule)));
+    cJSON_AddItemToObject(json, "views", views_of_model(&run->schedule));
     results_add_cost(json, run->schedule.cost);
     add_budget(cJSON_AddObjectToObject(json, "budget"), settings->budget);
     cJSON_AddStringToObject(json, "metric", metric_names[settings->metric]);

@@ -22,7 +22,7 @@ static bool draw_lean(const Space *given, int id, Arch *arch) {
     for (Space space = *given; space.attempt < ATTEMPTS; space.attempt++) {
         bool is_drawn = space_draw(&space, id, arch, &(Fault){&ignored});
         for (bool can_pool = is_drawn; can_pool && !scale_can_fit(arch, macs);)
-            can_pool = coarsen(arch, 0, space.ensembles);
+            can_pool = coarsen(arch, arch_first_sized_cell(arch), space.ensembles);
         if (is_drawn && scale_can_fit(arch, space.budget))
             return true;
         empty(arch);
@@ -31,12 +31,14 @@ static bool draw_lean(const Space *given, int id, Arch *arch) {
 }
 
 // One cell of one chain, with the cheapest candidates.
-static bool draw_lone_cell(const Space *space, Shape shape, Arch *arch, Error *error) {
+static bool draw_lone_cell(const Space *space, int id, Shape shape, Arch *arch, Error *error) {
     empty(arch);
+    if (!space_add_view(space, id, arch, error))
+        return false;
     arch->head = space->ensembles[KIND_HEAD];
     Cell cell = space_next_cell(space, arch, &(Rng){0});
     cell.shape = shape;
-    cell.chains[0] = spine_chain(arch, FROM_INPUT, shape, space->ensembles, true);
+    cell.chains[0] = spine_chain(arch, arch->cell_count - 1, shape, space->ensembles, true);
     for (int i = 0; i < cell.chains[0].count; i++)
         if (cell.chains[0].steps[i].kind == KIND_CONV)
             cell.chains[0].steps[i] = space->ensembles[KIND_CONV];
@@ -51,11 +53,14 @@ static bool draw_lone_cell(const Space *space, Shape shape, Arch *arch, Error *e
 
 // No network of the space is smaller than the last of these, so a refusal can name the least
 // budget.
-static bool draw_smallest(const Space *space, int networks, Arch *arch, Fault *fault) {
-    Shape shape = shape_join(SHAPE(1), shape_tail(arch->input, 1));
+static bool draw_smallest(const Space *space, int id, int networks, Arch *arch, Fault *fault) {
+    empty(arch);
+    if (!space_add_view(space, id, arch, fault->error))
+        return false;
+    Shape shape = shape_join(SHAPE(1), shape_tail(arch_shape_of(arch, arch->cell_count - 1), 1));
     Cost cost, closest = {0};
     for (bool is_first = true, is_last = false; !is_last; is_first = false) {
-        if (!draw_lone_cell(space, shape, arch, fault->error) ||
+        if (!draw_lone_cell(space, id, shape, arch, fault->error) ||
             !cost_of_arch(arch, &cost, fault->error))
             return false;
         if (budget_excess(space->budget, cost) < 0)
@@ -75,5 +80,5 @@ bool start_draw(const Space *space, int id, int networks, Arch *arch, Fault *fau
     narrowed.is_lean = false;
     if (draw_lean(space, id, arch) || fit_draw(&narrowed, id, space->budget, networks, arch, fault))
         return true;
-    return id != PLAIN_GRAPH && draw_smallest(space, networks, arch, fault);
+    return id != PLAIN_GRAPH && draw_smallest(space, id, networks, arch, fault);
 }

@@ -34,6 +34,13 @@ static void complete_chain(Chain *chain, Shape source, Shape target) {
 
 static Cell adapt_cell(const Arch *network, const Arch *arch, Cell cell) {
     int left = cell.chains[0].from, right = cell.chains[1].from;
+    const Ensemble *features = cell_features(&cell);
+    if (features && shape_equal(network->input, arch->input))
+        return cell;
+    if (features && (cell.is_single || feature_is_spectral(features->candidates[0].size))) {
+        cell.shape = feature_usual_shape(features->candidates[0].size, arch->input, arch->rate);
+        return cell;
+    }
     for (int axis = 1; axis < cell.shape.rank; axis++) {
         int size = adapt_size(arch_shape_of(network, left).dims[axis], cell.shape.dims[axis],
                               arch_shape_of(arch, left).dims[axis]);

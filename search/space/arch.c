@@ -36,6 +36,8 @@ static Shape fit_chain(Chain *chain, Shape shape, Shape target) {
             continue;
         if (kind_is_layer(step->kind))
             shape.dims[0] = target.dims[0];
+        if (step->kind == KIND_FEATURES && feature_is_spectral(step->candidates[0].size))
+            shape = target;
         if (step->kind == KIND_POOL)
             shape = shape_join(SHAPE(shape.dims[0]), shape_tail(target, 1));
         chain->steps[kept++] = *step;
@@ -44,7 +46,25 @@ static Shape fit_chain(Chain *chain, Shape shape, Shape target) {
     return shape;
 }
 
+static bool check_features(const Chain *chain, Shape source, Shape target, Error *error) {
+    for (const Ensemble *step = chain->steps; step < chain->steps + chain->count; step++)
+        for (int i = 0; step->kind == KIND_FEATURES && i < step->count; i++) {
+            Feature first = step->candidates[0].size, feature = step->candidates[i].size;
+            if (step > chain->steps || chain->from != FROM_INPUT)
+                return FAIL(error, "%s must be its first step, and read 'in'",
+                            feature_names[feature]);
+            if (feature_is_spectral(feature) != feature_is_spectral(first))
+                return FAIL(error, "%s and %s give different shapes, so they cannot be mixed",
+                            feature_names[first], feature_names[feature]);
+            if (!feature_check(feature, source, target, error))
+                return false;
+        }
+    return true;
+}
+
 static bool check_chain(Chain *chain, Shape source, Shape target, Error *error) {
+    if (!check_features(chain, source, target, error))
+        return false;
     Phrase size = shape_phrase(shape_tail(target, 1));
     Phrase source_size = shape_phrase(shape_tail(source, 1));
     for (int axis = 1; axis < target.rank; axis++)
@@ -112,6 +132,17 @@ void arch_visit(Arch *arch, void (*visit)(const char *name, Ensemble *ensemble, 
     visit("head", &arch->head, state);
 }
 
+unsigned arch_features(const Arch *arch) {
+    unsigned set = 0;
+    for (const Cell *cell = arch->cells; cell < arch->cells + arch->cell_count; cell++)
+        for (const Chain *chain = cell->chains; chain < cell->chains + cell_sides(cell); chain++) {
+            bool has_view = chain->count && chain->steps[0].kind == KIND_FEATURES;
+            if (chain->from == FROM_INPUT)
+                set |= 1U << (has_view ? chain->steps[0].candidates[0].size : FEATURE_RAW);
+        }
+    return set;
+}
+
 static void note_choice(const char *name, Ensemble *ensemble, void *found) {
     *(bool *)found |= ensemble->count > 1;
 }
@@ -123,7 +154,8 @@ bool arch_has_choices(const Arch *arch) {
 }
 
 Arch arch_emptied(const Arch *arch) {
-    return (Arch){.input = arch->input, .task = arch->task, .outputs = arch->outputs};
+    return (Arch){
+        .input = arch->input, .rate = arch->rate, .task = arch->task, .outputs = arch->outputs};
 }
 
 Arch arch_copy(const Arch *arch) {

@@ -33,8 +33,15 @@ static inline int cell_sides(const Cell *cell) {
 
 void cell_make_single(Cell *cell);
 
+// The features that start a cell's left chain, or NULL.
+static inline const Ensemble *cell_features(const Cell *cell) {
+    const Chain *left = &cell->chains[0];
+    return left->count && left->steps[0].kind == KIND_FEATURES ? &left->steps[0] : NULL;
+}
+
 typedef struct {
     Shape input; // [channels, size...]
+    double rate; // of the input, in Hz; 0 if it is unknown. Only first values depend on it
     const Task *task;
     int outputs; // classes, or targets
     Cell *cells;
@@ -44,6 +51,12 @@ typedef struct {
 
 // Returns the shape of a cell's output, or of the input for FROM_INPUT.
 Shape arch_shape_of(const Arch *arch, int from);
+
+// A generated graph may begin with a cell that holds only its view of the input, and whose shape
+// stays as it is. Returns the index of the first other cell.
+static inline int arch_first_sized_cell(const Arch *arch) {
+    return arch->cell_count > 1 && cell_features(&arch->cells[0]);
+}
 
 // Appends a cell if its chains end in its shape. Leaves out `skip` where the channels change, and
 // `instance` where there is one position.
@@ -58,6 +71,9 @@ Phrase arch_step_name(const Cell *cell, int side, int step);
 // Calls `visit` for every ensemble, in order.
 void arch_visit(Arch *arch, void (*visit)(const char *name, Ensemble *ensemble, void *state),
                 void *state);
+
+// Has a bit for each Feature that a derived Arch reads, with `raw` for the input itself.
+unsigned arch_features(const Arch *arch);
 
 // True if some ensemble has several candidates.
 bool arch_has_choices(const Arch *arch);

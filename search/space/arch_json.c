@@ -106,10 +106,11 @@ static bool read_step(Ensemble *step, const cJSON *json, const Ensemble *kinds, 
         if (candidate_parse(name, kind, &candidate))
             return ensemble_from_json(step, kind, json, fault);
     }
-    return FAULT(fault, json,
-                 "'%.40s' is not a step; allowed: conv, activation, pool, norm, recurrent, a "
-                 "candidate such as conv3 or relu, or a list of candidates",
-                 name);
+    return FAULT(
+        fault, json,
+        "'%.40s' is not a step; allowed: conv, activation, pool, norm, recurrent, features, a "
+        "candidate such as conv3 or relu, or a list of candidates",
+        name);
 }
 
 static bool read_chain(Chain *chain, const Arch *arch, const cJSON *json, const Ensemble *kinds,
@@ -142,10 +143,13 @@ static bool read_id(Cell *cell, const Arch *arch, const cJSON *json, Fault *faul
            FAULT(fault, json, "the id %s is already in use", id);
 }
 
-// The channels and size default to those that the left chain reads.
+// The channels and size default to those that the left chain reads, or that suit its features.
 static bool read_shape(Cell *cell, const Arch *arch, const cJSON *json, Fault *fault) {
     const cJSON *channels = json_get(json, "channels"), *given_size = json_get(json, "size");
-    Shape source = arch_shape_of(arch, cell->chains[0].from), size = shape_tail(source, 1);
+    Shape source = arch_shape_of(arch, cell->chains[0].from);
+    if (cell_features(cell))
+        source = feature_usual_shape(cell_features(cell)->candidates[0].size, source, arch->rate);
+    Shape size = shape_tail(source, 1);
     if (channels && !json_to_int(channels, 1, MAX_CHANNELS, &source.dims[0]))
         return FAULT(fault, channels, "channels must be a whole number from 1 to %d", MAX_CHANNELS);
     if (given_size && !shape_from_json(&size, given_size, MAX_SPATIAL))

@@ -5,7 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-const char *const kind_names[] = {"conv", "activation", "pool", "norm", "recurrent", "head", NULL};
+const char *const kind_names[] = {"conv",      "activation", "pool", "norm",
+                                  "recurrent", "features",   "head", NULL};
 
 static Shape input_shape(const Site *site) {
     return graph_shape(site->graph, site->x);
@@ -149,11 +150,8 @@ static bool expect_sequence(const Site *site, Candidate candidate) {
     return !site->graph->failed;
 }
 
-// A filter of the signal's slope, (x[t + 1] − x[t − 1]) / 2. Random filters of a smooth signal all
-// give much the same, and are slow to learn that their taps should cancel.
-static NodeId build_diff(const Site *site, Candidate candidate) {
-    if (!expect_sequence(site, candidate))
-        return NO_NODE;
+// Returns (x[t + 1] − x[t − 1]) / 2.
+static NodeId add_slope(const Site *site, Candidate candidate) {
     int channels = input_shape(site).dims[1];
     float *taps = NEW(float, 3 * (size_t)channels);
     for (int c = 0; c < channels; c++) {
@@ -163,9 +161,27 @@ static NodeId build_diff(const Site *site, Candidate candidate) {
     NodeId difference = parameter(site, candidate, "difference", SHAPE(3, channels, 1),
                                   GROUP_STATISTICS, (Initial){.values = taps});
     free(taps);
+    return convolve(site, site->x, (Filter){.size = 3, .dilation = 1}, difference, NO_NODE);
+}
+
+// A filter of the signal's slope. Random filters of a smooth signal all give much the same, and are
+// slow to learn that their taps should cancel.
+static NodeId build_diff(const Site *site, Candidate candidate) {
+    if (!expect_sequence(site, candidate))
+        return NO_NODE;
     Site slope = *site;
-    slope.x = convolve(site, site->x, (Filter){.size = 3, .dilation = 1}, difference, NO_NODE);
+    slope.x = add_slope(site, candidate);
     return build_conv(&slope, candidate);
+}
+
+static NodeId build_feature(const Site *site, Candidate candidate) {
+    Feature feature = candidate.size;
+    if (feature != FEATURE_RAW && !expect_sequence(site, candidate))
+        return NO_NODE;
+    Phrase name = phrase_format("%s.%s", site->name, feature_names[feature]);
+    return feature_build(site->graph, name.text, feature,
+                         feature_reads_slope(feature) ? add_slope(site, candidate) : site->x,
+                         shape_join(SHAPE(site->channels), site->size), site->rate);
 }
 
 static NodeId crop(const Site *site, NodeId x, int channels, int steps) {
@@ -234,15 +250,16 @@ static NodeId build_head(const Site *site, Candidate candidate) {
 // What follows the stem of a name.
 typedef enum {
     SUFFIX_NONE,
-    SUFFIX_COUNT,     // N
-    SUFFIX_FILTER,    // K or KdD
-    SUFFIX_ACTIVATION // one of activation_names
+    SUFFIX_COUNT,  // N
+    SUFFIX_FILTER, // K or KdD
+    SUFFIX_WORD    // one of the family's words
 } Suffix;
 
 static const struct {
     Kind kind;
     const char *stem;
     Suffix suffix;
+    const char *const *words;
     NodeId (*build)(const Site *site, Candidate candidate);
 } families[FAMILY_COUNT] = {
     [FAMILY_CONV] = {.kind = KIND_CONV,
@@ -261,7 +278,8 @@ static const struct {
     [FAMILY_SKIP] = {.kind = KIND_CONV, .stem = "skip", .build = build_skip},
     [FAMILY_ACTIVATION] = {.kind = KIND_ACTIVATION,
                            .stem = "",
-                           .suffix = SUFFIX_ACTIVATION,
+                           .suffix = SUFFIX_WORD,
+                           .words = activation_names,
                            .build = build_activation},
     [FAMILY_MAX_POOL] = {.kind = KIND_POOL, .stem = "max", .build = build_pool},
     [FAMILY_MEAN_POOL] = {.kind = KIND_POOL, .stem = "mean", .build = build_pool},
@@ -272,6 +290,11 @@ static const struct {
     [FAMILY_LSTM] = {.kind = KIND_RECURRENT, .stem = "lstm", .build = build_recurrent},
     [FAMILY_BIGRU] = {.kind = KIND_RECURRENT, .stem = "bigru", .build = build_recurrent},
     [FAMILY_BILSTM] = {.kind = KIND_RECURRENT, .stem = "bilstm", .build = build_recurrent},
+    [FAMILY_FEATURE] = {.kind = KIND_FEATURES,
+                        .stem = "",
+                        .suffix = SUFFIX_WORD,
+                        .words = feature_names,
+                        .build = build_feature},
     [FAMILY_MEAN_HEAD] = {.kind = KIND_HEAD, .stem = "mean", .build = build_head},
     [FAMILY_MAX_HEAD] = {.kind = KIND_HEAD, .stem = "max", .build = build_head},
     [FAMILY_BINS_HEAD] = {.kind = KIND_HEAD,
@@ -304,9 +327,10 @@ static const char *parse_count(const char *text, uint8_t *count) {
     return value <= UINT8_MAX ? end : NULL;
 }
 
-static bool parse_suffix(const char *text, Suffix suffix, Candidate *candidate) {
-    if (suffix == SUFFIX_ACTIVATION) {
-        int index = text_find(activation_names, text);
+static bool parse_suffix(const char *text, Candidate *candidate) {
+    Suffix suffix = families[candidate->family].suffix;
+    if (suffix == SUFFIX_WORD) {
+        int index = text_find(families[candidate->family].words, text);
         candidate->size = (uint8_t)index;
         return index >= 0;
     }
@@ -322,7 +346,7 @@ bool candidate_parse(const char *name, Kind kind, Candidate *candidate) {
         size_t length = strlen(families[family].stem);
         *candidate = (Candidate){family, 1, 1};
         if (kind_takes(kind, family) && strncmp(name, families[family].stem, length) == 0 &&
-            parse_suffix(name + length, families[family].suffix, candidate))
+            parse_suffix(name + length, candidate))
             return true;
     }
     return false;
@@ -331,8 +355,8 @@ bool candidate_parse(const char *name, Kind kind, Candidate *candidate) {
 Phrase candidate_name(Candidate candidate) {
     Suffix suffix = families[candidate.family].suffix;
     Phrase name = phrase_format("%s", families[candidate.family].stem);
-    if (suffix == SUFFIX_ACTIVATION)
-        phrase_append(&name, "%s", activation_names[candidate.size]);
+    if (suffix == SUFFIX_WORD)
+        phrase_append(&name, "%s", families[candidate.family].words[candidate.size]);
     else if (suffix != SUFFIX_NONE)
         phrase_append(&name, "%d", candidate.size);
     if (candidate.dilation > 1)
@@ -341,12 +365,12 @@ Phrase candidate_name(Candidate candidate) {
 }
 
 Phrase candidate_list(Kind kind) {
-    if (kind == KIND_ACTIVATION)
-        return phrase_of_words(activation_names);
     Phrase list = {0};
     for (Family family = 0; family < FAMILY_COUNT; family++) {
         if (!kind_takes(kind, family))
             continue;
+        if (families[family].words)
+            return phrase_of_words(families[family].words);
         phrase_list(&list, families[family].stem);
         if (families[family].suffix != SUFFIX_NONE)
             phrase_append(&list, "%s", families[family].suffix == SUFFIX_COUNT ? "N" : "K[dD]");

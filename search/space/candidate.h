@@ -2,6 +2,7 @@
 #pragma once
 
 #include "nn/graph.h"
+#include "search/space/features.h"
 
 typedef enum {
     KIND_CONV,
@@ -9,6 +10,7 @@ typedef enum {
     KIND_POOL,
     KIND_NORM,
     KIND_RECURRENT,
+    KIND_FEATURES,
     KIND_HEAD,
     KIND_COUNT
 } Kind;
@@ -36,6 +38,7 @@ typedef enum {
     FAMILY_LSTM,
     FAMILY_BIGRU,
     FAMILY_BILSTM,
+    FAMILY_FEATURE,
     FAMILY_MEAN_HEAD,
     FAMILY_MAX_HEAD,
     FAMILY_BINS_HEAD,
@@ -45,7 +48,7 @@ typedef enum {
 
 typedef struct {
     uint8_t family;   // a Family
-    uint8_t size;     // taps on each axis, bins, or an Activation
+    uint8_t size;     // taps on each axis, bins, an Activation or a Feature
     uint8_t dilation; // 1 where it does not apply
 } Candidate;
 
@@ -88,7 +91,8 @@ typedef struct {
     const char *name; // the ensemble's name, which starts its parameters' names
     NodeId x;
     int channels; // a layer's output channels; for a head, the model's outputs
-    Shape size;   // a pool's output size
+    Shape size;   // a pool's output size, or a spectral feature's
+    double rate;  // of the model's input, in Hz; 0 if it is unknown
     bool fused;   // use the engine's own ops, not only ONNX's
 } Site;
 

@@ -29,7 +29,7 @@ static bool draw(const Space *space, int id, Budget budget, Arch *arch, Cost *ch
 }
 
 static bool can_narrow(const Arch *arch) {
-    for (int i = 0; i < arch->cell_count; i++)
+    for (int i = arch_first_sized_cell(arch); i < arch->cell_count; i++)
         if (arch->cells[i].shape.dims[0] > 1)
             return true;
     return false;
@@ -37,7 +37,7 @@ static bool can_narrow(const Arch *arch) {
 
 static double largest_cell(const Arch *arch) {
     double largest = 0;
-    for (int i = 0; i < arch->cell_count; i++)
+    for (int i = arch_first_sized_cell(arch); i < arch->cell_count; i++)
         if (arch->cells[i].shape.dims[0] > 1)
             largest = fmax(largest, (double)shape_count(arch->cells[i].shape));
     return largest;
@@ -51,8 +51,9 @@ static bool shrink(Space *space, const Arch *arch, bool is_ram) {
         return true;
     }
     bool is_thin = arch->cells[arch->cell_count - 1].shape.dims[0] <= 4;
-    if (arch->cell_count > 1 && (is_thin || !can_narrow(arch))) {
-        space->depth = arch->cell_count - 1;
+    int depth = arch->cell_count - arch_first_sized_cell(arch);
+    if (depth > 1 && (is_thin || !can_narrow(arch))) {
+        space->depth = depth - 1;
         space->is_shallow = true;
         return true;
     }

@@ -123,8 +123,10 @@ static NodeId mix_norms(const Site *site, const Ensemble *ensemble, NodeId proba
 
 NodeId fuse_ensemble(const Site *site, const Ensemble *ensemble, NodeId probabilities) {
     static NodeId (*const fused[KIND_COUNT])(const Site *, const Ensemble *, NodeId) = {
-        [KIND_CONV] = mix_convs, [KIND_ACTIVATION] = mix_activations, [KIND_POOL] = mix_pools,
-        [KIND_NORM] = mix_norms, [KIND_RECURRENT] = mix_convs,        [KIND_HEAD] = mix_plainly,
+        [KIND_CONV] = mix_convs,       [KIND_ACTIVATION] = mix_activations,
+        [KIND_POOL] = mix_pools,       [KIND_NORM] = mix_norms,
+        [KIND_RECURRENT] = mix_convs,  [KIND_HEAD] = mix_plainly,
+        [KIND_FEATURES] = mix_plainly,
     };
     if (site->graph->failed)
         return NO_NODE;

@@ -180,7 +180,7 @@ static bool lower_with(Network *network, const Arch *arch, const Scaling *scalin
                        Lowering lowering, Relaxation relaxation, Error *error) {
     *network = (Network){0};
     Graph *graph = &network->graph;
-    Site site = {.graph = graph, .fused = lowering == LOWER_FUSED};
+    Site site = {.graph = graph, .rate = arch->rate, .fused = lowering == LOWER_FUSED};
     Lowerer lowerer = {.graph = graph,
                        .relaxation = relaxation,
                        .keeps_skips = lowering == LOWER_PLAIN_WITH_SKIPS,

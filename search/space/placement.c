@@ -22,8 +22,11 @@ static NodeId choose_home(const Graph *graph, NodeId id, const Place *places, co
     return id;
 }
 
-// Returns the floats for an LSTM's cell state. The directions run in turn, so they share them.
-static size_t scratch_of(const Node *node) {
+// Returns the floats for a spectrogram's frame, or for an LSTM's cell state. The directions run in
+// turn, so they share them.
+static size_t scratch_of(const Graph *graph, const Node *node) {
+    if (node->op == OP_SPECTROGRAM)
+        return shape_count(graph_shape(graph, node->inputs[SPECTROGRAM_WINDOW]));
     if (node->op != OP_RECURRENT || node->attributes.recurrence.unit != UNIT_LSTM)
         return 0;
     return node->shape.dims[1] / recurrence_directions(node->attributes.recurrence);
@@ -75,7 +78,7 @@ Placement placement_of(const Graph *graph) {
         places[id].home = choose_home(graph, id, places, uses);
         if (op_info(node->op))
             buffer_use(&values[places[id].home], shape_count(node->shape), id);
-        buffer_use(&scratches[id], scratch_of(node), id);
+        buffer_use(&scratches[id], scratch_of(graph, node), id);
     }
     values[places[output].home].count = 0;
     Placement placement = {places, pack(values, 2 * graph->count)};

@@ -8,6 +8,18 @@
 
 enum { CLASSIC_DEPTH = 6 };
 
+// Other signals keep to `raw`. On few cases, validation picks among views mostly by chance.
+static const char *default_features(const Space *space) {
+    Character data = space->character;
+    if (data.is_sound)
+        return "logmel";
+    if (space->cells || space->preset != PRESET_BLOCKS)
+        return "raw";
+    return data.vibrates          ? "spectrogram raw spectrum envelope"
+           : data.varies_in_level ? "compressed raw"
+                                  : "raw";
+}
+
 // Returns the preset's candidates of one kind, separated by spaces, or NULL for none.
 static const char *default_candidates(const Space *space, Kind kind, bool is_signal) {
     static const char *const classic[KIND_COUNT] = {
@@ -49,6 +61,8 @@ static const char *default_candidates(const Space *space, Kind kind, bool is_sig
     if (!space->cells && space->preset != PRESET_CLASSIC && few[kind] &&
         (kind != KIND_CONV || (is_signal && !budget_is_set(space->budget))))
         return few[kind];
+    if (kind == KIND_FEATURES)
+        return default_features(space);
     bool is_sequence = space->preset == PRESET_SEQUENCE;
     if (kind == KIND_RECURRENT)
         return is_sequence || space->cells ? "rnn gru lstm bigru bilstm" : NULL;
@@ -57,6 +71,12 @@ static const char *default_candidates(const Space *space, Kind kind, bool is_sig
     if (is_sequence && kind == KIND_HEAD)
         return "mean max last";
     return (space->preset == PRESET_CLASSIC ? classic : is_signal ? signals : images)[kind];
+}
+
+static Feature feature_of_graph(const Space *space, int id) {
+    const Ensemble *offered = &space->ensembles[KIND_FEATURES];
+    int turn = MAX(id - 1, 0) + space->skipped_views;
+    return offered->count ? offered->candidates[turn % offered->count].size : FEATURE_RAW;
 }
 
 void space_fill_defaults(Space *space, Shape input) {
@@ -68,10 +88,59 @@ void space_fill_defaults(Space *space, Shape input) {
     }
     if (space->joins.count == 0)
         space->joins = (Joins){is_classic ? 2 : 1, {JOIN_SUM, JOIN_PRODUCT}};
+    input = feature_usual_shape(feature_of_graph(space, PLAIN_GRAPH), input, space->rate);
     if (space->depth < 0)
         space->depth = is_classic                         ? CLASSIC_DEPTH
                        : space->preset == PRESET_SEQUENCE ? sequence_default_depth(input)
                                                           : blocks_default_depth(space, input);
+}
+
+static bool generate(const Space *space, int id, Arch *arch, Error *error) {
+    Rng rng = rng_fork(rng_seed(space->seed), "graph", id);
+    arch->head = space->ensembles[KIND_HEAD];
+    if (space->preset == PRESET_SEQUENCE)
+        return sequence_draw(space, rng, arch, error);
+    if (space->preset == PRESET_PLAIN || (space->preset == PRESET_BLOCKS && id == PLAIN_GRAPH))
+        return blocks_plain(space, arch, error);
+    if (space->attempt)
+        rng = rng_fork(rng, "attempt", space->attempt);
+    if (space->is_lean)
+        return lean_draw(space, rng, arch, error);
+    bool drawn = space->preset == PRESET_CLASSIC ? classic_draw(space, rng, arch, error)
+                                                 : blocks_draw(space, rng, arch, error);
+    return drawn && sequence_offer(&space->ensembles[KIND_RECURRENT], arch, error);
+}
+
+// Logarithms of powers lie far from 0, so a norm follows them.
+bool space_add_view(const Space *space, int id, Arch *arch, Error *error) {
+    Feature feature = feature_of_graph(space, id);
+    if (feature == FEATURE_RAW)
+        return true;
+    Cell view = {.id = "view", .shape = feature_usual_shape(feature, arch->input, arch->rate)};
+    view.chains[0] =
+        (Chain){.from = FROM_INPUT,
+                .count = feature_is_spectral(feature) ? 2 : 1,
+                .steps = {ensemble_of(KIND_FEATURES, feature_names[feature]),
+                          {KIND_NORM, 1, {space->ensembles[KIND_NORM].candidates[0]}}}};
+    cell_make_single(&view);
+    return (feature_check(feature, arch->input, view.shape, error) ||
+            FAIL_IN(error, "space.ensembles.features")) &&
+           arch_add_cell(arch, view, error);
+}
+
+// The generator takes the view for its input.
+static bool generate_on_view(const Space *space, int id, Arch *arch, Error *error) {
+    Arch rest = arch_emptied(arch);
+    rest.input = arch->cells[0].shape;
+    bool ok = generate(space, id, &rest, error);
+    for (int i = 0; ok && i < rest.cell_count; i++) {
+        for (int side = 0; side < 2; side++)
+            rest.cells[i].chains[side].from++;
+        ok = arch_add_cell(arch, rest.cells[i], error);
+    }
+    arch->head = rest.head;
+    arch_free(&rest);
+    return ok;
 }
 
 bool space_draw(const Space *space, int id, Arch *arch, Fault *fault) {
@@ -84,18 +153,8 @@ bool space_draw(const Space *space, int id, Arch *arch, Fault *fault) {
     arch->head = space->ensembles[KIND_HEAD];
     if (space->cells)
         return arch_read_cells(arch, space->cells, space->ensembles, fault);
-    Rng rng = rng_fork(rng_seed(space->seed), "graph", id);
-    if (space->preset == PRESET_SEQUENCE)
-        return sequence_draw(space, rng, arch, fault->error);
-    if (space->preset == PRESET_PLAIN || (space->preset == PRESET_BLOCKS && id == PLAIN_GRAPH))
-        return blocks_plain(space, arch, fault->error);
-    if (space->attempt)
-        rng = rng_fork(rng, "attempt", space->attempt);
-    if (space->is_lean)
-        return lean_draw(space, rng, arch, fault->error);
-    bool drawn = space->preset == PRESET_CLASSIC ? classic_draw(space, rng, arch, fault->error)
-                                                 : blocks_draw(space, rng, arch, fault->error);
-    return drawn && sequence_offer(&space->ensembles[KIND_RECURRENT], arch, fault->error);
+    return space_add_view(space, id, arch, fault->error) &&
+           (arch->cell_count ? generate_on_view : generate)(space, id, arch, fault->error);
 }
 
 Cell space_next_cell(const Space *space, const Arch *arch, Rng *rng) {

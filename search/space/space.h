@@ -2,6 +2,7 @@
 #pragma once
 
 #include "nn/rng.h"
+#include "search/data/character.h"
 #include "search/space/arch_json.h"
 #include "search/space/budget.h"
 
@@ -24,11 +25,13 @@ typedef struct {
     int seed, depth;
     Joins joins;
     Ensemble ensembles[KIND_COUNT];
-    const cJSON *cells; // a fixed topology, or NULL
-    Networks networks;  // if there are any, the graphs are these in turn, and nothing is searched
-    Budget budget;      // of each network; with one, the defaults include the smallest filters
-    bool is_lean;       // `blocks` draws generous graphs of cheap cells, for training to shrink
-    bool draws_sizes;   // chance chooses a lean graph's widths, taps and resolution instead
+    const cJSON *cells;  // a fixed topology, or NULL
+    Networks networks;   // if there are any, the graphs are these in turn, and nothing is searched
+    Character character; // of the data
+    double rate;         // of the data, in Hz; 0 if it is unknown
+    Budget budget;       // of each network; with one, the defaults include the smallest filters
+    bool is_lean;        // `blocks` draws generous graphs of cheap cells, for training to shrink
+    bool draws_sizes;    // chance chooses a lean graph's widths, taps and resolution instead
     // `blocks` draws for size and not for speed: in finer steps of width, and with a first cell
     // that does not pool. The first release always did.
     bool is_fine;
@@ -36,8 +39,9 @@ typedef struct {
     // How fit.c makes a graph smaller. Zeros change nothing.
     double narrowing; // the share of each cell's channels that is taken away
     double most_cell_values;
-    bool is_shallow; // `depth` has been lowered
-    int attempt;     // the number of the redraw
+    bool is_shallow;   // `depth` has been lowered
+    int skipped_views; // those that did not fit
+    int attempt;       // the number of the redraw
 } Space;
 
 // Fills in the default candidates, joins and depth for cases of the shape [channels, size...].
@@ -47,6 +51,10 @@ enum { PLAIN_GRAPH = 0 }; // the fixed network of `blocks`; drawn graphs have id
 
 // Fills an Arch that has its input, task and outputs. It may hold cells that do not reach the head.
 bool space_draw(const Space *space, int id, Arch *arch, Fault *fault);
+
+// The graphs take the space's features in turn. Unless that is `raw`, this starts an empty Arch
+// with the cell that computes it.
+bool space_add_view(const Space *space, int id, Arch *arch, Error *error);
 
 // The generators behind space_draw.
 bool classic_draw(const Space *space, Rng rng, Arch *arch, Error *error);

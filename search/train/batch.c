@@ -68,7 +68,10 @@ Batcher batcher_create(const Task *task, BatchOptions options, Rng rng) {
     }
     if (options.balances || options.augment & 1 << AUGMENT_BLEND)
         sort_by_class(&batcher);
-    if (options.augment & AUGMENT_FOR_RARE || options.mixes) {
+    if (options.augment & 1 << AUGMENT_NOISE)
+        batcher.noise =
+            augment_draw_noise(options.splits[0]->cases->shape, rng_fork(rng, "noise", 0));
+    if (options.augment & AUGMENT_ON_HOST || options.mixes) {
         batcher.made = NEW(float, options.size *shape_count(options.splits[0]->cases->shape));
         batcher.other_targets = NEW(float, options.encoding.width);
     }
@@ -117,14 +120,13 @@ void batcher_load(Batcher *batcher, int step, Feeder *feeder) {
             if (options->mixes && place % 2)
                 blend(batcher, batcher->cases[rng_between(&rng, 0, batcher->count - 1)], made,
                       targets, &rng);
-            if (options->augment & 1 << AUGMENT_DRIFT)
-                augment_drift(made, shape, options->factors, &rng);
+            augment_values(options->augment, made, shape, options->scaling, batcher->noise, &rng);
             values = made;
         }
         for (int k = 0; options->withheld > 0 && k < options->encoding.width; k++)
             targets[k] *= 1 - options->withheld;
         Pick *pick = feeder_pick(feeder, place, values);
-        pick->is_distorted = (options->augment & ~AUGMENT_FOR_RARE) != 0;
+        pick->is_distorted = (options->augment & ~AUGMENT_ON_HOST) != 0;
         if (pick->is_distorted)
             pick->distortion = augment_draw(options->augment, shape, &rng);
     }
@@ -136,5 +138,6 @@ void batcher_free(Batcher *batcher) {
     free(batcher->starts);
     free(batcher->classes);
     free(batcher->made);
+    free(batcher->noise);
     free(batcher->other_targets);
 }

@@ -12,11 +12,11 @@ typedef struct {
     int most;               // use only this many cases, chosen at random; 0 for all
     int size;
     AugmentSet augment;
-    const float *factors; // of the inputs' scaling, for AUGMENT_DRIFT
-    Encoding encoding;    // how targets are encoded
-    bool mixes;           // half of the cases are blended with one of any class
-    float withheld;       // the share of each target that is left for a teacher to add
-    bool balances;        // every class is drawn equally often
+    const Scaling *scaling; // of the inputs, for AUGMENT_ON_HOST
+    Encoding encoding;      // how targets are encoded
+    bool mixes;             // half of the cases are blended with one of any class
+    float withheld;         // the share of each target that is left for a teacher to add
+    bool balances;          // every class is drawn equally often
 } BatchOptions;
 
 typedef struct {
@@ -33,7 +33,8 @@ typedef struct {
     int *starts;
     int *classes, class_count; // those that occur
 
-    float *made;          // a batch of cases that were drifted or blended
+    float *made;          // a batch of cases that were changed on the host
+    float *noise;         // for AUGMENT_NOISE
     float *other_targets; // of the second case in a blend
 } Batcher;
 

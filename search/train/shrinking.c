@@ -118,7 +118,7 @@ static bool try_pooling(Stage *stage, const Pruned *cut, int *best, Error *error
     double least;
     bool ok = try_cut(stage, &whole, &stage->loss, error) && judge(stage, cut, 0, &least, error);
     pruned_free(&whole);
-    for (int cell = 0; ok && cell < arch->cell_count; cell++) {
+    for (int cell = arch_first_sized_cell(arch); ok && cell < arch->cell_count; cell++) {
         Pruned pooled = pruned_create(arch, stage->offered);
         double harm = INFINITY;
         if (coarsen(&pooled.arch, cell, stage->offered) &&

@@ -25,7 +25,7 @@ static bool create_batches(Trainer *trainer, Learner *learner, const Experiment 
     options.encoding = (Encoding){.width = arch->outputs,
                                   .smoothing = (float)recipe->training->label_smoothing,
                                   .scaling = trainer->scaling->targets};
-    options.factors = trainer->scaling->factor;
+    options.scaling = trainer->scaling;
     options.balances = experiment->settings.class_weights == CLASS_WEIGHTS_BALANCED;
     Rng rng = rng_fork(recipe->rng, "batches", learner == &trainer->logits);
     learner->batcher = batcher_create(arch->task, options, rng);

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import scipy.io
+import soundfile
 from PIL import Image
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
@@ -113,6 +114,20 @@ def recording_seeds():
     yield from [(0, picture), (2, writers.text(row[::-1] for row in ROWS), picture)]
 
 
+def sound_seeds():
+    """Sound with a label, and as new data for a log."""
+    samples = np.sin(np.arange(80.0)).reshape(40, 2) / 2
+    for rate, kind, subtype in (
+        (50, "WAV", "PCM_16"),
+        (100, "WAV", "FLOAT"),
+        (8000, "FLAC", "PCM_16"),
+    ):
+        file = saved(
+            lambda f, r=rate, k=kind, s=subtype: soundfile.write(f, samples, r, s, format=k)
+        )
+        yield from [(1, file, "a\n"), (12, log(str), file), (13, log(str), file)]
+
+
 def matlab_seeds():
     steps = {"run": {"a": np.arange(20.0) % 7, "label": np.arange(20) // 10}}
     for packs in False, True:
@@ -173,6 +188,7 @@ def main(nas, folder):
         "data": [encode(*seed) for seed in data_seeds()],
         "data-logs": [encode(*seed) for seed in log_seeds()],
         "data-recordings": [encode(*seed) for seed in recording_seeds()],
+        "data-sound": [encode(*seed) for seed in sound_seeds()],
         "data-matlab": [encode(*seed) for seed in matlab_seeds()],
         "config": [CONFIG.encode(), *(path.read_bytes() for path in sorted(examples))],
         "model": [model_seed(nas)],

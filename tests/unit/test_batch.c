@@ -4,6 +4,7 @@
 #include "tests/support/pass.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 static const float mean = 2;
 
@@ -114,7 +115,7 @@ static void load_made_cases(const Task *task, AugmentSet augment, int step, floa
     BatchOptions options = {{&all},
                             .size = COUNT,
                             .augment = augment,
-                            .factors = (float[]){10, 1000},
+                            .scaling = &(Scaling){.factor = (float[]){10, 1000}},
                             .encoding = {.width = width, .scaling = {(float[]){0}, (float[]){1}}}};
     Batcher batcher = batcher_create(task, options, rng_seed(0));
     Feeder feeder;
@@ -157,11 +158,80 @@ static void drift_follows_each_channels_deviation(void **state) {
     assert_true(fabs(1000 * sqrt(squares[1]) - hypot(0.4, 0.24)) < 0.04);
 }
 
+enum { STEPS = 400, DRAWS = 400 };
+
+// Gives a case of two sensors after one augmentation. Channel c is c + 1 throughout, its mean is 0,
+// and its deviation 2. Returns false if the case was spared.
+static bool augmented(Augment augment, int draw, float values[6][STEPS]) {
+    const Scaling scaling = {.mean = (float[6]){0},
+                             .factor = (float[]){0.5f, 0.5f, 0.5f, 0.5f, 0.5f, 0.5f}};
+    for (int c = 0; c < 6; c++)
+        for (int t = 0; t < STEPS; t++)
+            values[c][t] = (float)(c + 1);
+    Rng rng = rng_seed(draw);
+    float *noise =
+        augment == AUGMENT_NOISE ? augment_draw_noise(SHAPE(6, STEPS), rng_seed(0)) : NULL;
+    augment_values(1 << augment, values[0], SHAPE(6, STEPS), &scaling, noise, &rng);
+    free(noise);
+    bool has_changed = false;
+    for (int t = 0; t < STEPS; t++)
+        has_changed |= values[0][t] != 1;
+    return has_changed;
+}
+
+static void a_rotation_keeps_lengths_and_angles(void **state) {
+    float v[6][STEPS];
+    double squares = 0, count = 0;
+    for (int draw = 0; draw < DRAWS; draw++) {
+        if (!augmented(AUGMENT_ROTATE, draw, v))
+            continue;
+        float products[3] = {0}, along = 0;
+        for (int c = 0; c < 3; c++) {
+            products[0] += v[c][7] * v[c][7];
+            products[1] += v[c][7] * v[c + 3][7];
+            products[2] += v[c + 3][7] * v[c + 3][7];
+            along += v[c][7] * (float)(c + 1) / 14;
+        }
+        assert_values("products", products, (float[]){14, 32, 77}, 3, 1e-5, 0);
+        squares += pow(acos(fmin(along, 1)), 2);
+        count++;
+    }
+    assert_in_range(count, 0.4 * DRAWS, 0.6 * DRAWS);
+    assert_true(fabs(sqrt(squares / count / 2) * 180 / M_PI - 8) < 1); // two axes turn a vector
+}
+
+static void levels_and_masks_stay_in_their_ranges(void **state) {
+    float v[6][STEPS];
+    double offsets = 0, count = 0, most_gain = 0, most_noise = 0, most_masked = 0;
+    for (int draw = 0; draw < DRAWS / 2; draw++) {
+        augmented(AUGMENT_GAIN, draw, v);
+        assert_values("gain", &v[5][9], &(float){6 * v[0][0]}, 1, 1e-5, 0);
+        most_gain = fmax(most_gain, fmaxf(v[0][0], 1 / v[0][0]));
+        count += augmented(AUGMENT_OFFSET, draw, v);
+        offsets += pow(v[2][5] - 3, 2);
+        double noise = 0, masked = 0;
+        augmented(AUGMENT_NOISE, draw, v);
+        for (int t = 0; t < STEPS; t++)
+            noise += pow(v[3][t] - 4, 2) / STEPS;
+        augmented(AUGMENT_MASK, draw, v);
+        for (int t = 0; t < STEPS; t++)
+            masked += v[0][t] == 0 && v[5][t] == 0;
+        most_noise = fmax(most_noise, sqrt(noise) / 2);
+        most_masked = fmax(most_masked, masked / STEPS);
+    }
+    assert_true(most_gain > 2.7 && most_gain <= 3);
+    assert_true(fabs(sqrt(offsets / count) / 2 - 0.3) < 0.06);
+    assert_true(most_noise > 0.08 && most_noise < 0.11);
+    assert_true(most_masked > 0.13 && most_masked <= 0.15);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(distortions_have_known_results),
         cmocka_unit_test(a_blend_stays_in_its_class_and_carries_its_target),
         cmocka_unit_test(drift_follows_each_channels_deviation),
+        cmocka_unit_test(a_rotation_keeps_lengths_and_angles),
+        cmocka_unit_test(levels_and_masks_stay_in_their_ranges),
         cmocka_unit_test(every_augmentation_changes_half_the_cases_of_any_shape),
         cmocka_unit_test(targets_are_smoothed_and_balanced_over_both_splits)};
     return cmocka_run_group_tests(tests, NULL, NULL);

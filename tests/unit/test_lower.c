@@ -59,7 +59,7 @@ static void every_fused_ensemble_matches(void **state) {
         {KIND_CONV, "sep3 skip conv5 sep5 sep3d2 conv1", OP_MIX_FILTERS},
         {KIND_CONV, "sep3 skip tconv3d2", OP_TAP_CONV},
         {KIND_ACTIVATION,
-         "gelu hardsigmoid hardtanh lisht mish relu leakyrelu sigmoid softplus tanh identity",
+         "gelu hardsigmoid hardtanh lisht mish relu leakyrelu sigmoid softplus tanh asinh identity",
          OP_MIX_ACTIVATIONS},
         {KIND_POOL, "max mean", OP_MIX_POOLS},
         {KIND_POOL, "mean max", OP_MIX_POOLS},

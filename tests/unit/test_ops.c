@@ -136,6 +136,7 @@ static double exact_activation(Activation activation, double x) {
         [ACTIVATION_SIGMOID] = 1 / (1 + exp(-x)),
         [ACTIVATION_SOFTPLUS] = softplus,
         [ACTIVATION_TANH] = tanh(x),
+        [ACTIVATION_ASINH] = asinh(x),
         [ACTIVATION_IDENTITY] = x,
     };
     return values[activation];

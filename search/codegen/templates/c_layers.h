@@ -293,6 +293,89 @@ static void model_lstm(float *y, const float *x, const float *i2h, const float *
         }
 }
 
+// One value of a line, less the mean. A gap is filled by interpolation, by the nearest
+// value at either end, or by the mean if the line has no value.
+static float model_sample(const float *x, int i, int length, float mean) {
+    int left = i, right = i;
+    while (left >= 0 && isnan(x[left]))
+        left--;
+    while (right < length && isnan(x[right]))
+        right++;
+    if (left == right || left < 0 || right == length)
+        return left >= 0 ? x[left] - mean : right < length ? x[right] - mean : 0;
+    return x[left] - mean + (x[right] - x[left]) * (float)(i - left) / (float)(right - left);
+}
+
+// Multiplies a complex number by exp(-2 pi i k / size), for k up to size / 2. The Hann window is
+// (1 - cos) / 2, so it serves as the table of sines and cosines too.
+static void model_turn(float *re, float *im, const float *window, int k, int size) {
+    float cosine = 1 - 2 * window[k], sine = 1 - 2 * window[k + size / 4], old_re = *re;
+    *re = old_re * cosine - *im * sine;
+    *im = old_re * sine + *im * cosine;
+}
+
+// The fast Fourier transform of size / 2 complex numbers, in place.
+static void model_fft(float *z, const float *window, int size) {
+    for (int i = 0, reversed = 0; i < size; i += 2) {
+        for (int part = 0; part < 2 && i < reversed; part++) {
+            float value = z[i + part];
+            z[i + part] = z[reversed + part];
+            z[reversed + part] = value;
+        }
+        int bit = size / 2;
+        for (; reversed & bit; bit /= 2)
+            reversed ^= bit;
+        reversed |= bit;
+    }
+    for (int span = 2; span < size; span *= 2)
+        for (int first = 0; first < size; first += 2 * span)
+            for (int i = 0; i < span; i += 2) {
+                float *a = z + first + i, *b = a + span, re = b[0], im = b[1];
+                model_turn(&re, &im, window, i * (size / 2 / span), size);
+                b[0] = a[0] - re;
+                b[1] = a[1] - im;
+                a[0] += re;
+                a[1] += im;
+            }
+}
+
+// The power in bin k of a real frame, given the transform of its pairs of values.
+static float model_power(const float *z, const float *window, int k, int size) {
+    const float *a = z + 2 * k % size, *b = z + (size - 2 * k) % size;
+    float re = a[1] + b[1], im = b[0] - a[0];
+    model_turn(&re, &im, window, k, size);
+    re += a[0] + b[0];
+    im += a[1] - b[1];
+    return (re * re + im * im) / 4;
+}
+
+// The logarithm of the power, as [channels][bands][columns]. There is a column for each frame, or
+// one for their mean. A bin's place says which two bands share it. z holds one frame at a time.
+static void model_spectrogram(float *y, const float *x, const float *window, const float *places,
+                              const float *mean, const float *factor, int channels, int length,
+                              int size, int hop, int frames, int bands, int columns, float *z) {
+    for (int c = 0; c < channels; c++, x += length, y += bands * columns) {
+        model_fill(y, 0, bands * columns);
+        for (int frame = 0; frame < frames; frame++) {
+            for (int t = 0; t < size; t++)
+                z[t] = window[t] *
+                       (mean ? model_sample(x, frame * hop + t, length, mean[c]) * factor[c]
+                             : x[frame * hop + t]);
+            model_fft(z, window, size);
+            for (int k = 0; k <= size / 2; k++) {
+                int lower = (int)floorf(places[k]);
+                float power = model_power(z, window, k, size), share = places[k] - (float)lower;
+                if (lower >= 0 && lower < bands)
+                    y[lower * columns + frame % columns] += (1 - share) * power;
+                if (lower >= -1 && lower < bands - 1)
+                    y[(lower + 1) * columns + frame % columns] += share * power;
+            }
+        }
+        for (int i = 0; i < bands * columns; i++)
+            y[i] = logf(1e-4f + y[i] * (float)columns / (float)frames / (float)size);
+    }
+}
+
 // Keeps a sequence's first channels, at its last steps.
 static void model_crop(float *y, const float *x, int channels, int steps, int new_steps) {
     for (int c = 0; c < channels; c++, x += steps)

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/numbers.h"
+#include "search/data/formats/file_list.h"
 #include "search/data/formats/joined.h"
 #include "search/data/table/table.h"
 
@@ -59,7 +60,8 @@ static Labelling choose_labelling(Reader *reader, Glimpse typical) {
         return LABELS_INSIDE;
     if (obeys && label_is(options, "file"))
         return LABELS_BY_FILE;
-    if (typical.kind == CONTENT_IMAGE || (obeys && label_is(options, "folder")))
+    if (typical.kind == CONTENT_IMAGE || (options->is_sound && typical.kind == CONTENT_RECORDING) ||
+        (obeys && label_is(options, "folder")))
         return LABELS_BY_FOLDER;
     bool is_joined = options_join_files(options);
     if (options->has_first_rules || options->label.count || request->skips_labels ||
@@ -154,6 +156,12 @@ bool arrangement_find_labels(Reader *reader, Glimpse typical, Error *error) {
     Request *request = &reader->request;
     Files *files = &reader->files;
     bool was_listed = request->label_paths.count, was_inferred = !request->options.label.count;
+    if (!file_list_apply(reader, error))
+        return false;
+    if (reader->labelling == LABELS_BY_LIST) {
+        request->options.label = (Names){&words[LABELS_INSIDE], 1};
+        return true;
+    }
     reader->labelling = choose_labelling(reader, typical);
     if (request->options.has_first_rules)
         return true;

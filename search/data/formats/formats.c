@@ -39,8 +39,7 @@ static const struct {
       {"BM", PICTURE_COMPLAINT("BMP")},
       {"II*", PICTURE_COMPLAINT("TIFF")},
       {"GIF8", PICTURE_COMPLAINT("GIF")},
-      {"RIFF",
-       "it is WAV sound or a WebP picture; save sound as a NumPy array, and a picture as PNG"},
+      {"RIFF", "it is a WebP picture or a video; save a picture as PNG, and sound as WAV"},
 };
 
 bool head_read(Head *head, char bytes[HEAD_BYTES + 1], Stream *stream, Error *error) {
@@ -83,7 +82,7 @@ static bool check_is_text(Head head, Error *error) {
     return !has_nul ||
            FAIL(error,
                 "it holds NUL bytes, so it is not text, and it is not a NumPy, MATLAB, IDX, CIFAR, "
-                "PNG or JPEG file either; if it is text after all, " NAME_THE_ENCODING);
+                "PNG, JPEG, WAV or FLAC file either; if it is text after all, " NAME_THE_ENCODING);
 }
 
 // Finds the format, and decodes text if data.encoding is set. `is_utf8` says what the head is then.
@@ -193,8 +192,7 @@ static bool read_files(Reader *reader, int *count, Error *error) {
         reader->labelling == LABELS_INSIDE)
         return ok;
     if (!ok && !reader->request.skips_labels && holds_no_data(reader->file->path)) {
-        warnings_add(&reader->warnings, "%s has no rows of numbers, and is left out",
-                     reader->file->path);
+        warnings_add(&reader->warnings, "%s holds no data, and is left out", reader->file->path);
         reader->files.passed_over++;
         return true;
     }

@@ -42,7 +42,7 @@ typedef struct {
 
 // Each X(name) stands for a read_name.c that defines format_name. The first match wins,
 // and any other file is a table. CIFAR has no magic number, so it comes last.
-#define FORMATS(X) X(npy) X(npz) X(idx) X(image) X(matlab) X(json) X(arff) X(ts) X(cifar)
+#define FORMATS(X) X(npy) X(npz) X(idx) X(image) X(sound) X(matlab) X(json) X(arff) X(ts) X(cifar)
 
 #define X(name) extern const FileFormat format_##name;
 FORMATS(X)
@@ -65,6 +65,9 @@ const char *head_skip_comments(Head head);
 // Chooses the shape for images from the reader's `image_sizes`: the median height and width, and
 // colour if any image has it. `is_used` says which files count, and NULL means all.
 Shape image_usual_shape(const Reader *reader, const bool *is_used);
+
+// The same for clips of sound, from the reader's `clip_seconds`: a length that holds 95% of them.
+Shape sound_usual_shape(const Reader *reader, const bool *is_used);
 
 // Reads an IDX header into the array's type and shape, and leaves its data NULL.
 bool idx_read_header(Stream *stream, Array *array, Error *error);

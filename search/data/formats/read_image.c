@@ -74,13 +74,13 @@ static Shape survey_shape(Reader *reader) {
 static bool choose_shape(Reader *reader, Error *error) {
     const Request *request = &reader->request;
     Shape shape = request->model                ? request->model->shape
-                  : request->image_shape.rank   ? request->image_shape
+                  : request->case_shape.rank    ? request->case_shape
                   : request->options.shape.rank ? request->options.shape
                                                 : survey_shape(reader);
     if (shape.rank != 3 || (shape.dims[0] != 1 && shape.dims[0] != 3))
         return FAIL(error, "an image is [1 or 3, height, width], and cannot take the shape %s",
                     shape_phrase(shape).text);
-    reader->image_shape = shape;
+    reader->case_shape = shape;
     reader_note(reader, "images%s", request->label_paths.count ? ", labelled by a file" : "");
     if (reader->labelling != LABELS_BY_FILE)
         reader->label_hint = (Phrase){"put each class of images in a folder of its own"};
@@ -89,9 +89,9 @@ static bool choose_shape(Reader *reader, Error *error) {
 
 static bool read_image(Reader *reader, Stream *stream, Error *error) {
     if (!reader_check_keys_for_cases(reader, false, error) ||
-        (!reader->image_shape.rank && !choose_shape(reader, error)))
+        (!reader->case_shape.rank && !choose_shape(reader, error)))
         return false;
-    Shape shape = reader->image_shape;
+    Shape shape = reader->case_shape;
     Image image;
     Floats floats = {0};
     bool ok = load(reader, stream, &image, true, error) &&

@@ -113,9 +113,9 @@ bool reader_annotate(Reader *reader, Case *item, const char *text, Error *error)
 // As a class, the name of a folder or file is taken exactly as it is spelled. A target may hold a
 // dot, so it loses only the file's extension.
 static bool annotate_by_path(Reader *reader, Case *item, Error *error) {
-    Phrase name = reader->labelling == LABELS_BY_FOLDER ? phrase_format("%s", reader->file->folder)
-                  : reader->task->has_targets           ? file_stem(reader->file)
-                                                        : file_class(reader->file);
+    Phrase name = reader->labelling != LABELS_BY_FILE ? phrase_format("%s", reader->file->folder)
+                  : reader->task->has_targets         ? file_stem(reader->file)
+                                                      : file_class(reader->file);
     return reader->task->has_targets ? annotate_target(reader, item, name.text, error)
                                      : reader_label(reader, name.text, true, &item->label, error);
 }

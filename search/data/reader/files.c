@@ -16,6 +16,7 @@
 enum { MAX_DEPTH = 8 }; // this also ends a loop of symbolic links
 
 #define IMAGES "*.@(png|jpg|jpeg)?(.gz)"
+#define SOUNDS "*.@(wav|flac|mp3|ogg|opus|m4a|aac|aif?(f)|webm)"
 #define UNREAD_PICTURES "*.@(bmp|webp|tif|tiff|gif|heic|heif|avif|p[gp]m)"
 #define PAPERS "@(readme|licen[cs]e)?(.*)|*.@(md|pdf|labels)|thumbs.db|desktop.ini"
 
@@ -94,19 +95,24 @@ static bool lacks_name(const File *file, const void *pattern) {
     return !has_name(file, pattern);
 }
 
-// Leaves a folder's images, or else its other data. A few pictures among other files are plots.
+// Leaves a folder's sound, or its images, or else its other data. A few pictures among other files
+// are plots, and a few sound files are examples.
 static void drop_extras(Files *files, int first, bool has_first_rules) {
-    int images = 0, unread = 0, count = files->count - first;
+    int sounds = 0, images = 0, unread = 0, count = files->count - first;
     for (const File *file = files->items + first; file < files->items + files->count; file++) {
+        sounds += has_name(file, SOUNDS);
         images += has_name(file, IMAGES);
         if (has_name(file, UNREAD_PICTURES) && unread++ == 0 && !files->unread_pictures)
             files->unread_picture = file->path;
     }
-    if (images && (has_first_rules || 4 * (images + unread) > count)) {
+    if (!has_first_rules && 4 * sounds > count && sounds >= images) {
+        files->passed_over += keep_from(files, first, has_name, SOUNDS);
+    } else if (images && (has_first_rules || 4 * (images + unread) > count)) {
         files->unread_pictures += unread;
         files->passed_over += keep_from(files, first, has_name, IMAGES) - unread;
     } else if (!has_first_rules) {
-        files->passed_over += keep_from(files, first, lacks_name, "@(" IMAGES "|" PAPERS ")");
+        files->passed_over +=
+            keep_from(files, first, lacks_name, "@(" IMAGES "|" SOUNDS "|" PAPERS ")");
     }
 }
 

@@ -58,6 +58,7 @@ typedef struct {
     const char *encoding;
 
     // No key sets these. They follow from the training data, and a model keeps them.
+    bool is_sound; // the training files were sound, and `rate` is the one that they were brought to
     Arrangement arrangement;
     Names columns;     // the names of a case's values, by which other files are matched
     const char *roles; // of the columns of a log without a header; see table.h

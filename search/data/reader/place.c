@@ -14,7 +14,7 @@ static const char *path_of(const Reader *reader, Origin origin) {
 }
 
 Phrase place_of_case(const Reader *reader, Origin origin) {
-    if (reader->image_shape.rank)
+    if (reader->case_shape.rank && !reader->log_rows)
         return phrase_format("%s", path_of(reader, origin));
     return phrase_format("%s, %s %ld", path_of(reader, origin),
                          reader->log_rows ? "the case from row" : "case", origin.row);

@@ -92,6 +92,8 @@ static cJSON *options_to_json(const ReadOptions *options) {
     add_text(json, "header", header_names[options->header]);
     add_number(json, "skip_rows", options->skip_rows);
     add_number(json, "rate", options->rate);
+    if (options->is_sound)
+        cJSON_AddTrueToObject(json, "sound");
     add_text(json, "encoding", options->encoding);
     add_text(json, "files", arrangement_names[options->arrangement]);
     add_names(json, "columns", options->columns);
@@ -180,6 +182,7 @@ static bool options_from_json(ReadOptions *options, const cJSON *json, Pool *poo
     options->max_step = fmax(0, json_number(json, "max_step"));
     options->channels = copy_names(json_get(json, "channels"), pool);
     options->rate = fmax(0, json_number(json, "rate"));
+    options->is_sound = cJSON_IsTrue(json_get(json, "sound"));
     options->encoding = copy_text(json_get(json, "encoding"), pool);
     options->columns = copy_names(json_get(json, "columns"), pool);
     options->roles = copy_text(json_get(json, "roles"), pool);

@@ -24,8 +24,9 @@ Phrase reader_headline(const Reader *reader) {
         line = phrase_format("%d files", reader->files.count);
     phrase_list(&line, reader->notes.text);
     if (reader->labelling != LABELS_INSIDE)
-        phrase_list(&line, reader->labelling == LABELS_BY_FILE ? "labelled by their names"
-                                                               : "labelled by their folders");
+        phrase_list(&line, reader->labelling == LABELS_BY_FILE   ? "labelled by their names"
+                           : reader->labelling == LABELS_BY_LIST ? "labelled by a list"
+                                                                 : "labelled by their folders");
     return line;
 }
 
@@ -51,6 +52,9 @@ Warnings reader_account(const Reader *reader) {
     add_count(&lines, repairs->short_files, "file", " without a whole window");
     add_count(&lines, repairs->unlabelled_windows, "unlabelled window", " left out");
     add_count(&lines, repairs->resized_images, "image", " resized");
+    add_count(&lines, repairs->resampled_files, "file", " resampled");
+    add_count(&lines, repairs->remixed_files, "file", " brought to the usual number of channels");
+    add_count(&lines, repairs->cropped_clips, "long case", " cut to the loudest stretch");
     add_count(&lines, repairs->missing_values, "missing value", " filled");
     add_count(&lines, repairs->wild_values, "wild value", " filled");
     add_count(&lines, repairs->wild_cases, "case", " with a wild target left out");

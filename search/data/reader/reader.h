@@ -28,7 +28,8 @@ typedef struct {
     // `takes_withheld` is set: then all the other cases are.
     const Labels *withheld;
     bool takes_withheld;
-    Shape image_shape; // of rank 0 to leave it to the model, the options or the images
+    // What images and clips of sound are brought to.
+    Shape case_shape; // of rank 0 to leave it to the model, the options or the files
 } Request;
 
 // Labels that are stored apart from their cases.
@@ -42,6 +43,7 @@ typedef struct {
 typedef struct {
     long title_lines, rows_outside_windows, unlabelled_windows, time_gaps;
     long missing_values, short_cases, long_cases, resized_images;
+    long resampled_files, remixed_files, cropped_clips;
     long wild_values, wild_cases, unusable_cases;
     long stray_lines, repeated_headers, reversed_logs, short_files;
     Phrase first_stray; // its file and line
@@ -71,8 +73,9 @@ typedef struct {
     int width; // a table's columns of values
 } Glimpse;
 
-// Where the labels come from, unless they are in a file of their own.
-typedef enum { LABELS_INSIDE, LABELS_BY_FOLDER, LABELS_BY_FILE } Labelling;
+// Where the labels come from, unless a file of their own has them in the order of the cases. A list
+// of files puts each one's label in the place of its folder.
+typedef enum { LABELS_INSIDE, LABELS_BY_FOLDER, LABELS_BY_FILE, LABELS_BY_LIST } Labelling;
 
 struct Reader {
     Request request;
@@ -111,8 +114,10 @@ struct Reader {
     int *listed_groups;    // by case of the current file, if an array names them; else NULL
     long file_start;       // the number of cases before that file
     int last_group;
-    Shape image_shape;
+    Shape case_shape;
     ImageSize *image_sizes; // for each file, if they decided that shape; else NULL
+    double sound_rate;      // in Hz, once a sound file has been read
+    double *clip_seconds;   // for each file, if they decided the shape; else NULL
     long log_rows;
     int log_channels;           // the number in the first log
     struct Recording *gathered; // if set, a file's time steps go here, and not into cases

@@ -16,7 +16,8 @@ static const struct {
 bool log_begin(Log *log, Reader *reader, LogForm form, Error *error) {
     const ReadOptions *options = &reader->request.options;
     size_t width = form.channels + MAX(reader->targets.count, 1);
-    bool holds_all = options->rate > 0 || form.mixes_tracks || reader->gathered;
+    bool resamples = options->rate > 0 && !form.is_at_rate;
+    bool holds_all = resamples || form.mixes_tracks || reader->gathered;
     *log = (Log){.form = form,
                  .windows = {reader, form.channels, width, form.has_labels, form.has_times},
                  .step = NEW(float, width),
@@ -27,7 +28,7 @@ bool log_begin(Log *log, Reader *reader, LogForm form, Error *error) {
     log_add_track(log, (Track){NO_GROUP});
     reader->names_cases = reader->has_any_lengths = true;
     reader->log_channels = reader->log_channels ?: form.channels;
-    if (options->rate > 0 && !form.has_times)
+    if (resamples && !form.has_times)
         return FAIL(error, "data.rate needs a column of times; name it in data.time, or set "
                            "data.rate: 0 if the rows are at the right rate");
     if (options->window && !reader->gathered)

@@ -11,6 +11,7 @@ typedef struct {
     int channels;
     bool has_labels, has_times;
     double unit;       // of the times, in seconds; 0 if it is unknown
+    bool is_at_rate;   // the steps have been brought to data.rate already
     bool mixes_tracks; // the steps of several tracks alternate
     int first_steps;   // how many decide the pace; 0 for PACE_STEPS
 } LogForm;

@@ -1,0 +1,51 @@
+#include "search/data/character.h"
+
+#include "base/numbers.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { SAMPLED_CASES = 256, MANY_CYCLES = 128 };
+#define WIDE_RANGE 10 // of the cases' deviations, from the first decile to the last
+
+typedef struct {
+    double deviation, cycles;
+} Motion;
+
+static Motion motion_of(const float *values, int length) {
+    double mean = 0, squares = 0;
+    int rises = 0;
+    for (int t = 0; t < length; t++)
+        mean += (double)values[t] / length;
+    for (int t = 0; t < length; t++) {
+        squares += pow(values[t] - mean, 2);
+        rises += t > 0 && values[t - 1] < mean && values[t] >= mean;
+    }
+    return (Motion){sqrt(squares / length), rises};
+}
+
+// A channel that is exactly constant in some cases, such as a switch, has no small motion to
+// enlarge.
+Character character_of(const Split *train) {
+    Shape shape = train->cases->shape;
+    Character character = {.is_sound = train->cases->reader.learnt.is_sound};
+    Split sample = split_sample(train, SAMPLED_CASES);
+    int count = sample.count, length = shape.dims[1];
+    double *deviations = NEW(double, count), *cycles = NEW(double, count);
+    for (int c = 0; shape.rank == 2 && c < shape.dims[0]; c++) {
+        for (int n = 0; n < count; n++) {
+            Motion motion = motion_of(split_values(&sample, n) + (size_t)c * length, length);
+            deviations[n] = motion.deviation;
+            cycles[n] = motion.cycles;
+        }
+        qsort(deviations, count, sizeof(double), compare_doubles);
+        qsort(cycles, count, sizeof(double), compare_doubles);
+        double low = deviations[count / 10], high = deviations[count - 1 - count / 10];
+        character.vibrates |= cycles[count / 2] >= MANY_CYCLES;
+        character.varies_in_level |= low > 1e-6 * high && high >= WIDE_RANGE * low;
+    }
+    free(deviations);
+    free(cycles);
+    split_free(&sample);
+    return character;
+}
