@@ -110,6 +110,10 @@ def test_the_length_follows_the_shape_or_the_ram(nas, clips):
     assert "each case [1, 1000]" in account("data.shape=[1, 1000]")
     assert "each case [1, 800]" in account("budget.ram=8000")
     assert "each case [1, 577]" in account("budget.ram=5000")
+    assert (
+        "budget.ram leaves room for only 0.072 s"
+        in nas("check", clips, "--set=budget.ram=5000").stderr
+    )
 
 
 def test_test_clips_have_no_say_in_the_length(nas, clips):
@@ -146,6 +150,53 @@ def test_a_list_of_labels_by_file(load, clips, tmp_path, header, row):
     loaded = load(clips, train_labels=str(tmp_path / "list.csv"))
     assert loaded.labels == labels
     assert "1 of 20 files are left out" in "".join(loaded.warnings)
+
+
+def test_files_that_are_named_by_numbers(load, tmp_path):
+    for n in range(12):
+        write(tmp_path / f"numbered/{n}.wav", np.full(50, n / 32))
+    (tmp_path / "list.csv").write_text(
+        "ID,Class\n" + "".join(f"{n},k{n // 6}\n" for n in range(12))
+    )
+    loaded = load(tmp_path / "numbered", train_labels=str(tmp_path / "list.csv"))
+    assert loaded.labels == [f"k{n // 6}" for n in np.int32(32 * loaded.x[:, 0, 0])]
+
+
+def test_a_row_labels_only_its_own_file(load, tmp_path):
+    rows = ["test/a/6.wav,wrong"]
+    for n in range(7):
+        write(tmp_path / f"train/a/{n}.wav", tone(500))
+        rows += [f"train/a/{n}.wav,k{n % 2}", f"b/{n}.wav,wrong"] * (n < 6)
+    (tmp_path / "list.csv").write_text("\n".join(rows))
+    loaded = load(tmp_path / "train", train_labels=str(tmp_path / "list.csv"))
+    assert loaded.labels == ["k0", "k1"] * 3
+
+
+def test_a_list_with_groups(nas, load, clips):
+    files = enumerate(sorted(clips.rglob("*.wav")))
+    rows = [f'{file.stem}.mp3,f{n % 5},{file.parent.name},"a; b"\n' for n, file in files]
+    (nas.folder / "list.csv").write_text("filename,fold,word,note\n" + "".join(rows))
+    data = {"train_labels": str(nas.folder / "list.csv"), "label": "word", "group": "fold"}
+    assert load(clips, **data).groups == [f"f{n % 5}" for n in range(20)]
+    run = nas.search(data={"train": "clips", "test": ["f1"], **data})
+    assert list(result_of(run)["best"]["test"]["groups"]) == ["f1"]
+    assert len(json.loads(nas("eval", run, "clips", "--labels=list.csv").stdout)["groups"]) == 5
+    assert json.loads(nas("eval", run, "clips").stdout)["cases"] == 20
+    assert (
+        json.loads(nas("eval", run, "clips/low/low1.wav", "--labels=list.csv").stdout)["cases"] == 1
+    )
+    settings = "--set=data.train_labels=list.csv", "--set=data.label=wrod"
+    assert "one of filename, fold, word, note" in nas.refusal("check", clips, *settings)
+
+
+@pytest.mark.parametrize("key", ["group", "time", "id", "channels"])
+def test_keys_for_tables_are_refused(nas, clips, key):
+    assert f"data.{key}" in nas.refusal("check", clips, f"--set=data.{key}=fold")
+
+
+def test_a_file_at_another_scale_is_named(load, clips):
+    write(clips / "low/z.wav", 20000 * tone(500), subtype="FLOAT")
+    assert "z.wav reaches 10000" in "".join(load(clips).warnings)
 
 
 def test_labels_in_the_order_of_the_files(load, clips, tmp_path):

@@ -52,16 +52,13 @@ static double longest_clip(double ram, int channels, double rate) {
 }
 
 // Returns the shape that the images or clips would have got without the test cases.
-static Shape usual_shape_for(const Split *learning, const DataSettings *settings) {
+static Shape usual_shape_for(const Split *learning) {
     const Cases *cases = learning->cases;
     bool *is_used = NEW(bool, cases->reader.files.count);
     for (int n = 0; n < learning->count; n++)
         is_used[cases->records[learning->places[n]].origin.file] = true;
     bool is_sound = cases->reader.clip_seconds;
     Shape shape = (is_sound ? sound_usual_shape : image_usual_shape)(&cases->reader, is_used);
-    if (is_sound && settings->ram)
-        shape.dims[1] = (int)fmin(
-            shape.dims[1], longest_clip(settings->ram, shape.dims[0], cases->reader.sound_rate));
     free(is_used);
     return shape;
 }
@@ -72,11 +69,21 @@ static bool settle_shape(Dataset *dataset, const DataSettings *settings, const S
     if (cases->lengths)
         settle_length(cases, learning);
     Shape shape = cases->reader.image_sizes || cases->reader.clip_seconds
-                      ? usual_shape_for(learning, settings)
+                      ? usual_shape_for(learning)
                       : cases->shape;
+    int wanted = shape.dims[1];
+    if (cases->reader.clip_seconds && settings->ram)
+        shape.dims[1] =
+            (int)fmin(wanted, longest_clip(settings->ram, shape.dims[0], cases->reader.sound_rate));
     if (!shape_equal(shape, cases->shape) &&
         !dataset_read_at_shape(dataset, settings, shape, error))
         return false;
+    if (shape.dims[1] < 0.75 * wanted)
+        warnings_add(&dataset->warnings,
+                     "budget.ram leaves room for only %.2g s of clips that last %.2g s; a lower "
+                     "data.rate leaves more, and 8000 is enough for speech%s",
+                     shape.dims[1] / cases->reader.sound_rate, wanted / cases->reader.sound_rate,
+                     shape.dims[0] > 1 ? "; data.shape: [1, SAMPLES] makes them mono" : "");
     dataset->shape = dataset->preprocessing.shape = cases->shape;
     dataset->preprocessing.any_length = cases->any_length;
     return true;

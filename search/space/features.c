@@ -11,7 +11,8 @@ const char *const feature_names[] = {"raw",         "difference", "standardized"
 
 #define COMPRESSION 10.0f // asinh turns from linear to logarithmic at 1/10 of a deviation, at first
 #define OVERLAP 1.5       // a frame is at least this many hops long
-#define SOUND_HOP 0.02    // in seconds
+#define FEWEST_FRAMES 8.0
+#define SOUND_HOP 0.02 // in seconds
 enum { LOWEST_SOUND_RATE = 4000, USUAL_SOUND_RATE = 16000, MOST_SPECTRUM_BANDS = 128 };
 
 // Under a Hann window, a signal's offset reaches only the bins 0 and 1. No band has a share of
@@ -48,12 +49,14 @@ Shape feature_usual_shape(Feature feature, Shape input, double rate) {
     if (averages(feature))
         return SHAPE(channels,
                      MIN(most_bands(frame_size(feature, length, 0)), MOST_SPECTRUM_BANDS));
-    double hop = rate >= LOWEST_SOUND_RATE ? SOUND_HOP * rate : sqrt(length);
+    double hop =
+        rate >= LOWEST_SOUND_RATE ? fmin(SOUND_HOP * rate, length / FEWEST_FRAMES) : sqrt(length);
     int frames = MAX((int)(length / hop), 1), size = frame_size(feature, length, frames);
     return SHAPE(channels * (int)lround(1.5 * sqrt(size)), frames);
 }
 
-// The frames are spread evenly over the signal. Those of a spectrum overlap by three quarters.
+// The hop is rounded down, so the last few samples may be in no frame. The frames of a spectrum
+// overlap by three quarters.
 static Spectrogram spectrogram_of(Feature feature, Shape input, Shape shape, int *size) {
     int length = input.dims[1];
     *size = frame_size(feature, length, shape.dims[1]);
@@ -79,6 +82,10 @@ bool feature_check(Feature feature, Shape input, Shape shape, Error *error) {
     Spectrogram s = spectrogram_of(feature, input, shape, &size);
     if (s.hop < 1)
         return FAIL(error, "%s can give at most %d frames here", name, input.dims[1] - size + 1);
+    int unseen = input.dims[1] - size - (s.frames - 1) * s.hop;
+    if (s.frames > 1 && unseen > input.dims[1] / 4)
+        return FAIL(error, "%s with %d frames would miss the last %d samples; give it fewer", name,
+                    s.frames, unseen);
     if (shape.dims[0] != input.dims[0] * (s.averages ? 1 : s.bands))
         return FAIL(error, "%s needs %s input's channels, which is %d", name,
                     s.averages ? "the number of the" : "a multiple of the number of the",

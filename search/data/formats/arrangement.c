@@ -156,7 +156,7 @@ bool arrangement_find_labels(Reader *reader, Glimpse typical, Error *error) {
     Request *request = &reader->request;
     Files *files = &reader->files;
     bool was_listed = request->label_paths.count, was_inferred = !request->options.label.count;
-    if (!file_list_apply(reader, error))
+    if (!file_list_apply(reader, typical, error))
         return false;
     if (reader->labelling == LABELS_BY_LIST) {
         request->options.label = (Names){&words[LABELS_INSIDE], 1};
@@ -285,6 +285,13 @@ static void choose_groups(Reader *reader) {
     }
 }
 
+// The groups of a model's pictures or sound came from a list, which new files need not have.
+static bool lacks_listed_groups(const Reader *reader, Glimpse typical) {
+    const Request *request = &reader->request;
+    return request->model && (typical.kind == CONTENT_IMAGE || request->options.is_sound) &&
+           !option_is(request->options.group, "file") && !reader->files.items[0].listed_group;
+}
+
 void arrangement_find(Reader *reader, Glimpse typical) {
     ReadOptions *options = &reader->request.options;
     if (options->has_first_rules)
@@ -298,6 +305,6 @@ void arrangement_find(Reader *reader, Glimpse typical) {
     if (!reader->request.model && !options->group && reader->labelling != LABELS_INSIDE &&
         options->arrangement != FILES_HOLD_CASES)
         choose_groups(reader);
-    else if (option_is(options->group, "none"))
+    else if (option_is(options->group, "none") || lacks_listed_groups(reader, typical))
         options->group = NULL;
 }

@@ -5,4 +5,4 @@
 
 // Does nothing unless the request's file of labels is such a table. If it is, the reader's files
 // get their labels from it, and those that it does not list are left out.
-bool file_list_apply(Reader *reader, Error *error);
+bool file_list_apply(Reader *reader, Glimpse typical, Error *error);

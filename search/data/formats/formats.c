@@ -39,7 +39,8 @@ static const struct {
       {"BM", PICTURE_COMPLAINT("BMP")},
       {"II*", PICTURE_COMPLAINT("TIFF")},
       {"GIF8", PICTURE_COMPLAINT("GIF")},
-      {"RIFF", "it is a WebP picture or a video; save a picture as PNG, and sound as WAV"},
+      {"RIFF", "it is a WebP picture, a video or a truncated WAV file; save a picture as PNG, and "
+               "sound as WAV"},
 };
 
 bool head_read(Head *head, char bytes[HEAD_BYTES + 1], Stream *stream, Error *error) {

@@ -19,12 +19,21 @@ typedef struct {
 } Container;
 
 // Formats that lose detail are only named. Their decoders pass over damage in silence.
-static const Container containers[] = {
-    {8, "WAVE", "WAV", true}, {0, "fLaC", "FLAC", true},      {0, "OggS", "Ogg"},
-    {0, "ID3", "MP3"},        {0, "\xff\xfb", "MP3"},         {0, "\xff\xf3", "MP3"},
-    {0, "\xff\xe3", "MP3"},   {0, "\xff\xf1", "AAC"},         {4, "ftypM4A", "M4A"},
-    {4, "ftypmp4", "MP4"},    {4, "ftypiso", "MP4"},          {4, "ftyp3gp", "3GP"},
-    {8, "AIF", "AIFF"},       {0, "\x1a\x45\xdf\xa3", "WebM"}};
+static const Container containers[] = {{8, "WAVE", "WAV", true},
+                                       {0, "fLaC", "FLAC", true},
+                                       {0, "OggS", "Ogg"},
+                                       {0, "ID3", "MP3, or has such a tag"},
+                                       {0, "\xff\xfb", "MP3"},
+                                       {0, "\xff\xf3", "MP3"},
+                                       {0, "\xff\xe3", "MP3"},
+                                       {0, "\xff\xf1", "AAC"},
+                                       {4, "ftypM4A", "M4A"},
+                                       {4, "ftypmp4", "MP4"},
+                                       {4, "ftypiso", "MP4"},
+                                       {4, "ftyp3gp", "3GP"},
+                                       {8, "AIF", "AIFF"},
+                                       {0, "NIST_1A", "NIST SPHERE"},
+                                       {0, "\x1a\x45\xdf\xa3", "WebM"}};
 
 static const Container *container_of(Head head) {
     bool is_binary = strlen(head.bytes) < head.size;
@@ -113,6 +122,18 @@ static double *survey(Reader *reader) {
     return seconds;
 }
 
+static bool check_keys(const Reader *reader, Error *error) {
+    const ReadOptions *options = &reader->request.options;
+    if (options->channels.count)
+        return FAIL(
+            error, "data.channels does not apply to sound; data.shape: [1, SAMPLES] makes it mono");
+    if (options->id || (options->time && !option_is(options->time, "none")))
+        return FAIL(error, "data.%s does not apply to sound", options->id ? "id" : "time");
+    return !options->group || option_is(options->group, "file") || reader->file->listed_group ||
+           FAIL(error, "for sound, data.group must be file, or a column of a list of the files in "
+                       "data.train_labels");
+}
+
 static bool choose_form(Reader *reader, Error *error) {
     const Request *request = &reader->request;
     const ReadOptions *options = &request->options;
@@ -122,8 +143,8 @@ static bool choose_form(Reader *reader, Error *error) {
     if (given.rank && given.rank != 2)
         return FAIL(error, "sound is [channels, samples], and cannot take the shape %s",
                     shape_phrase(given).text);
-    if (options->id || (options->channels.count && !request->model))
-        return FAIL(error, "data.%s does not apply to sound", options->id ? "id" : "channels");
+    if (!request->model && !check_keys(reader, error))
+        return false;
     reader->sound_rate = options->rate;
     double *seconds = given.rank && options->rate > 0 ? NULL : survey(reader);
     if (!given.rank && !options->window) {
@@ -142,7 +163,22 @@ static bool choose_form(Reader *reader, Error *error) {
                 phrase_format("%s", error->message).text);
 }
 
+// Some programs write floats at the scale of 16-bit integers. One such file would set the scaling.
+static void check_level(Reader *reader, const Sound *sound) {
+    const float far_too_loud = 16;
+    float peak = 0;
+    for (long i = 0; i < sound->length * sound->channels; i++)
+        peak = fmaxf(peak, fabsf(sound->samples[i]));
+    if (peak > far_too_loud && !reader->has_warned_of_level)
+        warnings_add(
+            &reader->warnings,
+            "%s reaches %g, but sound should run from -1 to 1; all files need the same scale",
+            reader->file->path, peak);
+    reader->has_warned_of_level |= peak > far_too_loud;
+}
+
 static bool convert(Reader *reader, Sound *sound, Error *error) {
+    check_level(reader, sound);
     bool remixes = sound->channels != reader->case_shape.dims[0];
     bool resamples = sound->rate != reader->sound_rate;
     reader->repairs.remixed_files += remixes;
@@ -165,6 +201,9 @@ static bool emit_clip(Reader *reader, const Sound *sound, Error *error) {
 }
 
 static bool emit_windows(Reader *reader, const Sound *sound, Error *error) {
+    int window = reader->request.options.window;
+    if (sound->length < window && reader->files.count == 1)
+        return FAIL(error, "it has %ld samples, and a window needs %d", sound->length, window);
     Log log;
     bool ok = log_begin(&log, reader, (LogForm){sound->channels, .is_at_rate = true}, error);
     for (long t = 0; ok && t < sound->length; t++) {
@@ -177,7 +216,8 @@ static bool emit_windows(Reader *reader, const Sound *sound, Error *error) {
 static bool check_has_labels(const Reader *reader, Error *error) {
     return !reader_needs_labels(reader) ||
            FAIL(error,
-                "it holds no label; put each class in a folder of its own, or name a list of "
+                "it holds no label; put each class in a folder of its own and leave data.label "
+                "out, or name a list of "
                 "the files and their labels in data.%s_labels",
                 part_names[reader->request.part]);
 }

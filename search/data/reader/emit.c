@@ -23,6 +23,7 @@ bool reader_needs_labels(const Reader *reader) {
 
 bool reader_check_keys_for_cases(const Reader *reader, bool may_have_groups, Error *error) {
     const ReadOptions *options = &reader->request.options;
+    may_have_groups |= reader->file && reader->file->listed_group;
     bool names_groups = options->group && !may_have_groups && !option_is(options->group, "file");
     const char *key = options->window           ? "window"
                       : options->id             ? "id"
@@ -216,6 +217,9 @@ static bool complete(Reader *reader, Case *item, Error *error) {
         item->group = reader->listed_groups[reader->count - reader->file_start];
     if (reader->file && option_is(reader->request.options.group, "file") &&
         !add_group(reader, reader->file->group, &item->group, error))
+        return false;
+    if (reader->file && reader->file->listed_group &&
+        !reader_group(reader, reader->file->listed_group, &item->group, error))
         return false;
     return reader->count < INT_MAX || FAIL(error, "there are more than %d cases", INT_MAX);
 }

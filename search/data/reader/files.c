@@ -96,7 +96,7 @@ static bool lacks_name(const File *file, const void *pattern) {
 }
 
 // Leaves a folder's sound, or its images, or else its other data. A few pictures among other files
-// are plots, and a few sound files are examples.
+// are plots, and sound must be at least half of them.
 static void drop_extras(Files *files, int first, bool has_first_rules) {
     int sounds = 0, images = 0, unread = 0, count = files->count - first;
     for (const File *file = files->items + first; file < files->items + files->count; file++) {
@@ -105,7 +105,7 @@ static void drop_extras(Files *files, int first, bool has_first_rules) {
         if (has_name(file, UNREAD_PICTURES) && unread++ == 0 && !files->unread_pictures)
             files->unread_picture = file->path;
     }
-    if (!has_first_rules && 4 * sounds > count && sounds >= images) {
+    if (!has_first_rules && sounds && 2 * sounds >= count - images && sounds >= images) {
         files->passed_over += keep_from(files, first, has_name, SOUNDS);
     } else if (images && (has_first_rules || 4 * (images + unread) > count)) {
         files->unread_pictures += unread;

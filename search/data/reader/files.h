@@ -12,6 +12,7 @@ typedef struct {
     const char *folder; // the name of the first folder below the given one, or else of its own
     const char *group;  // with `group: file`, its path or that of its recording's folder
     int depth;          // how many folders lie between it and the given one
+    const char *listed_group; // if a list of files has a column for data.group; else NULL
 } File;
 
 // A zeroed Files is empty.

@@ -122,7 +122,7 @@ struct Reader {
     int log_channels;           // the number in the first log
     struct Recording *gathered; // if set, a file's time steps go here, and not into cases
     Error first_unusable;       // why the first case was skipped
-    bool has_sink_failed, has_warned_of_names, has_warned_of_encoding;
+    bool has_sink_failed, has_warned_of_names, has_warned_of_encoding, has_warned_of_level;
     int recordings; // those that have been cut into windows
     Floats arranged, fitted;
     float *case_targets; // the current case's targets
