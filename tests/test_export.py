@@ -107,6 +107,11 @@ def test_heads(nas, head):
     check_exports(nas, search_cells(nas, (2, 5, 6), cells, head))
 
 
+def test_fixed_filters_as_the_head_of_a_trained_network(nas):
+    cells = [cell("c1", 2, [24], ["in", "conv3", "relu"], ["in"])]
+    check_exports(nas, search_cells(nas, (2, 24), cells, "ridge"))
+
+
 def test_slopes(nas):
     cells = [
         cell("a", 4, [24], ["in", "diff5", "batch", "relu"], ["in", "conv1"]),

@@ -333,6 +333,8 @@ void config_keep_stored_rules(Config *config) {
     }
     if (!config->given[schema_find("space.ensembles.features") - schema])
         config->settings.space.ensembles[KIND_FEATURES] = ensemble_of(KIND_FEATURES, "raw");
+    if (!config->given[schema_find("search.ridge") - schema])
+        config->settings.ridge = RIDGE_NO;
     if (!config->given[schema_find("data.skip_rows") - schema])
         config->settings.data.options.has_first_rules = true;
     if (config->given[schema_find("data.folds") - schema])

@@ -260,6 +260,11 @@ const Key schema[] = {
     {.path = "search.plain", .type = &type_flag, AT(plain), .fallback = "true",
      .help = "With the blocks preset, also trains graph 0, a fixed baseline network that the "
              "search has to beat."},
+    {.path = "search.ridge", .type = &type_choice, AT(ridge), .fallback = "auto",
+     WORDS("auto", "true", "false"),
+     .help = "Also fits two graphs of fixed random filters by ridge regression, for the model to "
+             "average with its networks. auto does so for small classification tasks on signals, "
+             "unless you set a budget, the number of graphs or retrain.ensemble."},
     {.path = "search.epochs", .type = &type_epochs, AT(search.epochs), .fallback = "auto",
      RANGE(0.001, 1000000),
      .help = "The epochs for searching each graph. auto is usually 2, adjusted to give 240 to "
@@ -287,7 +292,7 @@ const Key schema[] = {
     {.path = "retrain.ensemble", .type = &type_effort, AT(ensemble), .fallback = "auto",
      RANGE(1, MAX_ENSEMBLE),
      .help = "How many of the best networks the exported model averages. auto takes up to 4 that "
-             "have at most 100,000 parameters together, and on an easy task distils them into one. With a budget, it takes 1."},
+             "have at most 100,000 parameters together, adds any ridge graphs, and on an easy task distils them into one. With a budget, it takes 1."},
     {.path = "retrain.final_fit", .type = &type_flag, AT(final_fit), .fallback = "true",
      .help = "Trains the chosen networks once more, on the training and validation cases "
              "together."},

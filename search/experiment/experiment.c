@@ -89,7 +89,8 @@ bool experiment_load(Experiment *experiment, const Settings *settings, Error *er
 }
 
 void experiment_reserve_graphs(Experiment *experiment) {
-    experiment->graph_count = 1 + experiment->settings.graphs;
+    experiment->graph_count = 1 + experiment->settings.graphs +
+                              (experiment->settings.ridge == RIDGE_YES ? RIDGE_GRAPHS : 0);
     experiment->graphs = NEW(Arch, experiment->graph_count);
     for (int id = 0; id < experiment->graph_count; id++)
         experiment->graphs[id] = experiment_empty_arch(experiment);
@@ -142,7 +143,9 @@ bool experiment_draw_graphs(Experiment *experiment, Fault *fault) {
     for (int id = experiment->has_plain ? PLAIN_GRAPH : PLAIN_GRAPH + 1;
          id < experiment->graph_count; id++) {
         Arch *arch = &experiment->graphs[id];
-        if (!draw(experiment, space, id, arch, fault))
+        int ridge = id - experiment->settings.graphs - 1;
+        if (ridge >= 0 ? !space_draw_ridge(ridge, arch, fault->error)
+                       : !draw(experiment, space, id, arch, fault))
             return false;
         fault->item = space->cells;
         if (!check_builds(arch, fault->error))

@@ -19,7 +19,8 @@ typedef struct {
     double opened_at;
     Warnings warnings; // about the data and the settings
 
-    Arch *graphs; // by id; the plain graph has no cells if it is left out
+    Arch *graphs; // by id: the plain one, which has no cells if it is left out, the drawn ones, and
+                  // any ridge graphs
     int graph_count;
     bool has_plain;
     // Sample graphs for planning the effort. The real ones come later, since the plan sets their

@@ -112,6 +112,8 @@ static const char *fixes_sizes(const Space *space) {
         return "space.cells";
     if (space->preset != PRESET_BLOCKS && space->preset != PRESET_PLAIN)
         return "this space.preset";
+    if (ensemble_find(&space->ensembles[KIND_HEAD], (Candidate){FAMILY_RIDGE_HEAD, 1, 1}) >= 0)
+        return "the head ridge";
     bool recurs = space->ensembles[KIND_RECURRENT].count;
     for (int i = 0; i < space->ensembles[KIND_CONV].count; i++)
         recurs |= candidate_kind(space->ensembles[KIND_CONV].candidates[i]) == KIND_RECURRENT;
@@ -138,6 +140,29 @@ static bool resolve_budget(Settings *settings, Error *error) {
     return true;
 }
 
+// `auto` leaves a search alone whose graphs or model the user has shaped. On many cases or
+// channels, networks learn better filters than chance finds. effort_plan decides the rest.
+static bool resolve_ridge(Settings *settings, const Dataset *dataset, int cases, Error *error) {
+    enum { MOST_CASES = 5000, MOST_CHANNELS = 8, MOST_CLASSES = 64 };
+    const Space *space = &settings->space;
+    const char *obstacle = dataset->shape.rank != 2       ? "images"
+                           : budget_is_set(space->budget) ? "a budget or search.sizes"
+                           : space->networks.count        ? "space.networks"
+                                                          : NULL;
+    if (settings->ridge == RIDGE_YES)
+        return !obstacle || FAIL(error, "search.ridge cannot be used with %s", obstacle);
+    bool is_usual = space->preset == PRESET_BLOCKS && !space->cells && settings->plain &&
+                    settings->graphs == AUTO && settings->finalists == AUTO &&
+                    settings->ensemble == AUTO;
+    bool suits = cases <= MOST_CASES && dataset->shape.dims[0] <= MOST_CHANNELS &&
+                 !space->character.is_sound && !dataset->task->has_targets &&
+                 dataset->outputs.count <= MOST_CLASSES &&
+                 settings->class_weights != CLASS_WEIGHTS_BALANCED;
+    if (obstacle || !is_usual || !suits)
+        settings->ridge = RIDGE_NO;
+    return true;
+}
+
 bool settings_resolve(Settings *settings, const Dataset *dataset, const Partition *partition,
                       Warnings *warnings, Error *error) {
     if (settings->method == METHOD_AUTO)
@@ -154,7 +179,8 @@ bool settings_resolve(Settings *settings, const Dataset *dataset, const Partitio
     resolve_optimizers(settings, partition->splits[PART_TRAIN].count);
     resolve_shortening(settings);
     resolve_folds(settings, partition, warnings);
-    return resolve_metric(settings, dataset->task, &partition->splits[PART_TRAIN], error);
+    return resolve_metric(settings, dataset->task, &partition->splits[PART_TRAIN], error) &&
+           resolve_ridge(settings, dataset, partition->splits[PART_TRAIN].count, error);
 }
 
 bool settings_learns_logits(const Settings *settings) {

@@ -51,11 +51,12 @@ typedef struct {
     Budget budget;
     Method method;
     Metric metric;
-    int graphs;        // how many are drawn and searched, or AUTO
-    int sizes;         // how many models the run delivers, each smaller than the one before
-    bool halving;      // search in two rounds
-    double drop;       // round two drops candidates below this share of the top probability
-    bool plain;        // also retrain the plain network of `blocks`
+    int graphs;   // how many are drawn and searched, or AUTO
+    int sizes;    // how many models the run delivers, each smaller than the one before
+    bool halving; // search in two rounds
+    double drop;  // round two drops candidates below this share of the top probability
+    bool plain;   // also retrain the plain network of `blocks`
+    enum { RIDGE_AUTO, RIDGE_YES, RIDGE_NO } ridge; // also solve the ridge graphs
     double warmup;     // the share of a search in which only the weights learn
     double time_limit; // seconds, or 0
     Optimizer logits;

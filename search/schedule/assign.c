@@ -2,19 +2,11 @@
 
 #include "base/numbers.h"
 #include "search/schedule/effort.h"
+#include "search/schedule/members.h"
 #include "search/shrink/scale.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-// Limits for `retrain.ensemble: auto`: the model's total parameters, and a member's validation loss
-// as a multiple of the best member's, before allowing for noise.
-#define MAX_AVERAGED_PARAMS 100000
-#define MAX_AVERAGED_LOSS 1.5
-// If the best member is flawless, the others' merit under stress may be this much below its own.
-#define MAX_STRESSED_LAG 0.05
-
-#define MAX_DISTILLED_MISTAKES 0.05 // as a share of the cases, or of the variance
 
 // A network that needs more damping than this has converged as far as it should, and learns noise.
 #define NOISE_DAMPING 0.2
@@ -45,7 +37,7 @@ static Recipe begin_recipe(Schedule *schedule, int slot, Arch arch, AugmentSet a
     Arch *kept = &schedule->archs[(size_t)schedule->phase * schedule->slots + slot];
     *kept = arch;
     Recipe recipe = effort_recipe(schedule->experiment, schedule->phase, slot, kept);
-    recipe.augment = augment;
+    recipe.augment = arch_is_ridge(kept) ? 0 : augment;
     recipe.turn = schedule->added++;
     // Lean graphs gain from blends. The plain one does not, and is a fallback where they mislead.
     const Settings *settings = &schedule->experiment->settings;
@@ -82,20 +74,15 @@ static bool add_trials(Schedule *schedule, Error *error) {
     return true;
 }
 
-// The ratio by which chance alone may set two validation losses apart.
-static double noise_ratio(const Schedule *schedule) {
-    return 1 + 2 / sqrt(schedule->experiment->partition.splits[PART_VALID].count);
-}
-
 // The trials are compared by their loss, which on few cases varies less than the accuracy does. But
 // the loss hardly notices rare classes, so with those the balanced error is compared. That rests on
 // few cases, and needs a wide margin.
 static bool is_clearly_worse(const Schedule *schedule, Score a, Score b) {
     const double balanced_margin = 1.15;
     if (!settings_judges_balanced(&schedule->experiment->settings))
-        return a.loss >= b.loss * noise_ratio(schedule);
+        return a.loss >= b.loss * members_noise_ratio(schedule);
     return 1 - a.balanced_accuracy >
-           (1 - b.balanced_accuracy) * fmax(balanced_margin, noise_ratio(schedule));
+           (1 - b.balanced_accuracy) * fmax(balanced_margin, members_noise_ratio(schedule));
 }
 
 // An augmentation for rare classes counts as helpful unless it clearly harms.
@@ -201,40 +188,6 @@ static bool promote(Schedule *schedule, int count, Error *error) {
     return ok;
 }
 
-static bool is_close_to(const Schedule *schedule, const Job *job, const Job *leader) {
-    Standing own = schedule_standing(schedule, job), best = schedule_standing(schedule, leader);
-    bool is_fragile = standing_is_flawless(best) && own.stressed < best.stressed - MAX_STRESSED_LAG;
-    return !is_fragile && own.loss <= MAX_AVERAGED_LOSS * noise_ratio(schedule) * best.loss;
-}
-
-static bool suits_ensemble(const Schedule *schedule, const Job *job, Cost cost) {
-    const Settings *settings = &schedule->experiment->settings;
-    if (schedule->member_count == 0)
-        return true;
-    return budget_excess(settings->budget, cost) < 0 &&
-           (settings->ensemble != AUTO || (cost.params <= MAX_AVERAGED_PARAMS &&
-                                           is_close_to(schedule, job, schedule->members[0])));
-}
-
-static bool choose_members(Schedule *schedule, Error *error) {
-    const Arch *archs[MAX_ENSEMBLE];
-    bool *taken = NEW(bool, schedule->slots), ok = true;
-    for (const Job *job; ok &&
-                         schedule->member_count < effort_most_averaged(schedule->experiment) &&
-                         (job = schedule_best(schedule, PHASE_RETRAIN, taken));) {
-        taken[job->recipe.graph] = true;
-        archs[schedule->member_count] = &job->derived;
-        Cost cost;
-        ok = cost_of_model(archs, schedule->member_count + 1, &cost, error);
-        if (ok && suits_ensemble(schedule, job, cost)) {
-            schedule->members[schedule->member_count++] = job;
-            schedule->cost = cost;
-        }
-    }
-    free(taken);
-    return ok;
-}
-
 static bool add_searches(Schedule *schedule, Error *error) {
     judge_trials(schedule);
     return add_fresh(schedule, true, error);
@@ -271,7 +224,7 @@ static int list_teachers(const Schedule *schedule, const Job *teachers[MAX_TEACH
     for (const Job *job;
          count < MAX_TEACHERS && (job = schedule_best(schedule, PHASE_TEACH, taken));) {
         taken[job->recipe.graph] = true;
-        if (count == 0 || is_close_to(schedule, job, teachers[0]))
+        if (count == 0 || members_is_close(schedule, job, teachers[0]))
             teachers[count++] = job;
     }
     free(taken);
@@ -381,7 +334,7 @@ static bool add_refit(Schedule *schedule, const Job *job, Error *error) {
 // Every run passes this point, after which no job gets a score. So the members are chosen here.
 static bool choose_and_reteach(Schedule *schedule, Error *error) {
     const Job *teachers[MAX_TEACHERS];
-    bool ok = choose_members(schedule, error);
+    bool ok = members_choose(schedule, error);
     int count = schedule->member_count && schedule->experiment->settings.teaches
                     ? list_teachers(schedule, teachers)
                     : 0;
@@ -400,18 +353,10 @@ static bool add_final_fits(Schedule *schedule, Error *error) {
     return ok;
 }
 
-// An average corrects its members' mistakes in ways that a student cannot learn from few cases. So
-// one network is as good only where the best member hardly makes any, even counting one more.
-static bool has_little_to_gain(const Job *best) {
-    Metric metric = best->recipe.arch->task->ranking;
-    double mistakes = metrics[metric].is_share - score_merit(best->valid, metric);
-    return mistakes + 1.0 / best->valid.count <= MAX_DISTILLED_MISTAKES;
-}
-
 // The student starts as the best member.
 static bool add_distillation(Schedule *schedule, Error *error) {
     if (schedule->member_count < 2 || !effort_jobs(schedule->experiment, PHASE_DISTIL) ||
-        !has_little_to_gain(schedule->members[0]))
+        !members_task_is_easy(schedule->members[0]))
         return true;
     const Job *origin = schedule_fitted(schedule, schedule->members[0]);
     Recipe recipe = begin_recipe(schedule, origin->recipe.graph, arch_copy(&origin->derived),

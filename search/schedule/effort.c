@@ -89,7 +89,7 @@ static int retrained(const Experiment *experiment) {
 bool effort_searches(const Experiment *experiment, const Arch *arch) {
     const Settings *settings = &experiment->settings;
     return (settings_learns_logits(settings) && arch_has_choices(arch)) ||
-           settings->graphs > settings->finalists;
+           (settings->graphs > settings->finalists && !arch_is_ridge(arch));
 }
 
 // On many cases, size is what limits a network, so one would not match the average of several.
@@ -219,7 +219,8 @@ Recipe effort_recipe(const Experiment *experiment, Phase phase, int slot, const 
     const PhaseInfo *info = &phases[phase];
     int per_graph = info->cross_validates ? experiment->folds.count - 1 : 1;
     int graph = info->is_trial ? PLAIN_GRAPH : slot / per_graph;
-    int steps = count_steps(experiment, phase);
+    bool is_ridge = arch_is_ridge(arch); // its one step solves it
+    int steps = is_ridge ? 1 : count_steps(experiment, phase);
     return (Recipe){
         .phase = info->name,
         .slot = slot,
@@ -238,9 +239,9 @@ Recipe effort_recipe(const Experiment *experiment, Phase phase, int slot, const 
         .rng = rng_fork(rng_seed(experiment->settings.seed), info->name,
                         info->is_trial ? PLAIN_GRAPH : slot),
         .steps = steps,
-        .steps_per_epoch = steps_per_epoch(experiment, phase),
+        .steps_per_epoch = is_ridge ? 1 : steps_per_epoch(experiment, phase),
         .least_steps = MIN(info->least_steps, steps),
-        .is_essential = info->is_essential,
+        .is_essential = info->is_essential && !is_ridge,
         .step_work = step_work(experiment, arch, phase) + teaching_work(experiment, phase)};
 }
 
@@ -382,9 +383,25 @@ static bool fit_effort(Experiment *experiment, const Settings *given) {
     return total_work(experiment) <= allowed;
 }
 
+// Each ridge graph sees the cases once for each fold and once in its final fit, and the test cases.
+static bool affords_ridge(const Experiment *experiment) {
+    const double most_share = 0.2;
+    Arch arch = experiment_empty_arch(experiment);
+    Error ignored;
+    double cases = (experiment->folds.count + 1.0) * count_cases(experiment, PHASE_FINAL) +
+                   experiment->partition.splits[PART_TEST].count;
+    double work = space_draw_ridge(0, &arch, &ignored) ? step_work(experiment, &arch, PHASE_RETRAIN)
+                                                       : INFINITY;
+    arch_free(&arch);
+    return RIDGE_GRAPHS * FORWARD * work * cases / experiment->settings.retrain.batch_size <=
+           most_share * total_work(experiment);
+}
+
 bool effort_plan(Experiment *experiment, Error *error) {
     const Settings given = experiment->settings;
     fit_effort(experiment, &given);
+    if (given.ridge == RIDGE_AUTO)
+        experiment->settings.ridge = affords_ridge(experiment) ? RIDGE_YES : RIDGE_NO;
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
         if (count_steps(experiment, phase) == INT_MAX)
             return FAIL(error, "%s comes to more than 2^31 steps", phases[phase].epochs_key);

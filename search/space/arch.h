@@ -58,6 +58,14 @@ static inline int arch_first_sized_cell(const Arch *arch) {
     return arch->cell_count > 1 && cell_features(&arch->cells[0]);
 }
 
+// True for a ridge graph, which is only a view and the head `ridge`. It is solved, and not trained.
+static inline bool arch_is_ridge(const Arch *arch) {
+    const Cell *cell = arch->cells;
+    return arch->cell_count == 1 && cell->is_single && cell->chains[0].count == 1 &&
+           cell_features(cell) && cell_features(cell)->count == 1 && arch->head.count == 1 &&
+           arch->head.candidates[0].family == FAMILY_RIDGE_HEAD;
+}
+
 // Appends a cell if its chains end in its shape. Leaves out `skip` where the channels change, and
 // `instance` where there is one position.
 bool arch_add_cell(Arch *arch, Cell cell, Error *error);

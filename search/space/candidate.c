@@ -247,6 +247,53 @@ static NodeId build_head(const Site *site, Candidate candidate) {
     return GRAPH_ADD(site->graph, OP_GEMM, NULL, features, weight, bias);
 }
 
+// The dilations rise evenly in their logarithm, until a filter spans the whole signal.
+Banks candidate_banks(int steps) {
+    enum { FILTERS = 896, WIDTH_STEP = 16 };
+    Banks banks = {0};
+    double widest = fmax((steps - 1.0) / (BANK_TAPS - 1), 1);
+    for (int i = 0; i < MAX_BANKS; i++) {
+        int dilation = (int)(pow(widest, i / (MAX_BANKS - 1.0)) + 1e-6);
+        if (i == 0 || dilation > banks.dilations[banks.count - 1])
+            banks.dilations[banks.count++] = dilation;
+    }
+    banks.width = FILTERS / banks.count / WIDTH_STEP * WIDTH_STEP;
+    return banks;
+}
+
+static NodeId build_bank(const Site *site, Candidate candidate, Banks banks, int bank) {
+    const Initial random = {.spread = 10};
+    Shape shape = SHAPE(BANK_TAPS, input_shape(site).dims[1], banks.width);
+    NodeId filters = parameter(site, candidate, phrase_format("filters%d", bank).text, shape,
+                               GROUP_STATISTICS, random);
+    NodeId thresholds = parameter(site, candidate, phrase_format("thresholds%d", bank).text,
+                                  SHAPE(banks.width), GROUP_STATISTICS, random);
+    Site over = *site;
+    over.x =
+        convolve(site, site->x, (Filter){BANK_TAPS, banks.dilations[bank]}, filters, thresholds);
+    over.x = graph_activation(site->graph, ACTIVATION_HARDSIGMOID, over.x);
+    NodeId shares =
+        GRAPH_ADD(site->graph, OP_FLATTEN, NULL, pool_to(&over, OP_AVERAGE_POOL, SHAPE(1)));
+    size_t fan_in = (size_t)banks.count * banks.width;
+    NodeId weight = random_weight(site, candidate, phrase_format("weight%d", bank).text,
+                                  SHAPE(banks.width, site->channels), fan_in);
+    NodeId bias = random_weight(site, candidate, phrase_format("bias%d", bank).text,
+                                SHAPE(site->channels), fan_in);
+    return GRAPH_ADD(site->graph, OP_GEMM, NULL, shares, weight, bias);
+}
+
+static NodeId build_ridge(const Site *site, Candidate candidate) {
+    if (!expect_sequence(site, candidate))
+        return NO_NODE;
+    Banks banks = candidate_banks(input_size(site).dims[0]);
+    NodeId sum = build_bank(site, candidate, banks, 0);
+    for (int bank = 1; bank < banks.count && !site->graph->failed; bank++) {
+        NodeId scores = build_bank(site, candidate, banks, bank);
+        sum = GRAPH_ADD(site->graph, OP_ADD, NULL, sum, scores);
+    }
+    return sum;
+}
+
 // What follows the stem of a name.
 typedef enum {
     SUFFIX_NONE,
@@ -302,6 +349,7 @@ static const struct {
                           .suffix = SUFFIX_COUNT,
                           .build = build_head},
     [FAMILY_LAST_HEAD] = {.kind = KIND_HEAD, .stem = "last", .build = build_head},
+    [FAMILY_RIDGE_HEAD] = {.kind = KIND_HEAD, .stem = "ridge", .build = build_ridge},
 };
 
 Kind candidate_kind(Candidate candidate) {

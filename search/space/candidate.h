@@ -43,6 +43,7 @@ typedef enum {
     FAMILY_MAX_HEAD,
     FAMILY_BINS_HEAD,
     FAMILY_LAST_HEAD,
+    FAMILY_RIDGE_HEAD,
     FAMILY_COUNT
 } Family;
 
@@ -97,6 +98,17 @@ typedef struct {
 } Site;
 
 NodeId candidate_build(const Site *site, Candidate candidate);
+
+// The head `ridge` has banks of fixed filters, each with its own dilation. A filter gives one
+// feature: the share of the steps at which its response is over its threshold.
+enum { MAX_BANKS = 8, BANK_TAPS = 9 };
+
+typedef struct {
+    int count, width; // the banks, and the filters of each
+    int dilations[MAX_BANKS];
+} Banks;
+
+Banks candidate_banks(int steps);
 
 // The pieces of a candidate, for the fused ensembles.
 typedef struct {

@@ -128,6 +128,15 @@ bool space_add_view(const Space *space, int id, Arch *arch, Error *error) {
            arch_add_cell(arch, view, error);
 }
 
+bool space_draw_ridge(int index, Arch *arch, Error *error) {
+    Cell view = {.id = "view", .shape = arch->input};
+    view.chains[0] =
+        (Chain){FROM_INPUT, 1, {ensemble_of(KIND_FEATURES, index ? "difference" : "raw")}};
+    cell_make_single(&view);
+    arch->head = ensemble_of(KIND_HEAD, "ridge");
+    return arch_add_cell(arch, view, error);
+}
+
 // The generator takes the view for its input.
 static bool generate_on_view(const Space *space, int id, Arch *arch, Error *error) {
     Arch rest = arch_emptied(arch);

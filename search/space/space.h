@@ -56,6 +56,10 @@ bool space_draw(const Space *space, int id, Arch *arch, Fault *fault);
 // with the cell that computes it.
 bool space_add_view(const Space *space, int id, Arch *arch, Error *error);
 
+// Fills an Arch with one of the ridge graphs, which differ in their view.
+enum { RIDGE_GRAPHS = 2 };
+bool space_draw_ridge(int index, Arch *arch, Error *error);
+
 // The generators behind space_draw.
 bool classic_draw(const Space *space, Rng rng, Arch *arch, Error *error);
 bool blocks_draw(const Space *space, Rng rng, Arch *arch, Error *error);

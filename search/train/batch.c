@@ -5,9 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Cases are numbered through both splits. Returns the split that holds case `n`, and changes `n` to
-// its index there.
-static const Split *split_of(const Batcher *batcher, int *n) {
+const Split *batcher_split(const Batcher *batcher, int *n) {
     const Split *first = batcher->options.splits[0];
     if (*n < first->count)
         return first;
@@ -16,7 +14,7 @@ static const Split *split_of(const Batcher *batcher, int *n) {
 }
 
 static int class_of(const Batcher *batcher, int n) {
-    const Split *split = split_of(batcher, &n);
+    const Split *split = batcher_split(batcher, &n);
     return split_class(split, n);
 }
 
@@ -94,7 +92,7 @@ int batcher_case(Batcher *batcher, int step, int place) {
 // Blends a case with case `n`, and their targets likewise.
 static void blend(Batcher *batcher, int n, float *values, float *targets, Rng *rng) {
     const Encoding *encoding = &batcher->options.encoding;
-    const Split *split = split_of(batcher, &n);
+    const Split *split = batcher_split(batcher, &n);
     float share = augment_blend_share(rng);
     batcher->task->encode(encoding, split_truth(split, n), batcher->other_targets);
     augment_blend(values, split_values(split, n), shape_count(split->cases->shape), share);
@@ -106,7 +104,7 @@ void batcher_load(Batcher *batcher, int step, Feeder *feeder) {
     Rng rng = rng_fork(batcher->rng, "distortions", step);
     for (int place = 0; place < options->size; place++) {
         int n = batcher_case(batcher, step, place);
-        const Split *split = split_of(batcher, &n);
+        const Split *split = batcher_split(batcher, &n);
         Shape shape = split->cases->shape;
         const float *values = split_values(split, n);
         float *targets = feeder_target(feeder, place);

@@ -40,6 +40,9 @@ typedef struct {
 
 Batcher batcher_create(const Task *task, BatchOptions options, Rng rng);
 
+// Returns the split that holds case `n`, and changes `n` to its index there.
+const Split *batcher_split(const Batcher *batcher, int *n);
+
 // The case at one place of a step's batch.
 int batcher_case(Batcher *batcher, int step, int place);
 

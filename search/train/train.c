@@ -11,6 +11,7 @@
 #include "search/model/stress.h"
 #include "search/train/second_order.h"
 #include "search/train/shrinking.h"
+#include "search/train/solve.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -175,7 +176,10 @@ static bool take_step(Loop *loop, Error *error) {
     Job *job = loop->job;
     Trainer *trainer = &loop->trainer;
     trainer->steps = job->steps;
-    train_step(trainer, job->step);
+    if (!arch_is_ridge(job->recipe.arch))
+        train_step(trainer, job->step);
+    else if (!solve_ridge(trainer, error))
+        return false;
     pthread_mutex_lock(&loop->supervisor->lock);
     job->step++;
     if (job->allowance.most)
