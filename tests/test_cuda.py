@@ -139,7 +139,7 @@ def test_later_jobs_allocate_and_free_nothing(nas, counting_card):
 def test_effort_and_streams_are_planned_for_the_card(nas, counting_card, monkeypatch):
     monkeypatch.setenv("EMULATED_MIB", "1000")
     data = {"synthetic": {"shape": [1, 16], "classes": 2, "cases": 30}, "augment": "none"}
-    config = nas.config(data=data, retrain={"epochs": 1}, search={"epochs": 1})
+    config = nas.config(data=data, retrain={"epochs": 1}, search={"epochs": 1, "ridge": False})
     one_core = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
     for device in "auto", "cpu":
         command = nas.command("search", config, "-o", device, "--device", device)

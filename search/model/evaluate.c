@@ -4,6 +4,16 @@
 
 #include <stdlib.h>
 
+int evaluator_cached_batch(const Graph *graph, int most) {
+    enum { MANY_COPIES = 100, CACHED_VALUES = 1 << 19, FEWEST_CASES = 2 };
+    size_t largest = 1;
+    for (const Node *node = graph->nodes; node < graph->nodes + graph->count; node++)
+        if (op_info(node->op) && node->shape.dims[0] == 1)
+            largest = MAX(largest, shape_count(node->shape));
+    bool has_copies = largest > MANY_COPIES * shape_count(graph_shape(graph, 0));
+    return has_copies ? MIN(most, MAX((int)(CACHED_VALUES / largest), FEWEST_CASES)) : most;
+}
+
 bool evaluator_create(Evaluator *evaluator, const Graph *graph, NodeId output, const Store *store,
                       int batch, int threads, Error *error) {
     PlanOptions options = {

@@ -13,6 +13,10 @@ typedef struct {
     float *outputs; // [batch][width], from the last batch
 } Evaluator;
 
+// Returns `most`, or fewer for a graph that makes so many copies of its input that such a batch
+// would not stay in a processor's cache.
+int evaluator_cached_batch(const Graph *graph, int most);
+
 // The graph's first node is its input. Release the evaluator also after a failure.
 bool evaluator_create(Evaluator *evaluator, const Graph *graph, NodeId output, const Store *store,
                       int batch, int threads, Error *error);

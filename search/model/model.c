@@ -64,9 +64,9 @@ bool model_decode(Model *model, Bytes bytes, Error *error) {
 }
 
 bool model_bind(Model *model, const Backend *backend, int batch, int threads, Error *error) {
-    if (batch == 0)
-        batch =
-            clamp((int)(BATCH_VALUES / shape_count(model->preprocessing.shape)), 1, MODEL_BATCH);
+    int usual =
+        clamp((int)(BATCH_VALUES / shape_count(model->preprocessing.shape)), 1, MODEL_BATCH);
+    batch = batch ?: evaluator_cached_batch(&model->graph, usual);
     return store_create(&model->store, &model->graph, backend, rng_seed(0), error) &&
            evaluator_create(&model->evaluator, &model->graph, model->graph.count - 1, &model->store,
                             batch, MIN(threads, batch), error);

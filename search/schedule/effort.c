@@ -257,9 +257,9 @@ double effort_scoring_work(const Experiment *experiment, double model_step_work)
     const double forward =
         0.7; // the cost of scoring a batch, in training steps, with room to spare
     int valid = experiment->folds.items[0].scored.count, folds = experiment->folds.count;
-    double cases = experiment->partition.splits[PART_TEST].count +
-                   (folds > 1 ? 1.0 + folds : 1.0) * valid +
-                   2 * STRESS_COUNT * MIN(valid, STRESS_CASES);
+    int test = experiment->partition.splits[PART_TEST].count;
+    double cases = test + (folds > 1 ? 1.0 + folds : 1.0) * valid +
+                   2 * STRESS_COUNT * MIN(test ?: valid, STRESS_CASES);
     double typical = effort_most_averaged(experiment) *
                      step_work(experiment, &experiment->typical.derived, PHASE_RETRAIN);
     return forward * cases / experiment->settings.retrain.batch_size * (model_step_work ?: typical);
@@ -383,18 +383,21 @@ static bool fit_effort(Experiment *experiment, const Settings *given) {
     return total_work(experiment) <= allowed;
 }
 
-// Each ridge graph sees the cases once for each fold and once in its final fit, and the test cases.
+// Each ridge graph sees the cases once for each fold and once in its final fit. Under a time limit,
+// its scoring under stress counts too, and the estimate needs room to spare.
 static bool affords_ridge(const Experiment *experiment) {
-    const double most_share = 0.2;
+    const double most_share = 0.2, caution = 2;
     Arch arch = experiment_empty_arch(experiment);
     Error ignored;
-    double cases = (experiment->folds.count + 1.0) * count_cases(experiment, PHASE_FINAL) +
-                   experiment->partition.splits[PART_TEST].count;
-    double work = space_draw_ridge(0, &arch, &ignored) ? step_work(experiment, &arch, PHASE_RETRAIN)
+    double step = space_draw_ridge(0, &arch, &ignored) ? step_work(experiment, &arch, PHASE_RETRAIN)
                                                        : INFINITY;
     arch_free(&arch);
-    return RIDGE_GRAPHS * FORWARD * work * cases / experiment->settings.retrain.batch_size <=
-           most_share * total_work(experiment);
+    double cases = (experiment->folds.count + 1.0) * count_cases(experiment, PHASE_FINAL) +
+                   experiment->partition.splits[PART_TEST].count;
+    double work = FORWARD * step * cases / experiment->settings.retrain.batch_size;
+    if (experiment->settings.time_limit)
+        work = caution * work + effort_scoring_work(experiment, step);
+    return RIDGE_GRAPHS * work <= most_share * total_work(experiment);
 }
 
 bool effort_plan(Experiment *experiment, Error *error) {

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_CASES = 8000, SAMPLED_CASES = 64, SAMPLED_RESPONSES = 15, BATCH = 4 };
+enum { MOST_CASES = 8000, SAMPLED_CASES = 64, SAMPLED_RESPONSES = 15 };
 // A filter's usual response is scaled to this, so that the hardsigmoid after it is nearly a step.
 #define USUAL_RESPONSE 30.0
 #define LEAST_RESPONSE 0.01 // a larger gain would also enlarge the rounding of the exports
@@ -46,7 +46,7 @@ static float *compute(const Solver *s, NodeId node, int count, Error *error) {
     Evaluator evaluator;
     float *values = NULL;
     if (evaluator_create(&evaluator, &trainer->network.graph, node, &trainer->store,
-                         trainer->backend->is_host ? BATCH : trainer->evaluator.batch, 1, error)) {
+                         trainer->evaluator.batch, 1, error)) {
         evaluator.feeder.mirrors = trainer->mirrors;
         values = NEW(float, count *evaluator.width);
         evaluator_predict(&evaluator, s->cases, count, values);

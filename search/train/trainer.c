@@ -121,7 +121,7 @@ static int validation_batch(const Trainer *trainer) {
     const Recipe *recipe = &trainer->recipe;
     int count = trainer->fold->scored.count, batch = recipe->training->batch_size;
     if (trainer->backend->is_host)
-        return MIN(batch, count);
+        return evaluator_cached_batch(&trainer->network.graph, MIN(batch, count));
     int most = MAX(batch, MIN(MAX_CASES, (int)(MAX_VALUES / shape_count(recipe->arch->input))));
     return divide_up(count, divide_up(count, most));
 }

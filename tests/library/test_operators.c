@@ -8,7 +8,7 @@ enum { MOST = 5 };
 
 // A variable of a shape, or a constant list of integers.
 typedef struct {
-    enum { ABSENT, AROUND_ZERO, ABOVE_ONE, TRUTHS, LIST, COLUMN } kind;
+    enum { ABSENT, AROUND_ZERO, ABOVE_ONE, TRUTHS, LIST, COLUMN, SCALAR } kind;
     NasShape numbers;
 } Input;
 
@@ -24,6 +24,7 @@ typedef struct {
 #define P(...) {ABOVE_ONE, NUMBERS(__VA_ARGS__)}
 #define B(...) {TRUTHS, NUMBERS(__VA_ARGS__)}
 #define L(...) {LIST, NUMBERS(__VA_ARGS__)}
+#define N(number) {SCALAR, NUMBERS(number)}
 #define UNARY(type, attributes) {type, attributes, {X(3, 7)}}
 #define BINARY(type) {type, NULL, {P(2, 1, 4), P(3, 1)}}
 #define NORM(attributes) "BatchNormalization", attributes, {X(4, 3, 5), X(3), X(3), X(3), P(3)}
@@ -39,8 +40,8 @@ static const Case cases[] = {
     BINARY("Add"), BINARY("Sub"), BINARY("Mul"), BINARY("Div"), BINARY("Pow"),
     {"Acosh", NULL, {P(3, 7)}},
     {"Log", NULL, {P(3, 7)}},
-    {"STFT", NULL, {X(2, 20, 1), L(3), X(8)}},
-    {"STFT", "onesided=0", {X(1, 9, 1), L(2), X(5), L(5)}},
+    {"STFT", NULL, {X(2, 20, 1), N(3), X(8)}},
+    {"STFT", "onesided=0", {X(1, 9, 1), N(2), X(5), N(5)}},
     {"And", NULL, {B(3, 7), B(7)}},
     {"Equal", NULL, {B(3, 7), B(3, 1)}},
     {"Max", NULL, {X(3, 4), X(4), X(2, 1, 1)}},
@@ -113,7 +114,10 @@ static Built build(NasContext *context, const Case *c) {
         Input input = c->inputs[i];
         built.inputs[i] = inputs[i];
         if (input.kind >= LIST) {
-            NasShape shape = {input.kind == LIST ? 1 : 2, {input.numbers.rank, 1}};
+            NasShape shape = {input.kind == SCALAR ? 0
+                              : input.kind == LIST ? 1
+                                                   : 2,
+                              {input.numbers.rank, 1}};
             nas_graph_parameter(built.graph, inputs[i], NAS_CONSTANT,
                                 nas_array_create(context, NAS_INT64, shape, input.numbers.dims));
             continue;
