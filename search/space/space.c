@@ -73,9 +73,17 @@ static const char *default_candidates(const Space *space, Kind kind, bool is_sig
     return (space->preset == PRESET_CLASSIC ? classic : is_signal ? signals : images)[kind];
 }
 
+// The plain network is the one to fall back on, so it avoids the views that lose the waveform.
+static int first_in_time(const Ensemble *offered) {
+    for (int i = 0; i < offered->count; i++)
+        if (!feature_is_spectral(offered->candidates[i].size))
+            return i;
+    return 0;
+}
+
 static Feature feature_of_graph(const Space *space, int id) {
     const Ensemble *offered = &space->ensembles[KIND_FEATURES];
-    int turn = MAX(id - 1, 0) + space->skipped_views;
+    int turn = (id == PLAIN_GRAPH ? first_in_time(offered) : id - 1) + space->skipped_views;
     return offered->count ? offered->candidates[turn % offered->count].size : FEATURE_RAW;
 }
 
