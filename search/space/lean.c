@@ -82,7 +82,7 @@ static int draw_width(const Space *space, const Arch *arch, int halvings, Rng *r
     int stem = arch->input.dims[0] > FEW_CHANNELS ? 32 : 16;
     int usual = arch->cell_count + 1 == space->depth ? 64
                 : arch->cell_count == 0              ? stem
-                                                     : clamp(16 << halvings, 32, arch->input.rank > 2 ? 64 : 48);
+                                        : clamp(16 << halvings, 32, arch->input.rank > 2 ? 64 : 48);
     return space->draws_sizes ? (int)(usual * exp2(1.5 * rng_uniform(rng) - 0.75)) : usual;
 }
 

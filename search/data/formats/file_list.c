@@ -64,6 +64,7 @@ static int find_file(const List *list, char *text, size_t *matched) {
     *matched = key < 0 ? 0 : strlen(rest);
     if (key < 0 && (key = labels_find(&list->keys, file_stem(&(File){rest}).text)) < 0)
         return NONE;
+    // NOLINTNEXTLINE(*NullDereference): each key has an entry
     if (list->files[key] == SEVERAL)
         return rest == text ? SEVERAL : NONE;
     const char *path = list->reader->files.items[list->files[key]].path;
