@@ -54,11 +54,11 @@ static void add_candidate(Lister *lister, const Layer *layer, Candidate candidat
     cheaper.candidate = candidate;
     Gate gate = {.kind = GATE_CANDIDATE, .layer = layer, .cheaper = cheaper.candidate};
     LayerTensor t = filter_of(lister, layer);
-    if (!t.tensor)
-        return;
     const size_t first = t.tensor->offset, stride = (size_t)(t.bins > 1 ? 1 : t.in) * t.out;
-    for (size_t i = 0; i < shape_count(t.tensor->shape); i++)
-        add_change(&gate, first + i, lister->weights[first + i]);
+    gate.change_count = (int)shape_count(t.tensor->shape);
+    gate.changes = NEW(Change, gate.change_count);
+    for (int i = 0; i < gate.change_count; i++)
+        gate.changes[i] = (Change){first + i, lister->weights[first + i]};
     int count;
     Link *links = layer_links(layer, &cheaper, &count);
     float *merged = NEW(float, (size_t)t.taps *t.bins);
