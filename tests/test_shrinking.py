@@ -142,12 +142,13 @@ def test_a_tight_ram_limit_does_not_depend_on_the_draw(nas, seed):
     assert "Memory: about" in nas("check", config, "--set=search.graphs=8").stdout
 
 
-def test_a_time_limit_leaves_steps_after_the_last_cut(nas):
+def test_a_time_limit_leaves_steps_after_the_last_cut(nas, build):
     """However slow the machine, the last 45% of the steps train the network at its final size."""
+    is_sanitized = "NAS_SANITIZE:BOOL=ON" in (build / "CMakeCache.txt").read_text()
     run = nas.search(
         data={"synthetic": {"shape": [2, 64], "classes": 3, "cases": 200}, "augment": "none"},
         budget={"macs": 10000},
-        search={"time_limit": "1s"},
+        search={"time_limit": "10s" if is_sanitized else "1s"},  # it is that much slower
         retrain={},
     )
     best = result_of(run)["best"]
