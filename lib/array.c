@@ -70,10 +70,9 @@ void *nas_array_data(const NasArray *array) {
 }
 
 static bool check_fits(DataType type, double number, Error *error) {
-    double limit = type == TYPE_INT64 ? 0x1p63 : type == TYPE_INT32 ? 0x1p31 : 2;
     return type_is_real(type) ||
-           (number == trunc(number) && number >= (type == TYPE_BOOL ? 0 : -limit) &&
-            number < limit) ||
+           (number == trunc(number) && number >= (double)type_lowest(type) &&
+            number < (double)type_highest(type) + 1) ||
            FAIL(error, "the type %s cannot hold %g", type_names[type], number);
 }
 

@@ -69,7 +69,8 @@ void handle_free(Handle *handle) {
 }
 
 _Static_assert((int)NAS_FLOAT64 == TYPE_FLOAT64 && (int)NAS_INT32 == TYPE_INT32 &&
-                   (int)NAS_INT64 == TYPE_INT64 && (int)NAS_BOOL == TYPE_BOOL,
+                   (int)NAS_INT64 == TYPE_INT64 && (int)NAS_BOOL == TYPE_BOOL &&
+                   (int)NAS_INT8 == TYPE_INT8 && (int)NAS_UINT8 == TYPE_UINT8,
                "the types are numbered alike");
 
 bool import_type(NasType given, DataType *type, Error *error) {

@@ -19,8 +19,16 @@ typedef struct NasArray NasArray;
 typedef struct NasGraph NasGraph;
 typedef struct NasExecutor NasExecutor;
 
-// Their elements are float, double, int32_t, int64_t and bool.
-typedef enum { NAS_FLOAT32, NAS_FLOAT64, NAS_INT32, NAS_INT64, NAS_BOOL } NasType;
+// Their elements are float, double, int32_t, int64_t, bool, int8_t and uint8_t.
+typedef enum {
+    NAS_FLOAT32,
+    NAS_FLOAT64,
+    NAS_INT32,
+    NAS_INT64,
+    NAS_BOOL,
+    NAS_INT8,
+    NAS_UINT8
+} NasType;
 
 // Up to 6 axes are supported. A scalar has the rank 0.
 typedef struct {

@@ -80,6 +80,26 @@ NodeId graph_binary(Graph *graph, Function function, NodeId a, NodeId b) {
     return GRAPH_ADD(graph, op, &(Attributes){.general.function = function}, a, b);
 }
 
+NodeId graph_cast(Graph *graph, NodeId x, DataType type) {
+    Attributes attributes = {.general = {.function = FUNCTION_CAST, .type = type}};
+    return graph_value(graph, x).type == type ? x : GRAPH_ADD(graph, OP_MAP, &attributes, x);
+}
+
+NodeId graph_where(Graph *graph, NodeId condition, NodeId a, NodeId b) {
+    Attributes attributes = {.general.function = FUNCTION_WHERE};
+    return GRAPH_ADD(graph, OP_MAP, &attributes, condition, a, b);
+}
+
+NodeId graph_gather(Graph *graph, NodeId x, int axis, NodeId indices) {
+    return GRAPH_ADD(graph, OP_GATHER, &(Attributes){.general.axis = axis}, x, indices);
+}
+
+NodeId graph_slice(Graph *graph, NodeId x, int axis, int64_t start, int64_t end, int64_t step) {
+    View view = view_whole(graph_shape(graph, x));
+    view_slice(&view, axis, start, end, step);
+    return graph_view(graph, x, view);
+}
+
 NodeId graph_view(Graph *graph, NodeId x, View view) {
     return GRAPH_ADD(graph, OP_VIEW, &(Attributes){.general.view = view}, x);
 }

@@ -22,6 +22,18 @@ NodeId graph_function(Graph *graph, Function function, float alpha, float beta, 
 // Uses the search's own sum, difference and product where it can.
 NodeId graph_binary(Graph *graph, Function function, NodeId a, NodeId b);
 
+// Gives x itself if it has that type.
+NodeId graph_cast(Graph *graph, NodeId x, DataType type);
+
+// condition ? a : b
+NodeId graph_where(Graph *graph, NodeId condition, NodeId a, NodeId b);
+
+// The indices must be in range.
+NodeId graph_gather(Graph *graph, NodeId x, int axis, NodeId indices);
+
+// The places from `start` up to but without `end` along an axis, by the rule of view_slice.
+NodeId graph_slice(Graph *graph, NodeId x, int axis, int64_t start, int64_t end, int64_t step);
+
 NodeId graph_view(Graph *graph, NodeId x, View view);
 
 // `shape` has as many elements as x.

@@ -5,7 +5,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const type_names[] = {"float32", "float64", "int32", "int64", "bool", NULL};
+const char *const type_names[] = {"float32", "float64", "int32", "int64",
+                                  "bool",    "int8",    "uint8", NULL};
+
+int64_t type_lowest(DataType type) {
+    return type == TYPE_BOOL || type == TYPE_UINT8 ? 0 : -type_highest(type) - 1;
+}
+
+int64_t type_highest(DataType type) {
+    static const int64_t highest[TYPE_COUNT] = {[TYPE_INT32] = INT32_MAX,
+                                                [TYPE_INT64] = INT64_MAX,
+                                                [TYPE_BOOL] = 1,
+                                                [TYPE_INT8] = INT8_MAX,
+                                                [TYPE_UINT8] = UINT8_MAX};
+    return highest[type];
+}
 
 size_t value_bytes(Value value) {
     return shape_count(value.shape) * type_size(value.type);

@@ -6,17 +6,32 @@
 #include <stdint.h>
 
 // The search and its ops use float32 alone. A bool is a byte, 0 or 1.
-typedef enum { TYPE_FLOAT32, TYPE_FLOAT64, TYPE_INT32, TYPE_INT64, TYPE_BOOL, TYPE_COUNT } DataType;
+typedef enum {
+    TYPE_FLOAT32,
+    TYPE_FLOAT64,
+    TYPE_INT32,
+    TYPE_INT64,
+    TYPE_BOOL,
+    TYPE_INT8,
+    TYPE_UINT8,
+    TYPE_COUNT
+} DataType;
 
 extern const char *const type_names[TYPE_COUNT + 1]; // ends in NULL
 
 static inline size_t type_size(DataType type) {
-    return type == TYPE_BOOL ? 1 : type == TYPE_FLOAT32 || type == TYPE_INT32 ? 4 : 8;
+    return type == TYPE_FLOAT32 || type == TYPE_INT32   ? 4
+           : type == TYPE_FLOAT64 || type == TYPE_INT64 ? 8
+                                                        : 1;
 }
 
 static inline bool type_is_real(DataType type) {
     return type == TYPE_FLOAT32 || type == TYPE_FLOAT64;
 }
+
+// The ends of the range of a type that is not real.
+int64_t type_lowest(DataType type);
+int64_t type_highest(DataType type);
 
 // Rounds toward zero and stops at the ends of the range; NaN gives 0.
 static inline int64_t integer_of_real(double x) {
@@ -27,6 +42,8 @@ static inline int64_t integer_of_real(double x) {
 static inline int64_t element_integer(const void *data, DataType type, size_t index) {
     return type == TYPE_INT64   ? ((const int64_t *)data)[index]
            : type == TYPE_INT32 ? ((const int32_t *)data)[index]
+           : type == TYPE_INT8  ? ((const int8_t *)data)[index]
+           : type == TYPE_UINT8 ? ((const uint8_t *)data)[index]
                                 : ((const uint8_t *)data)[index] != 0;
 }
 
@@ -36,14 +53,14 @@ static inline double element_real(const void *data, DataType type, size_t index)
                                   : (double)element_integer(data, type, index);
 }
 
-// For the types that are not real. An int32 wraps around.
+// For the types that are not real. A number that does not fit wraps around.
 static inline void element_set_integer(void *data, DataType type, size_t index, int64_t x) {
     if (type == TYPE_INT64)
         ((int64_t *)data)[index] = x;
     else if (type == TYPE_INT32)
         ((int32_t *)data)[index] = (int32_t)x;
     else
-        ((uint8_t *)data)[index] = x != 0;
+        ((uint8_t *)data)[index] = type == TYPE_BOOL ? x != 0 : (uint8_t)x;
 }
 
 static inline void element_set_real(void *data, DataType type, size_t index, double x) {

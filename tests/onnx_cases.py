@@ -139,6 +139,23 @@ class Draw:
             inputs[0] = self.array(inputs[0].shape, np.bool_)
         return Case(kind, inputs)
 
+    def case_quantize(self):
+        kind, shape = self.one("QuantizeLinear", "DequantizeLinear"), self.shape(2, 4, False)
+        dtype = self.one(np.int8, np.uint8, *[np.int32] * (kind == "DequantizeLinear"))
+        axis, sizes, attributes = self.axis(len(shape)), [], {}
+        if self.opset >= 13 and self.between(0, 2):
+            sizes, attributes = [shape[axis]], {"axis": axis}
+        if self.opset >= 21 and sizes and dtype is not np.int32 and self.between(0, 1):
+            sizes, attributes["block_size"] = list(shape), 2
+            sizes[axis] = (shape[axis] + 1) // 2
+        limits = np.iinfo(dtype).min, np.iinfo(dtype).max
+        zero = self.one(None, self.array(sizes, dtype, *((0, 0) if dtype is np.int32 else limits)))
+        scale = self.one(self.array(sizes, np.float32, 0.01, 2), np.full(sizes, 2, np.float32))
+        x = self.array(shape, dtype, *limits)
+        if kind == "QuantizeLinear":  # whole numbers over a scale of 2 give ties
+            x = self.array(shape, np.int32, -300, 300).astype(np.float32)
+        return Case(kind, [x, scale, zero], attributes)
+
     def case_clip(self):
         dtype = self.one(*NUMBERS)
         bounds = [self.one(None, dtype(unit), self.array((), dtype)) for unit in (-1, 1)]

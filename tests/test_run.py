@@ -337,7 +337,7 @@ def test_refused_inputs(nas):
         nas, model, np.float64(X)
     )
     assert "not float32 [3, 2]" in refusal(nas, model, X.T)
-    assert "0.npy: the type uint8 is not supported" in refusal(nas, model, np.uint8(X))
+    assert "0.npy: the type int16 is not supported" in refusal(nas, model, np.int16(X))
     arguments = write(nas, model, X)
     assert "with -o" in nas.refusal(*arguments[:-2])
     for content, words in (

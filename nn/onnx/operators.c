@@ -62,6 +62,15 @@ static const Operator operators[] = {
     {.type = "Gemm", .since = 1, .min_inputs = 2, .max_inputs = 3, .types = NUMBERS,
      .same_type_inputs = 3, .rule = rule_gemm, .attributes = "alpha beta transA transB"},
 
+    {.type = "Cast", .since = 6, .min_inputs = 1, .max_inputs = 1, .types = ANY_TYPE,
+     .same_type_inputs = 1, .rule = rule_cast, .attributes = "saturate to"},
+    {.type = "QuantizeLinear", .since = 10, .min_inputs = 2, .max_inputs = 3,
+     .types = TYPE_BIT(TYPE_FLOAT32) | TYPE_BIT(TYPE_INT32), .same_type_inputs = 1,
+     .rule = rule_quantize, .attributes = "axis block_size output_dtype precision saturate"},
+    {.type = "DequantizeLinear", .since = 10, .min_inputs = 2, .max_inputs = 3,
+     .types = BYTES | TYPE_BIT(TYPE_INT32), .same_type_inputs = 1, .rule = rule_dequantize,
+     .attributes = "axis block_size output_dtype"},
+
     {.type = "Constant", .since = 1, .types = ANY_TYPE, .rule = rule_constant,
      .attributes = "sparse_value value value_float value_floats value_int value_ints"},
     {.type = "ConstantOfShape", .since = 9, .min_inputs = 1, .max_inputs = 1, .types = ANY_TYPE,
@@ -144,7 +153,8 @@ Onnx__AttributeProto__AttributeType operator_attribute_type(const char *name) {
         {ATTRIBUTE_TYPE(INT), "allowzero axis batch_dims ceil_mode count_include_pad end "
                               "group keepdims noop_with_empty_axes num_outputs start storage_order "
                               "training_mode transA transB value_int hidden_size input_forget "
-                              "layout linear_before_reset cell residual_size onesided"},
+                              "layout linear_before_reset cell residual_size onesided "
+                              "block_size output_dtype precision saturate to"},
         {ATTRIBUTE_TYPE(INTS),
          "axes dilations kernel_shape pads perm size split strides value_ints"},
         {ATTRIBUTE_TYPE(FLOAT),

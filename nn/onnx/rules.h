@@ -12,5 +12,6 @@ Rule rule_unary, rule_binary, rule_clip, rule_where, rule_softmax, rule_reduce, 
 Rule rule_constant, rule_constant_of_shape, rule_shape, rule_identity, rule_flatten, rule_reshape,
     rule_squeeze, rule_unsqueeze, rule_transpose, rule_expand, rule_slice, rule_split, rule_concat,
     rule_gather, rule_gather_nd;
+Rule rule_cast, rule_quantize, rule_dequantize;
 Rule rule_conv, rule_pool, rule_global_pool, rule_batch_norm, rule_instance_norm, rule_recurrent,
     rule_stft;

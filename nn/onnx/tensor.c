@@ -17,7 +17,7 @@ const char *const role_names[] = {"weight", "logit", "statistic", "constant", NU
 
 int tensor_type_code(DataType type) {
     static const int codes[TYPE_COUNT] = {CODE(FLOAT), CODE(DOUBLE), CODE(INT32), CODE(INT64),
-                                          CODE(BOOL)};
+                                          CODE(BOOL),  CODE(INT8),   CODE(UINT8)};
     return codes[type];
 }
 
@@ -41,13 +41,13 @@ static bool read_header(const Onnx__TensorProto *tensor, Value *value, Error *er
            (!tensor->segment || FAIL(error, "tensors in segments are not supported"));
 }
 
-// The list that holds a type's values when they are not raw. Bools are listed as int32.
+// The list that holds a type's values when they are not raw. Bytes are listed as int32.
 static const void *listed_values(const Onnx__TensorProto *tensor, DataType type, size_t *count) {
+    type = type_size(type) == 1 ? TYPE_INT32 : type;
     const size_t counts[TYPE_COUNT] = {tensor->n_float_data, tensor->n_double_data,
-                                       tensor->n_int32_data, tensor->n_int64_data,
-                                       tensor->n_int32_data};
+                                       tensor->n_int32_data, tensor->n_int64_data};
     const void *lists[TYPE_COUNT] = {tensor->float_data, tensor->double_data, tensor->int32_data,
-                                     tensor->int64_data, tensor->int32_data};
+                                     tensor->int64_data};
     *count = counts[type];
     return lists[type];
 }
@@ -71,9 +71,9 @@ bool tensor_read(const Onnx__TensorProto *tensor, Value *value, Error *error) {
     size_t listed, count = shape_count(value->shape);
     const void *list = listed_values(tensor, value->type, &listed);
     const uint8_t *raw = tensor->raw_data.len ? tensor->raw_data.data : NULL;
-    if (value->type == TYPE_BOOL)
+    if (type_size(value->type) == 1)
         for (size_t i = 0; i < count; i++)
-            ((uint8_t *)value->data)[i] = raw ? raw[i] != 0 : tensor->int32_data[i] != 0;
+            element_set_integer(value->data, value->type, i, raw ? raw[i] : tensor->int32_data[i]);
     else if (count)
         memcpy(value->data, raw ? raw : list, value_bytes(*value));
     for (size_t i = 0; raw && type_size(value->type) == 4 && i < count; i++)

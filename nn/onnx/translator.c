@@ -1,8 +1,10 @@
 #include "nn/onnx/translator.h"
 
+#include "base/numbers.h"
 #include "nn/compose.h"
 #include "nn/cpu/blas.h"
 #include "nn/cpu/cpu.h"
+#include "nn/onnx/tensor.h"
 #include "nn/plan.h"
 
 #include <inttypes.h>
@@ -106,6 +108,18 @@ Integers translator_list_or_attribute(Translator *translator, const char *name) 
                                        : attribute_list(translator, name);
 }
 
+NodeId translator_count(Translator *translator, int count) {
+    Value list = {TYPE_INT64, SHAPE(count)};
+    Error error;
+    if (!value_allocate(&list, &error))
+        return REFUSE(translator, "%s", error.message);
+    for (int i = 0; i < count; i++)
+        ((int64_t *)list.data)[i] = i;
+    NodeId id = graph_constant(translator->graph, list);
+    free(list.data);
+    return id;
+}
+
 void translator_forbid(Translator *translator, NodeId faults, const char *message) {
     Translation *translation = translator->translation;
     Graph *graph = translator->graph;
@@ -138,6 +152,16 @@ Integers attribute_list(const Translator *translator, const char *name) {
     const Attribute *attribute = operation_attribute(translator->operation, name);
     return attribute && attribute->n_ints ? (Integers){attribute->ints, attribute->n_ints}
                                           : (Integers){0};
+}
+
+DataType attribute_type(Translator *translator, const char *name, DataType fallback) {
+    int64_t code = attribute_integer(translator, name, 0);
+    DataType type = fallback;
+    Error error;
+    if (!code || tensor_type_of((int)MIN(MAX(code, -1), INT_MAX), &type, &error))
+        return type;
+    REFUSE(translator, "%s", error.message);
+    return fallback;
 }
 
 int attribute_choice(Translator *translator, const char *name, const char *const *choices) {

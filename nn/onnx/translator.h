@@ -14,7 +14,8 @@ typedef NodeId Rule(Translator *translator);
 #define TYPE_BIT(type) (1U << (type))
 enum {
     REALS = TYPE_BIT(TYPE_FLOAT32) | TYPE_BIT(TYPE_FLOAT64),
-    NUMBERS = REALS | TYPE_BIT(TYPE_INT32) | TYPE_BIT(TYPE_INT64),
+    BYTES = TYPE_BIT(TYPE_INT8) | TYPE_BIT(TYPE_UINT8),
+    NUMBERS = REALS | BYTES | TYPE_BIT(TYPE_INT32) | TYPE_BIT(TYPE_INT64),
     BOOLS = TYPE_BIT(TYPE_BOOL),
     ANY_TYPE = NUMBERS | BOOLS
 };
@@ -70,6 +71,9 @@ Integers translator_list(Translator *translator, int index);
 // The second input, or in older opsets the attribute.
 Integers translator_list_or_attribute(Translator *translator, const char *name);
 
+// The int64 constant 0, 1, ... `count` − 1.
+NodeId translator_count(Translator *translator, int count);
+
 // Makes a run fail if any element of `faults` is true.
 void translator_forbid(Translator *translator, NodeId faults, const char *message);
 
@@ -79,6 +83,9 @@ NodeId translator_mask(Translator *translator, Shape shape, float rate, float ke
 int64_t attribute_integer(const Translator *translator, const char *name, int64_t fallback);
 float attribute_real(const Translator *translator, const char *name, float fallback);
 Integers attribute_list(const Translator *translator, const char *name);
+
+// A type, given by ONNX's number for it. 0 stands for the fallback.
+DataType attribute_type(Translator *translator, const char *name, DataType fallback);
 
 // The place of a string among `choices`, which ends in NULL; 0 if it is absent.
 int attribute_choice(Translator *translator, const char *name, const char *const *choices);

@@ -34,8 +34,10 @@ static bool infer_map(const Signature *signature, Shape *output, Error *error) {
 
 static DataType type_of_map(const Signature *signature) {
     Function function = attributes_of(signature)->function;
-    if (function == FUNCTION_EQUAL || function == FUNCTION_OUTSIDE)
+    if (function >= FUNCTION_EQUAL)
         return TYPE_BOOL;
+    if (function >= FUNCTION_CAST)
+        return attributes_of(signature)->type;
     return signature->types[function == FUNCTION_WHERE];
 }
 
@@ -77,6 +79,10 @@ static bool infer_gather_nd(const Signature *signature, Shape *output, Error *er
                     shape_phrase(indices).text, shape_phrase(x).text, batches);
     *output = head_of(indices, indices.rank - 1);
     return append_axes(output, shape_tail(x, batches + depth), error);
+}
+
+static DataType type_of_indices(const Signature *signature) {
+    return TYPE_INT64;
 }
 
 static bool infer_reduce(const Signature *signature, Shape *output, Error *error) {
@@ -157,6 +163,23 @@ const OpInfo op_gather_nd = {
     .infer = infer_gather_nd,
     .type = type_of_first,
     .backward_reads_inputs = true,
+};
+
+const OpInfo op_scatter = {
+    .min_inputs = 3,
+    .max_inputs = 3,
+    .layout = WANTS_PLAIN,
+    .infer = op_infer_same,
+    .type = type_of_first,
+    .backward_reads_inputs = true,
+};
+
+const OpInfo op_argsort = {
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .layout = WANTS_PLAIN,
+    .infer = op_infer_same,
+    .type = type_of_indices,
 };
 
 const OpInfo op_reduce = {

@@ -8,7 +8,7 @@ enum { MOST = 5 };
 
 // A variable of a shape, or a constant list of integers.
 typedef struct {
-    enum { ABSENT, AROUND_ZERO, ABOVE_ONE, TRUTHS, LIST, COLUMN, SCALAR } kind;
+    enum { ABSENT, AROUND_ZERO, ABOVE_ONE, TRUTHS, BYTES, LIST, COLUMN, SCALAR } kind;
     NasShape numbers;
 } Input;
 
@@ -23,6 +23,7 @@ typedef struct {
 #define X(...) {AROUND_ZERO, NUMBERS(__VA_ARGS__)}
 #define P(...) {ABOVE_ONE, NUMBERS(__VA_ARGS__)}
 #define B(...) {TRUTHS, NUMBERS(__VA_ARGS__)}
+#define Q(...) {BYTES, NUMBERS(__VA_ARGS__)}
 #define L(...) {LIST, NUMBERS(__VA_ARGS__)}
 #define N(number) {SCALAR, NUMBERS(number)}
 #define UNARY(type, attributes) {type, attributes, {X(3, 7)}}
@@ -53,6 +54,9 @@ static const Case cases[] = {
     {"MatMul", NULL, {X(4), X(3, 4, 2)}},
     {"Gemm", NULL, {X(3, 4), X(4, 2), X(2)}},
     {"Gemm", "transA=1 transB=1 alpha=0.5 beta=2", {X(4, 3), X(2, 4), X(3, 1)}},
+    UNARY("Cast", "to=1"), UNARY("Cast", "to=9"),
+    {"QuantizeLinear", NULL, {P(3, 7), X(7), Q(7)}},
+    {"DequantizeLinear", "axis=0", {Q(3, 7), P(3), Q(3)}},
     {"Constant", "value_floats=1.5,-2"},
     {"Constant", "value=int32:3,4"},
     {"ConstantOfShape", "value=float64:2.5", {L(2, 3)}},
@@ -93,11 +97,13 @@ typedef struct {
 
 // Values from a grid, shuffled, so that none is near another or near a kink.
 static NasArray *values_for(NasContext *context, Input input, int place) {
-    bool is_truth = input.kind == TRUTHS;
-    NasArray *array = nas_zeros(context, is_truth ? NAS_BOOL : NAS_FLOAT32, input.numbers);
+    NasType type = input.kind == TRUTHS ? NAS_BOOL : input.kind == BYTES ? NAS_INT8 : NAS_FLOAT32;
+    NasArray *array = nas_zeros(context, type, input.numbers);
     for (int i = 0; i < (int)nas_array_size(array); i++) {
         int cell = (i * 37 + place * 11 + 20) % 83;
-        if (is_truth)
+        if (type == NAS_INT8)
+            ((int8_t *)nas_array_data(array))[i] = (int8_t)(cell % 7 - 3);
+        else if (type == NAS_BOOL)
             ((bool *)nas_array_data(array))[i] = cell % 3;
         else
             ((float *)nas_array_data(array))[i] = ((float)cell - 41.3f + 0.2f * (float)place) / 50 +
@@ -125,7 +131,7 @@ static Built build(NasContext *context, const Case *c) {
         NasArray *values = built.values[count] = values_for(context, input, i);
         built.variables[count++] = inputs[i];
         nas_graph_variable(built.graph, inputs[i], nas_array_type(values), input.numbers);
-        if (input.kind != TRUTHS) {
+        if (nas_array_type(values) == NAS_FLOAT32) {
             built.real_values[reals] = values;
             built.reals[reals++] = inputs[i];
         }

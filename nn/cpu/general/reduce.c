@@ -5,13 +5,14 @@
 
 typedef struct {
     View members;
-    double divisor; // of a mean
+    double divisor; // 1 unless it is a mean
 } Group;
 
+// What is known of the members so far. A real type uses `real`, and the others `integer`.
 typedef struct {
-    double sum, most;
-    int64_t integer_sum, integer_most;
-    ptrdiff_t most_at; // the first real maximum or NaN; −1 if there is no member
+    double real;
+    int64_t integer;
+    ptrdiff_t at; // of the first extreme or NaN, or of a product's first zero; else −1
 } Summary;
 
 static Group whole_axes(const Call *call, const int *place) {
@@ -51,29 +52,61 @@ static Group window(const Call *call, const int *place) {
 static Group group_of(const Call *call, size_t output) {
     int place[MAX_RANK] = {0};
     shape_locate(call->output.shape, output, place);
-    return call->op == OP_REDUCE ? whole_axes(call, place) : window(call, place);
+    Group group = call->op == OP_REDUCE ? whole_axes(call, place) : window(call, place);
+    Reduction reduction = call->attributes->general.reduction;
+    if (reduction != REDUCE_MEAN && reduction != REDUCE_PADDED_MEAN)
+        group.divisor = 1;
+    return group;
 }
 
-static Summary summarize(const Operand *x, const View *members) {
-    Summary s = {.most = -INFINITY, .most_at = -1};
-    s.integer_most = x->type == TYPE_INT64 ? INT64_MIN : x->type == TYPE_INT32 ? INT32_MIN : 0;
+static bool is_extreme(Reduction reduction) {
+    return reduction == REDUCE_MAX || reduction == REDUCE_MIN || reduction >= REDUCE_ARGMAX;
+}
+
+// The result for no members.
+static Summary empty_summary(Reduction reduction, DataType type) {
+    if (reduction == REDUCE_MIN)
+        return (Summary){INFINITY, type_highest(type), -1};
+    if (is_extreme(reduction))
+        return (Summary){-INFINITY, type_lowest(type), -1};
+    return (Summary){reduction == REDUCE_PRODUCT, reduction == REDUCE_PRODUCT, -1};
+}
+
+// A product leaves out its first zero, which its gradient needs.
+static void include_real(Summary *s, Reduction reduction, double value, ptrdiff_t at) {
+    if (is_extreme(reduction)) {
+        bool loses = reduction == REDUCE_MIN ? value >= s->real : value <= s->real;
+        if (s->at < 0 || (!loses && !isnan(s->real)))
+            *s = (Summary){.real = value, .at = at};
+    } else if (reduction != REDUCE_PRODUCT) {
+        s->real += value;
+    } else if (value == 0 && s->at < 0) {
+        s->at = at;
+    } else {
+        s->real *= value;
+    }
+}
+
+static void include_integer(Summary *s, Reduction reduction, int64_t value, ptrdiff_t at) {
+    if (!is_extreme(reduction))
+        s->integer =
+            reduction == REDUCE_PRODUCT ? WRAP(s->integer, *, value) : WRAP(s->integer, +, value);
+    else if (s->at < 0 || (reduction == REDUCE_MIN ? value < s->integer : value > s->integer))
+        *s = (Summary){.integer = value, .at = at};
+}
+
+static Summary summarize(const Operand *x, Reduction reduction, const View *members) {
+    Summary s = empty_summary(reduction, x->type);
     size_t total = shape_count(members->shape);
     for (size_t at = 0; at < total; at += LOCATED) {
         ptrdiff_t offsets[LOCATED];
         size_t count = MIN(total - at, LOCATED);
         view_locate(members, at, count, offsets);
-        for (size_t i = 0; type_is_real(x->type) && i < count; i++) {
-            double value = element_real(x->data, x->type, offsets[i]);
-            bool wins = s.most_at < 0 || (!(value <= s.most) && !isnan(s.most));
-            s.sum += value;
-            s.most = wins ? value : s.most;
-            s.most_at = wins ? offsets[i] : s.most_at;
-        }
-        for (size_t i = 0; !type_is_real(x->type) && i < count; i++) {
-            int64_t value = element_integer(x->data, x->type, offsets[i]);
-            s.integer_sum = WRAP(s.integer_sum, +, value);
-            s.integer_most = MAX(s.integer_most, value);
-        }
+        for (size_t i = 0; type_is_real(x->type) && i < count; i++)
+            include_real(&s, reduction, element_real(x->data, x->type, offsets[i]), offsets[i]);
+        for (size_t i = 0; !type_is_real(x->type) && i < count; i++)
+            include_integer(&s, reduction, element_integer(x->data, x->type, offsets[i]),
+                            offsets[i]);
     }
     return s;
 }
@@ -91,16 +124,12 @@ static int64_t column_major_index(Shape x, ptrdiff_t index) {
 
 static int64_t integer_result(const Call *call, Summary s, double divisor) {
     switch (call->attributes->general.reduction) {
-    case REDUCE_SUM:
-        return s.integer_sum;
-    case REDUCE_MAX:
-        return s.integer_most;
     case REDUCE_ARGMAX:
-        return s.most_at;
+        return s.at;
     case REDUCE_COLUMN_ARGMAX:
-        return column_major_index(call->inputs[0].shape, s.most_at);
+        return column_major_index(call->inputs[0].shape, s.at);
     default:
-        return divisor ? s.integer_sum / (int64_t)divisor : 0;
+        return divisor ? s.integer / (int64_t)divisor : 0;
     }
 }
 
@@ -110,24 +139,26 @@ static void forward(const Call *call, const Team *team) {
     Range range = team_share(team, shape_count(y->shape), 1);
     for (size_t i = range.begin; i < range.end; i++) {
         Group group = group_of(call, i);
-        Summary s = summarize(&call->inputs[0], &group.members);
-        double divisor = reduction == REDUCE_SUM ? 1 : group.divisor;
+        Summary s = summarize(&call->inputs[0], reduction, &group.members);
+        if (reduction == REDUCE_PRODUCT && s.at >= 0)
+            s.real *= 0;
         if (type_is_real(y->type))
-            element_set_real(y->data, y->type, i,
-                             reduction == REDUCE_MAX ? s.most : s.sum / divisor);
+            element_set_real(y->data, y->type, i, s.real / group.divisor);
         else
-            element_set_integer(y->data, y->type, i, integer_result(call, s, divisor));
+            element_set_integer(y->data, y->type, i, integer_result(call, s, group.divisor));
     }
 }
 
-static void spread(const Operand *x, const View *members, float gradient) {
+// Adds `gradient` to each member's, or for a product `gradient` / the member.
+static void spread(const Operand *x, const View *members, double gradient, bool is_product) {
     size_t total = shape_count(members->shape);
     for (size_t at = 0; at < total; at += LOCATED) {
         ptrdiff_t offsets[LOCATED];
         size_t count = MIN(total - at, LOCATED);
         view_locate(members, at, count, offsets);
         for (size_t i = 0; i < count; i++)
-            x->gradient[offsets[i]] += gradient;
+            x->gradient[offsets[i]] +=
+                (float)(is_product ? gradient / x->data[offsets[i]] : gradient);
     }
 }
 
@@ -137,11 +168,18 @@ static void backward(const Call *call, const Team *team) {
     size_t count = claim_gradient(x, team) ? shape_count(call->output.shape) : 0;
     for (size_t i = 0; i < count; i++) {
         Group group = group_of(call, i);
-        float dy = call->output.gradient[i];
-        if (reduction != REDUCE_MAX)
-            spread(x, &group.members, reduction == REDUCE_SUM ? dy : dy / (float)group.divisor);
-        else if (shape_count(group.members.shape))
-            x->gradient[summarize(x, &group.members).most_at] += dy;
+        double dy = call->output.gradient[i];
+        if (!is_extreme(reduction) && reduction != REDUCE_PRODUCT) {
+            spread(x, &group.members, dy / group.divisor, false);
+            continue;
+        }
+        Summary s = summarize(x, reduction, &group.members);
+        if (reduction == REDUCE_PRODUCT)
+            dy *= s.real;
+        if (s.at >= 0)
+            x->gradient[s.at] += (float)dy;
+        else
+            spread(x, &group.members, dy, true);
     }
 }
 

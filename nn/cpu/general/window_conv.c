@@ -47,7 +47,7 @@ static Task task_at(const Call *call, Sizes s, size_t index) {
                   .count = MIN(s.block, s.positions - first)};
 }
 
-// Where one tap reads within a channel at each of the task's positions; −1 in the padding.
+// Where one tap reads within a channel at each of the task's positions; −1 in padding and gaps.
 static void locate_tap(const Call *call, Task task, int tap, int *offsets) {
     Shape size = shape_tail(call->inputs[0].shape, 2), out = shape_tail(call->output.shape, 2);
     int place[MAX_RANK], tap_place[MAX_RANK];
@@ -59,6 +59,8 @@ static void locate_tap(const Call *call, Task task, int tap, int *offsets) {
             Slide slide = call->attributes->general.slides[axis];
             int64_t at = (int64_t)place[axis] * slide.stride +
                          (int64_t)tap_place[axis] * slide.dilation - slide.before;
+            if (slide.gaps)
+                at = at % (slide.gaps + 1) ? -1 : at / (slide.gaps + 1);
             offset = at >= 0 && at < size.dims[axis] ? offset * size.dims[axis] + (int)at : -1;
         }
         offsets[i] = offset;

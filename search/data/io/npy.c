@@ -80,7 +80,7 @@ bool npy_read_header(Stream *stream, Array *array, Error *error) {
 }
 
 char npy_kind(DataType type) {
-    return type_is_real(type) ? 'f' : type == TYPE_BOOL ? 'b' : 'i';
+    return type_is_real(type) ? 'f' : type == TYPE_BOOL ? 'b' : type == TYPE_UINT8 ? 'u' : 'i';
 }
 
 size_t npy_format_header(DataType type, Shape shape, char header[256]) {
