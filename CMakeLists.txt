@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.18)
 project(nas VERSION 0.1.0 LANGUAGES C)
 
 option(NAS_CUDA "Build the CUDA module, if the CUDA Toolkit and cuDNN are installed" ON)
+option(NAS_MPI "Build the MPI module, if Open MPI is installed" ON)
 option(NAS_TESTS "Build the tests" OFF)
 option(NAS_WERROR "Treat compiler warnings as errors" OFF)
 option(NAS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
@@ -87,8 +88,7 @@ add_library(search STATIC ${sources})
 target_link_libraries(search PUBLIC nn PkgConfig::libzip PkgConfig::zlib
                       PRIVATE embedded_digits embedded_c_layers embedded_torch_layers ${CSV_LIBRARY}
                               PkgConfig::libexif PkgConfig::libjpeg PkgConfig::libpng PkgConfig::samplerate
-            PkgConfig::sndfile Threads::Threads
-                              ${CMAKE_DL_LIBS})
+                              PkgConfig::sndfile Threads::Threads ${CMAKE_DL_LIBS})
 
 sources_in(sources cli/config)
 add_library(config STATIC ${sources})
@@ -100,7 +100,7 @@ target_compile_definitions(nas PRIVATE NAS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(nas PRIVATE config embedded_style ${CSV_LIBRARY})
 
 # A module, which nas loads only under mpirun or srun.
-if(ompi-c_FOUND)
+if(NAS_MPI AND ompi-c_FOUND)
     add_library(nas-mpi MODULE mpi/module.c)
     target_link_libraries(nas-mpi PRIVATE PkgConfig::ompi-c)
     set_target_properties(nas-mpi PROPERTIES PREFIX "")
@@ -117,10 +117,14 @@ if(matio_FOUND)
     install(TARGETS nas-matlab DESTINATION ${CMAKE_INSTALL_LIBDIR}/nas)
 endif()
 
-add_subdirectory(lib)
-
 install(TARGETS nas)
-include(cmake/package.cmake)
+if(SKBUILD OR NAS_TESTS)
+    add_subdirectory(python)
+endif()
+if(NOT SKBUILD) # pip installs only the program and the Python package
+    add_subdirectory(lib)
+    include(cmake/package.cmake)
+endif()
 
 if(NAS_TESTS)
     enable_testing()

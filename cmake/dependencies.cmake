@@ -41,7 +41,7 @@ endif()
 if(NOT matio_FOUND)
     message(STATUS "matio (libmatio-dev) was not found, so nas will not read MATLAB files")
 endif()
-if(NOT ompi-c_FOUND)
+if(NAS_MPI AND NOT ompi-c_FOUND)
     message(STATUS "Open MPI (libopenmpi-dev) was not found, so nas will not run under mpirun")
 endif()
 
