@@ -99,3 +99,15 @@ bool chosen_read(Chosen *chosen, Need need, Error *error) {
         return true;
     return status == RUN_FAILED ? FAIL_IN(error, "the run failed: %s", failure.message) : false;
 }
+
+bool chosen_read_model(Chosen *chosen, const Folder *folder, const char *graph, Error *error) {
+    char *overrides[] = {"device=cpu"};
+    Arguments arguments = {
+        .values[OPTION_GRAPH] = graph, .overrides = overrides, .override_count = 1};
+    *chosen = (Chosen){.folder = folder, .arguments = &arguments};
+    bool ok = chosen_read(chosen, NEED_MODEL, error);
+    chosen->arguments = NULL;
+    return ok || (graph &&
+                  FAIL_IN(error, "this takes the model of `nas export --graph %.20s`, which failed",
+                          graph));
+}

@@ -19,5 +19,8 @@ typedef enum { NEED_NETWORK, NEED_MODEL, NEED_SCORE } Need;
 // network is wanted. Call chosen_clear even if it fails.
 bool chosen_read(Chosen *chosen, Need need, Error *error);
 
+// Loads a model for a command whose --set is about other data than the run's. `graph` may be NULL.
+bool chosen_read_model(Chosen *chosen, const Folder *folder, const char *graph, Error *error);
+
 // Releases what was read.
 void chosen_clear(Chosen *chosen);

@@ -3,19 +3,13 @@
 #include "cli/output/terminal.h"
 #include "search/experiment/footprint.h"
 
-const Command *const commands[] = {&command_init,
-                                   &command_check,
-                                   &command_search,
-                                   &command_resume,
-                                   &command_predict,
-                                   &command_eval,
-                                   &command_export,
-                                   &command_report,
-                                   &command_compare,
-                                   &command_run,
-                                   &command_bench,
-                                   &command_devices,
-                                   NULL};
+const Command *const commands[] = {&command_init,    &command_check,
+                                   &command_search,  &command_resume,
+                                   &command_tune,    &command_predict,
+                                   &command_eval,    &command_export,
+                                   &command_report,  &command_compare,
+                                   &command_run,     &command_bench,
+                                   &command_devices, NULL};
 
 const OptionForm options[OPTION_COUNT] = {
     [OPTION_OUTPUT] = {.name = "output", .letter = 'o', .value = "PATH", .help = "where to write"},

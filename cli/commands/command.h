@@ -66,7 +66,7 @@ typedef struct {
 
 extern const Command command_devices, command_search, command_resume, command_export, command_bench;
 extern const Command command_check, command_predict, command_eval, command_run, command_compare;
-extern const Command command_report, command_init;
+extern const Command command_report, command_init, command_tune;
 extern const Command *const commands[]; // ends in NULL
 
 bool command_takes(const Command *command, Option option);

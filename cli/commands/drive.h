@@ -1,5 +1,5 @@
-// The driver that `search` and `resume` share. It starts the MPI ranks, catches signals, and
-// executes the run while showing its progress.
+// The driver that `search`, `tune` and `resume` share. It starts the MPI ranks, catches signals,
+// and executes the run while showing its progress.
 #pragma once
 
 #include "cli/commands/command.h"

@@ -18,19 +18,13 @@ static bool read_from_run(const Folder *folder, Bytes *onnx, Error *error) {
     return outcome_read_onnx(folder, onnx, error);
 }
 
-// Makes a graph's model from its checkpoint. The command's --set is about the data to predict on,
-// so the run's config is read without it.
 static bool rebuild_graph(const Folder *folder, const char *graph, Bytes *onnx, Error *error) {
-    char *overrides[] = {"device=cpu"};
-    Arguments arguments = {
-        .values[OPTION_GRAPH] = graph, .overrides = overrides, .override_count = 1};
-    Chosen chosen = {.folder = folder, .arguments = &arguments};
-    bool ok = chosen_read(&chosen, NEED_MODEL, error);
+    Chosen chosen;
+    bool ok = chosen_read_model(&chosen, folder, graph, error);
     *onnx = chosen.onnx;
     chosen.onnx = (Bytes){0};
     chosen_clear(&chosen);
-    return ok || FAIL_IN(error, "this takes the model of `nas export --graph %.20s`, which failed",
-                         graph);
+    return ok;
 }
 
 // The models of search.sizes are kept as files, so they do not need the run's data.

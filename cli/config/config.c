@@ -165,7 +165,7 @@ static bool check_data_source(const Config *config, Error *error) {
                 config->path, sources ? "only one" : "one");
 }
 
-static bool read_defaults(Config *config, const char *path, Error *error) {
+bool config_load_defaults(Config *config, const char *path, Error *error) {
     *config =
         (Config){.path = path, .trees = cJSON_CreateArray(), .given = NEW(bool, schema_count)};
     Walker defaults = {
@@ -178,7 +178,7 @@ static bool read_defaults(Config *config, const char *path, Error *error) {
 
 bool config_load_for_model(Config *config, const ReadOptions *options, char *const *overrides,
                            int override_count, Error *error) {
-    bool ok = read_defaults(config, NULL, error);
+    bool ok = config_load_defaults(config, NULL, error);
     config->settings.data.options = *options;
     for (int i = 0; ok && i < override_count; i++)
         ok = read_override(config, overrides[i], false, error);
@@ -197,9 +197,21 @@ static bool complete(Config *config, char *const *overrides, int override_count,
     return check_data_source(config, error);
 }
 
+void config_inherit(Config *config, const Settings *settings, const char *prefix) {
+    for (const Key *key = schema; key < schema + schema_count; key++)
+        if (strncmp(key->path, prefix, strlen(prefix)) == 0) {
+            memcpy(field_of(&config->settings, key), field_of(settings, key), key->type->size);
+            config->given[key - schema] = true;
+        }
+}
+
+bool config_override(Config *config, char *const *overrides, int override_count, Error *error) {
+    return complete(config, overrides, override_count, false, error);
+}
+
 bool config_load(Config *config, const char *path, char *const *overrides, int override_count,
                  bool resuming, Error *error) {
-    return read_defaults(config, path, error) && read_file(config, error) &&
+    return config_load_defaults(config, path, error) && read_file(config, error) &&
            complete(config, overrides, override_count, resuming, error);
 }
 
@@ -222,7 +234,7 @@ bool config_is_config(const char *path) {
 
 bool config_load_for_data(Config *config, const char *data, char *const *overrides,
                           int override_count, Error *error) {
-    if (!read_defaults(config, data ? data : "the built-in digits", error))
+    if (!config_load_defaults(config, data ? data : "the built-in digits", error))
         return false;
     cJSON *item = cJSON_CreateString(data ? data : "digits");
     cJSON_AddItemToArray(config->trees, item);

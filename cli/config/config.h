@@ -30,6 +30,12 @@ bool config_load_for_data(Config *config, const char *data, char *const *overrid
 bool config_load_for_model(Config *config, const ReadOptions *options, char *const *overrides,
                            int override_count, Error *error);
 
+// These three build a config in steps: from the defaults, with the keys that begin with `prefix` as
+// other settings have them, and with overrides. Those settings must outlive the config.
+bool config_load_defaults(Config *config, const char *path, Error *error);
+void config_inherit(Config *config, const Settings *settings, const char *prefix);
+bool config_override(Config *config, char *const *overrides, int override_count, Error *error);
+
 // Puts the file and line of a fault's item, if it has one, before its message. Returns false.
 bool config_locate(const Config *config, const Fault *fault);
 

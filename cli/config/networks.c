@@ -1,5 +1,5 @@
-// The value of space.networks: a best.json, its run folder, or the networks themselves, as a run's
-// config.yaml has them so that it needs no other file.
+// The values that stand for an earlier run. That of space.networks is a best.json, its run folder,
+// or the networks themselves, as a run's config.yaml has them so that it needs no other file.
 #include "cli/config/values.h"
 #include "search/folder/hashes.h"
 
@@ -69,3 +69,23 @@ const ValueType type_networks = {.read = read_networks,
                                  .describe = describe_networks,
                                  .size = sizeof(Networks),
                                  .forms = FORM_TEXT | FORM_LIST};
+
+static bool read_pretrained(void *field, const cJSON *item, const Reading *reading) {
+    *(const char **)field = reading_path(reading, json_text(item));
+    return json_text(item)[0];
+}
+
+// Every run has a copy of its own, which moves with its folder.
+static cJSON *write_pretrained(const void *field, const Key *key) {
+    return *(const char *const *)field ? cJSON_CreateString(FOLDER_PRETRAINED) : NULL;
+}
+
+static Phrase describe_pretrained(const Key *key) {
+    return (Phrase){"the folder " FOLDER_PRETRAINED " of a tuned run"};
+}
+
+const ValueType type_pretrained = {.read = read_pretrained,
+                                   .write = write_pretrained,
+                                   .describe = describe_pretrained,
+                                   .size = sizeof(char *),
+                                   .forms = FORM_TEXT};

@@ -298,6 +298,9 @@ const Key schema[] = {
              "together."},
     {.path = "retrain.warm_start", .type = &type_flag, AT(warm_start), .fallback = "true",
      .help = "Starts the final fit from the retrained weights, and not from scratch."},
+    {.path = "retrain.pretrained", .type = &type_pretrained, AT(pretrained),
+     .help = "The trained networks that the run goes on from, in place of a search. `nas tune` "
+             "sets it."},
     {.path = "retrain.epochs", .type = &type_epochs, AT(retrain.epochs), .fallback = "auto",
      RANGE(0.001, 1000000),
      .help = "The epochs for retraining each graph. auto is usually 10, adjusted to give 500 to "

@@ -22,6 +22,7 @@ extern const ValueType type_integer, // int
     type_shape,                      // Shape
     type_candidates,                 // Ensemble
     type_joins,                      // Joins
+    type_pretrained,                 // const char *, an absolute path
     type_networks,                   // Networks
     type_cells;                      // const cJSON *
 

@@ -175,6 +175,14 @@ static void print_cuts(const cJSON *outcome) {
     }
 }
 
+static const char *remark_on_validation(const Experiment *experiment) {
+    const Pretrained *pretrained = experiment->pretrained;
+    return !pretrained                  ? " (optimistic: it chose the network)"
+           : pretrained->knows_valid    ? " (optimistic: the original run trained on them)"
+           : pretrained->best.count > 1 ? " (of the best network alone)"
+                                        : "";
+}
+
 static void print_scores(const Run *run, const cJSON *outcome) {
     const Task *task = run->experiment->dataset.task;
     Metric ranking = run->experiment->settings.metric;
@@ -183,7 +191,7 @@ static void print_scores(const Run *run, const cJSON *outcome) {
     const char *name;
     const cJSON *score = review_main_score(outcome, &name);
     print_assessment("Validation:", json_get(outcome, "valid"), ranking,
-                     " (optimistic: it chose the network)");
+                     remark_on_validation(run->experiment));
     print_assessment("Folds:", folds, ranking,
                      phrase_format(" in %.0f folds", json_number(folds, "folds")).text);
     print_assessment("Test:", json_get(outcome, "test"), ranking, "");
@@ -192,6 +200,8 @@ static void print_scores(const Run *run, const cJSON *outcome) {
     print_classes(score);
     print_finding("Expected:", findings_expected(outcome, shown));
     print_finding("Stress:", findings_stress(outcome, shown));
+    print_finding("New:", findings_new_classes(outcome));
+    print_finding("Tuning:", findings_tuning(outcome, shown));
 }
 
 static void print_warnings(const Run *run, const cJSON *outcome) {

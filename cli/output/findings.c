@@ -48,6 +48,27 @@ Phrase findings_expected(const cJSON *outcome, Metric metric) {
                                                          : "new cases like these");
 }
 
+Phrase findings_tuning(const cJSON *outcome, Metric metric) {
+    const cJSON *tuning = json_get(outcome, "tuning");
+    const cJSON *before = json_get(tuning, "before"), *after = json_get(tuning, "after");
+    if (!tuning)
+        return (Phrase){""};
+    bool is_test = text_equal(json_text(json_get(tuning, "part")), part_names[PART_TEST]);
+    return phrase_format(
+        "%s %s before and %s after, on the same %s %s cases", metrics[metric].title,
+        figure_of(before, metric).text, figure_of(after, metric).text,
+        terminal_count(json_number(after, "cases")).text, is_test ? "test" : "validation");
+}
+
+Phrase findings_new_classes(const cJSON *outcome) {
+    const cJSON *classes = json_get(json_get(outcome, "tuning"), "new_classes"), *name;
+    Phrase names = {0};
+    cJSON_ArrayForEach(name, classes) {
+        phrase_list(&names, json_text(name));
+    }
+    return names;
+}
+
 Phrase findings_share(const cJSON *object, const char *key) {
     double share = json_number(object, key);
     return isnan(share) ? (Phrase){"-"} : phrase_format("%.1f%%", 100 * share);

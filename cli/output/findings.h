@@ -22,6 +22,10 @@ Phrase findings_recordings(const cJSON *score);
 // How the score falls when the cases are changed.
 Phrase findings_stress(const cJSON *outcome, Metric metric);
 
+// For a tuned run: the score before and after, and the classes that the original lacked.
+Phrase findings_tuning(const cJSON *outcome, Metric metric);
+Phrase findings_new_classes(const cJSON *outcome);
+
 // The views that the model reads, unless that is only the raw input.
 Phrase findings_views(const cJSON *outcome);
 

@@ -57,4 +57,9 @@ void summary_print_data(FILE *stream, const Experiment *experiment) {
                                                       terminal_count(partition->overlaps).text)
                                             .text
                                       : "");
+    if (experiment->pretrained && experiment->pretrained->rehearsal.count)
+        terminal_line(
+            stream,
+            "       %s of those to train are the original run's, since the data lacks a class",
+            terminal_count(experiment->pretrained->rehearsal.count).text);
 }

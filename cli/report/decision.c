@@ -57,6 +57,8 @@ static void print_findings(Page *page, const ReportData *report, const cJSON *ou
     print_score_row(page, score, name, headline, "");
     if (ranking != headline)
         print_score_row(page, score, name, ranking, ", which ranked the graphs");
+    print_row(page, "Tuning", findings_tuning(outcome, shown));
+    print_row(page, "New classes", findings_new_classes(outcome));
     print_row(page, "Expected", findings_expected(outcome, shown));
     print_row(page, "Views", findings_views(outcome));
     print_row(page, "Recordings", findings_recordings(score));

@@ -43,7 +43,8 @@ static bool make_room(Cases *cases, size_t values, Error *error) {
     if (cases->count < cases->case_capacity)
         return true;
     size_t count = cases->case_capacity = (int)MIN(INT_MAX, cases->count * 3L / 2 + 64);
-    bool has_stretches = options_stride(options) < options->window || reader->has_stretches;
+    bool has_stretches = options_stride(options) < options->window || reader->has_stretches ||
+                         (options->window && reader->request.model);
     return resize(&cases->label_ids, count, sizeof(int), error) &&
            resize(&cases->records, count, sizeof(CaseRecord), error) &&
            (!reader->targets.count ||
@@ -170,6 +171,33 @@ bool cases_close_gaps(Cases *cases, const float *means) {
             gaps_fill(values, cases->shape, means);
         else
             gaps_interpolate(values, cases->shape);
+    return true;
+}
+
+// Gives an array of `count` items, which may be NULL, room for `more`, and fills those with a byte.
+static bool extend(void *address, size_t size, size_t count, size_t more, int byte, Error *error) {
+    char **items = address;
+    if (*items && !resize(address, count + more, size, error))
+        return false;
+    if (*items)
+        memset(*items + count * size, byte, more * size);
+    return true;
+}
+
+bool cases_append(Cases *cases, const float *values, const int *classes, int count, Error *error) {
+    _Static_assert(NO_LABEL == -1 && NO_GROUP == -1 && NO_RECORDING == 0, "they are set by bytes");
+    size_t first = cases->count, length = shape_count(cases->shape);
+    if (!extend(&cases->values, length * sizeof(float), first, count, 0, error) ||
+        !extend(&cases->classes, sizeof(int), first, count, 0, error) ||
+        !extend(&cases->label_ids, sizeof(int), first, count, -1, error) ||
+        !extend(&cases->group_ids, sizeof(int), first, count, -1, error) ||
+        !extend(&cases->recordings, sizeof(int), first, count, 0, error) ||
+        !extend(&cases->starts, sizeof(long), first, count, 0, error) ||
+        !extend(&cases->records, sizeof(CaseRecord), first, count, 0, error))
+        return false;
+    memcpy(cases->values + first * length, values, count * length * sizeof(float));
+    memcpy(cases->classes + first, classes, count * sizeof(int));
+    cases->count += count;
     return true;
 }
 

@@ -44,6 +44,9 @@ void cases_shorten(Cases *cases, int length);
 // Returns false if the cases never had a gap.
 bool cases_close_gaps(Cases *cases, const float *means);
 
+// Adds cases from no file to a source that has its `classes`, and is only trained on from now on.
+bool cases_append(Cases *cases, const float *values, const int *classes, int count, Error *error);
+
 // Removes the chosen cases of a finished source that has no `classes` yet, and returns their
 // number.
 int cases_remove(Cases *cases, const bool *chosen);

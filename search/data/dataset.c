@@ -43,6 +43,7 @@ static bool read_train(Dataset *dataset, const DataSettings *settings, Shape cas
                          .label_paths = source->label_paths,
                          .part = PART_TRAIN,
                          .options = settings->options,
+                         .model = settings->model,
                          .task = task_named(task_names[settings->task]),
                          .withheld = dataset->withheld.count ? &dataset->withheld : NULL,
                          .case_shape = case_shape});
@@ -74,15 +75,16 @@ static bool read_train_for_any_task(Dataset *dataset, DataSettings *settings, Er
                 dataset->task_reason.text);
 }
 
-static bool check_classes(const Cases *train, Error *error) {
+static bool check_classes(const Cases *train, const Preprocessing *model, Error *error) {
     const Reader *reader = &train->reader;
     const Labels *labels = &reader->labels;
     if (reader->task->has_targets)
         return true;
-    if (labels->count < 2)
+    if (labels->count < 2 && !model)
         error_set(error, "every case has the label %s, and a search needs two classes",
                   labels->names[0]);
-    else if (labels->count > MANY_CLASSES && labels->count > 0.9 * train->count)
+    else if (labels->count > MANY_CLASSES && labels->count > 0.9 * train->count &&
+             (!model || labels_first_unknown(labels, &model->classes)))
         error_set(
             error,
             "%d cases have %d different labels; if they are quantities, set data.task: regression",
@@ -93,13 +95,16 @@ static bool check_classes(const Cases *train, Error *error) {
 }
 
 // Fills in the preprocessing, except for the channel means, which depend on the partition.
-static void settle_preprocessing(Dataset *dataset) {
+static void settle_preprocessing(Dataset *dataset, const DataSettings *settings) {
     const Cases *train = &dataset->sources[PART_TRAIN];
+    const Preprocessing *model = settings->model;
     Preprocessing *preprocessing = &dataset->preprocessing;
     *preprocessing = (Preprocessing){.task = dataset->task,
-                                     .options = train->reader.learnt,
+                                     .options = model ? settings->options : train->reader.learnt,
                                      .shape = train->shape,
-                                     .any_length = train->any_length};
+                                     .any_length = model ? model->any_length : train->any_length};
+    for (int k = 0; model && k < model->classes.count; k++)
+        labels_intern(&preprocessing->classes, model->classes.names[k]);
     int *order = labels_order(&train->reader.labels);
     for (int i = 0; i < train->reader.labels.count; i++)
         labels_intern(&preprocessing->classes, train->reader.labels.names[order[i]]);
@@ -162,8 +167,10 @@ static uint64_t hash_cases(const Cases *cases) {
 }
 
 // Fails if two parts share their cases, a group or a file. Cases are compared by content, since a
-// copy, a link or an archive can hold the same data under another name.
-static bool check_distinct(const Dataset *dataset, Part part, Part earlier, Error *error) {
+// copy, a link or an archive can hold the same data under another name. A model that is tuned to
+// one person is rightly scored on that person, so the parts may then share a group.
+static bool check_distinct(const Dataset *dataset, Part part, Part earlier, bool may_share_groups,
+                           Error *error) {
     const Cases *cases = &dataset->sources[part], *other = &dataset->sources[earlier];
     if (other->count == cases->count && hash_cases(other) == hash_cases(cases))
         return FAIL(error,
@@ -171,7 +178,7 @@ static bool check_distinct(const Dataset *dataset, Part part, Part earlier, Erro
                     "cases, or a fraction such as 0.2",
                     part_names[part], part_names[earlier]);
     const Labels *groups = &cases->reader.groups;
-    for (int id = 0; id < groups->count; id++)
+    for (int id = 0; !may_share_groups && id < groups->count; id++)
         if (!cases->reader.has_parts && labels_find(&other->reader.groups, groups->names[id]) >= 0)
             return FAIL(error,
                         "the group %s is in both data.%s and data.%s; data.group keeps each on one "
@@ -260,7 +267,7 @@ static bool read_part(Dataset *dataset, const DataSettings *settings, Part part,
     if (part == PART_VALID && !settings->follows_first_release && !mend_validation(dataset, error))
         return false;
     for (Part earlier = PART_TRAIN; !is_withheld && earlier < part; earlier++)
-        if (!check_distinct(dataset, part, earlier, error))
+        if (!check_distinct(dataset, part, earlier, settings->model != NULL, error))
             return FAIL_IN(error, "%s", dataset_source_name(settings, part));
     return number_classes(cases, &dataset->preprocessing.classes) ||
            FAIL(error, "%s: none of its labels, such as %s, occurs in the training data",
@@ -273,9 +280,9 @@ static bool adopt_train(Dataset *dataset, const DataSettings *settings, Error *e
     Mending mending = {settings->follows_first_release, .warnings = &dataset->warnings};
     if (!remove_wild_targets(train, mending, error))
         return false;
-    if (!check_classes(train, error))
+    if (!check_classes(train, settings->model, error))
         return FAIL_IN(error, "%s", dataset_source_name(settings, PART_TRAIN));
-    settle_preprocessing(dataset);
+    settle_preprocessing(dataset, settings);
     number_classes(train, &dataset->preprocessing.classes);
     return true;
 }

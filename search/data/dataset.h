@@ -31,6 +31,9 @@ typedef struct {
     // A run that the first release began must get the same cases, shape and scaling as it did then,
     // or its data_hash would no longer match.
     bool follows_first_release;
+    // If set, the training source is new data for this model. It is read as the model reads it, and
+    // any further classes follow the model's own.
+    const Preprocessing *model;
 } DataSettings;
 
 // It holds pointers into itself, so it must not be moved.

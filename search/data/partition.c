@@ -89,12 +89,34 @@ bool partition_draw(Partition *partition, const Dataset *dataset, const DataSett
            FAIL_IN(error, "%s", dataset_source_name(settings, PART_TRAIN));
 }
 
+// New data for a model may lack the column of groups, or come from too few to set any aside, as
+// from one person. It is then split like data without groups.
+static bool draw_for_model(Partition *partition, Dataset *dataset, const DataSettings *settings,
+                           Error *error) {
+    Cases *train = &dataset->sources[PART_TRAIN];
+    bool has_groups = train->group_ids != NULL;
+    for (int n = 0; has_groups && n < train->count; n++)
+        has_groups = train->group_ids[n] != NO_GROUP;
+    if (has_groups && partition_draw(partition, dataset, settings, error))
+        return true;
+    if (settings->sources[PART_VALID].groups.count)
+        return has_groups ? false
+                          : FAIL(error, "data.valid lists groups, but some cases have none");
+    partition_free(partition);
+    free(train->group_ids);
+    train->group_ids = NULL;
+    return partition_draw(partition, dataset, settings, error);
+}
+
 bool partition_load(Partition *partition, Dataset *dataset, DataSettings *settings, Error *error) {
     *partition = (Partition){0};
     if (!dataset_read_training(dataset, settings, error) ||
-        !partition_draw(partition, dataset, settings, error) ||
+        !(settings->model ? draw_for_model(partition, dataset, settings, error)
+                          : partition_draw(partition, dataset, settings, error)) ||
         !settle_training_source(dataset, settings, partition->splits, &partition->scaling, error) ||
-        !dataset_read_held_out(dataset, settings, partition->scaling.mean, error))
+        !dataset_read_held_out(
+            dataset, settings,
+            settings->model ? settings->model->channel_means : partition->scaling.mean, error))
         return false;
     take_whole_sources(partition, dataset);
     return true;

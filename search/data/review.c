@@ -9,11 +9,14 @@
 
 // Warns of labels that occur only once, since these are often typing errors or rows of totals.
 static void warn_of_lone_labels(const Cases *train, Warnings *warnings) {
+    const Preprocessing *model = train->reader.request.model; // its classes are beyond doubt
     int *counts = NEW(int, train->reader.labels.count), lone = 0, example = 0;
     for (int n = 0; n < train->count; n++)
         counts[train->label_ids[n]]++;
     for (int id = 0; id < train->reader.labels.count; id++)
-        if (counts[id] == 1 && lone++ == 0)
+        if (counts[id] == 1 &&
+            !(model && labels_find(&model->classes, train->reader.labels.names[id]) >= 0) &&
+            lone++ == 0)
             example = id;
     free(counts);
     if (lone)
@@ -47,7 +50,8 @@ static void warn_of_untrained_classes(const Dataset *dataset, const Partition *p
         is_trained[split_class(train, n)] = true;
     Phrase names = {0};
     for (int k = 0; k < dataset->outputs.count; k++)
-        if (!is_trained[k])
+        if (!is_trained[k] &&
+            labels_find(&train->cases->reader.labels, dataset->outputs.items[k]) >= 0)
             phrase_list(&names, dataset->outputs.items[k]);
     free(is_trained);
     if (names.text[0])
@@ -96,7 +100,8 @@ static void warn_of_unknown_labels(const Dataset *dataset, const Split *split, P
 // often a published split, so they only get a warning.
 static void warn_of_shared_groups(const Dataset *dataset, Part part, Warnings *warnings) {
     const Labels *groups = &dataset->sources[part].reader.groups;
-    if (option_is(dataset->preprocessing.options.group, "file"))
+    if (option_is(dataset->preprocessing.options.group, "file") ||
+        dataset->sources[PART_TRAIN].reader.request.model)
         return;
     for (int id = 0; id < groups->count; id++)
         if (labels_find(&dataset->sources[PART_TRAIN].reader.groups, groups->names[id]) >= 0) {

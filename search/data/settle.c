@@ -103,7 +103,13 @@ static Range range_of_time_steps(const Split *learning) {
     return range;
 }
 
-static void note_ranges(Dataset *dataset, const Split *learning) {
+static Range widen(Range range, Range other) {
+    return (Range){fminf(range.low, other.low), fmaxf(range.high, other.high),
+                   fmaxf(range.margin, other.margin)};
+}
+
+// A model that is tuned still knows what it has seen before. `model` may be NULL.
+static void note_ranges(Dataset *dataset, const Split *learning, const Preprocessing *model) {
     Preprocessing *preprocessing = &dataset->preprocessing;
     int channels = dataset->shape.dims[0], targets = preprocessing->targets.count;
     Range *ranges = POOL_NEW(&dataset->pool, Range, channels + targets);
@@ -111,10 +117,19 @@ static void note_ranges(Dataset *dataset, const Split *learning) {
         Series series = i < channels ? series_of_channel(learning, i)
                                      : series_of_target(learning, i - channels);
         ranges[i] = series_range(&series);
+        const Range *old = !model         ? NULL
+                           : i < channels ? model->channel_ranges
+                                          : model->target_ranges;
+        if (old)
+            ranges[i] = widen(ranges[i], old[i < channels ? i : i - channels]);
     }
     preprocessing->channel_ranges = ranges;
     preprocessing->target_ranges = targets ? ranges + channels : NULL;
     preprocessing->time_steps = range_of_time_steps(learning);
+    if (model && model->time_steps.high > 0)
+        preprocessing->time_steps = preprocessing->time_steps.high > 0
+                                        ? widen(preprocessing->time_steps, model->time_steps)
+                                        : model->time_steps;
 }
 
 bool settle_training_source(Dataset *dataset, const DataSettings *settings, const Split *splits,
@@ -124,14 +139,14 @@ bool settle_training_source(Dataset *dataset, const DataSettings *settings, cons
     Shape shape = cases->shape;
     Split rest = split_of_all(cases), learning = take_parts(&rest, splits, PART_TRAIN, PART_VALID);
     split_free(&rest);
-    bool ok = is_as_first || settle_shape(dataset, settings, &learning, error);
+    bool ok = is_as_first || settings->model || settle_shape(dataset, settings, &learning, error);
     if (ok) {
         if (!dataset->preprocessing.options.is_sound) // a click is no fault
             mend_values(dataset, &learning, splits, is_as_first);
         if (cases_close_gaps(cases, NULL) || !shape_equal(shape, cases->shape))
             scaling_fit_inputs(scaling, &splits[PART_TRAIN]);
         if (!is_as_first)
-            note_ranges(dataset, &learning);
+            note_ranges(dataset, &learning, settings->model);
     }
     split_free(&learning);
     return ok;

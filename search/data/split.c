@@ -222,6 +222,15 @@ int split_drop_overlaps(Split *from, const Split *held_out, int window) {
     return count;
 }
 
+void split_extend(Split *split, int first) {
+    int *places = NEW(int, split->count + split->cases->count - first);
+    memcpy(places, split->places, split->count * sizeof(int));
+    for (int place = first; place < split->cases->count; place++)
+        places[split->count++] = place;
+    free(split->places);
+    split->places = places;
+}
+
 Split split_copy(const Split *split) {
     Split copy = {.cases = split->cases, .count = split->count, .places = NEW(int, split->count)};
     for (int n = 0; n < copy.count; n++)

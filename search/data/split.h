@@ -46,6 +46,9 @@ Split split_move(Split *from, const bool *chosen);
 // Removes the windows that share rows with one of `held_out`, and returns their number.
 int split_drop_overlaps(Split *from, const Split *held_out, int window);
 
+// Adds the source's cases from `first` on.
+void split_extend(Split *split, int first);
+
 Split split_copy(const Split *split);
 
 // Copies about `most` cases, which are always the same ones. The classes keep their proportions,

@@ -5,6 +5,7 @@
 #include "nn/cpu/cpu.h"
 #include "search/data/review.h"
 #include "search/experiment/cluster.h"
+#include "search/experiment/tuning.h"
 #include "search/shrink/scale.h"
 #include "search/shrink/start.h"
 #include "search/space/derive.h"
@@ -68,15 +69,42 @@ static void draw_typical(Experiment *experiment) {
     arch_free(&derived);
 }
 
-bool experiment_load(Experiment *experiment, const Settings *settings, Error *error) {
+static bool open_pretrained(Experiment *experiment, Error *error) {
+    const char *folder = experiment->settings.pretrained;
+    if (folder && !experiment->pretrained) {
+        if (!pretrained_load(&experiment->loaded_pretrained, folder, error))
+            return false;
+        experiment->pretrained = &experiment->loaded_pretrained;
+    }
+    if (experiment->pretrained)
+        tuning_adopt(&experiment->settings, experiment->pretrained);
+    return true;
+}
+
+// The rehearsed cases join last, so that the warnings and the folds are of the new data alone.
+static bool prepare_tuning(Experiment *experiment, Error *error) {
+    const Pretrained *pretrained = experiment->pretrained;
+    if (!tuning_fit_data(pretrained, &experiment->dataset, &experiment->partition, error) ||
+        !tuning_rehearse(pretrained, &experiment->dataset, &experiment->partition,
+                         &experiment->folds, error))
+        return false;
+    tuning_plan(&experiment->settings, &experiment->partition);
+    for (int i = 0; i < pretrained->warnings.count; i++)
+        warnings_add(&experiment->warnings, "%s", pretrained->warnings.items[i]);
+    return true;
+}
+
+bool experiment_load_tuning(Experiment *experiment, const Settings *settings,
+                            Pretrained *pretrained, Error *error) {
     *experiment = (Experiment){.settings = *settings,
+                               .pretrained = pretrained,
                                .opened_at = clock_seconds(),
                                .host = cpu_backend(settings->kernels, error)};
     experiment->devices[experiment->device_count++].backend = experiment->host;
     experiment->settings.data.ram = settings->budget.ram;
     int cores = cluster_get()->launcher ? cluster_get()->cores : cpu_count_cores();
     experiment->threads = settings->threads == AUTO ? cores : settings->threads;
-    if (!experiment->host ||
+    if (!experiment->host || !open_pretrained(experiment, error) ||
         !partition_load(&experiment->partition, &experiment->dataset, &experiment->settings.data,
                         error) ||
         !settings_resolve(&experiment->settings, &experiment->dataset, &experiment->partition,
@@ -84,8 +112,14 @@ bool experiment_load(Experiment *experiment, const Settings *settings, Error *er
         return false;
     folds_draw(&experiment->folds, &experiment->partition, &experiment->settings.data);
     review_data(&experiment->dataset, &experiment->partition, &experiment->warnings);
+    if (experiment->pretrained && !prepare_tuning(experiment, error))
+        return false;
     draw_typical(experiment);
     return true;
+}
+
+bool experiment_load(Experiment *experiment, const Settings *settings, Error *error) {
+    return experiment_load_tuning(experiment, settings, NULL, error);
 }
 
 void experiment_reserve_graphs(Experiment *experiment) {
@@ -130,10 +164,12 @@ static bool check_given_budget(const Experiment *experiment, Error *error) {
             return false;
         int excess = budget_excess(settings->budget, cost);
         if (excess >= 0)
-            return FAIL(error, "budget.%s is too small: space.networks needs %.0f%s%s",
-                        resource_names[excess], cost.of[excess],
-                        &cost.of[excess] >= &cost.flash ? " bytes" : "",
-                        count > 1 ? "; a lower retrain.ensemble keeps only the best" : "");
+            return FAIL(error, "budget.%s is too small: %s needs %.0f%s%s", resource_names[excess],
+                        experiment->pretrained ? "the tuned model" : "space.networks",
+                        cost.of[excess], &cost.of[excess] >= &cost.flash ? " bytes" : "",
+                        count > 1                ? "; a lower retrain.ensemble keeps only the best"
+                        : experiment->pretrained ? "; raise the limit with --set"
+                                                 : "");
     }
     return true;
 }
@@ -204,4 +240,5 @@ void experiment_free(Experiment *experiment) {
     folds_free(&experiment->folds);
     partition_free(&experiment->partition);
     dataset_free(&experiment->dataset);
+    pretrained_free(&experiment->loaded_pretrained);
 }

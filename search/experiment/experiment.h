@@ -6,12 +6,15 @@
 #include "nn/cuda/cards.h"
 #include "search/data/folds.h"
 #include "search/experiment/device.h"
+#include "search/experiment/pretrained.h"
 #include "search/experiment/settings.h"
 #include "search/folder/hashes.h"
 
 // It holds pointers into itself, so it must not be moved.
 typedef struct {
     Settings settings;
+    Pretrained *pretrained;       // the run that a tuned one goes on from; else NULL
+    Pretrained loaded_pretrained; // holds that, if it was read from its folder
     Dataset dataset;
     Partition partition;
     Folds folds;
@@ -46,6 +49,10 @@ typedef struct {
 // Loads the data, resolves all settings but those of the effort, and draws the typical graphs.
 // Release the experiment also after a failure.
 bool experiment_load(Experiment *experiment, const Settings *settings, Error *error);
+
+// The same, with a pretrained model that is in memory and must outlive the experiment.
+bool experiment_load_tuning(Experiment *experiment, const Settings *settings,
+                            Pretrained *pretrained, Error *error);
 
 // Makes room for the graphs, once the effort has settled their number.
 void experiment_reserve_graphs(Experiment *experiment);

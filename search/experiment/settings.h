@@ -60,8 +60,9 @@ typedef struct {
     double warmup;     // the share of a search in which only the weights learn
     double time_limit; // seconds, or 0
     Optimizer logits;
-    int finalists; // searched graphs that are retrained, or AUTO
-    int ensemble;  // retrained networks that are averaged, or AUTO, which the run settles
+    int finalists;          // searched graphs that are retrained, or AUTO
+    int ensemble;           // retrained networks that are averaged, or AUTO, which the run settles
+    const char *pretrained; // the folder of the trained networks that are tuned, or NULL
     bool final_fit;
     bool warm_start;     // the final fit goes on from the retrained weights
     double final_epochs; // or AUTO

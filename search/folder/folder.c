@@ -35,6 +35,7 @@ Folder folder_at(const char *root) {
     folder.report = inside(&folder, "report.html");
     folder.checkpoints = inside(&folder, "checkpoints");
     folder.record = inside(&folder, "checkpoints/study.json");
+    folder.pretrained = inside(&folder, FOLDER_PRETRAINED);
     return folder;
 }
 
@@ -55,12 +56,15 @@ static bool holds_run(const Folder *folder) {
             (file_exists(folder->checkpoints) || file_exists(folder->result)));
 }
 
+// A pretrained model does not count, since it is written before the config that makes the folder a
+// run.
 static bool has_checkpoints(const Folder *folder) {
     DIR *entries = opendir(folder->checkpoints);
     if (!entries)
         return false;
     const struct dirent *entry = readdir(entries);
-    while (entry && entry->d_name[0] == '.')
+    while (entry &&
+           (entry->d_name[0] == '.' || text_equal(entry->d_name, basename(folder->pretrained))))
         entry = readdir(entries);
     bool found = entry != NULL;
     closedir(entries);
@@ -99,7 +103,8 @@ bool folder_check_run(const Folder *folder, Error *error) {
     if (!file_exists(folder->root))
         return FAIL(error, "cannot open %s: %s", folder->root, strerror(errno));
     if (!holds_run(folder) && file_exists(folder->checkpoints) && !has_checkpoints(folder))
-        return FAIL(error, "%s holds nothing to resume; give the `nas search` command again",
+        return FAIL(error,
+                    "%s holds nothing to resume; give the `nas search` or `nas tune` command again",
                     folder->root);
     if (!holds_run(folder))
         return FAIL(error, "%s is not a run folder; give the folder that `nas search` wrote",
@@ -117,6 +122,7 @@ static bool names_run_file(const char *path) {
     bool found = holds_run(&above) && text_equal(basename(parent), basename(above.checkpoints));
     for (int i = 0; i < COUNT_OF(files); i++)
         found |= text_equal(basename(path), basename(files[i])) && holds_run(&beside);
+    found |= text_equal(basename(parent), basename(above.pretrained)) && names_run_file(parent);
     folder_free(&beside);
     folder_free(&above);
     free(parent);

@@ -7,9 +7,12 @@
 // The number in every stored file's `format`.
 enum { FORMAT = 1 };
 
+// Where a tuned run keeps what it needs of the original.
+#define FOLDER_PRETRAINED "checkpoints/pretrained"
+
 typedef struct {
     const char *root, *config, *result, *best_json, *best_onnx, *metrics, *report;
-    const char *checkpoints, *record;
+    const char *checkpoints, *record, *pretrained;
     int locks[2]; // descriptors of the folder and of the config, or -1
     Pool pool;
 } Folder;

@@ -75,6 +75,19 @@ static void compare_with_expected(const cJSON *outcome, Metric metric, Warnings 
             metric_format(metric, json_number(test, metric_names[metric])).text);
 }
 
+// A loss of up to one point, or of a twentieth of an error, is taken for noise.
+static void compare_with_original(const cJSON *outcome, Metric metric, Warnings *warnings) {
+    const cJSON *tuning = json_get(outcome, "tuning");
+    double before = json_number(json_get(tuning, "before"), metric_names[metric]);
+    double after = json_number(json_get(tuning, "after"), metric_names[metric]);
+    if (metrics[metric].is_share ? after < before - 0.01 : after > 1.05 * before)
+        warnings_add(warnings,
+                     "tuning has made the %s worse, from %s to %s; keep the original, or tune with "
+                     "more data or a lower retrain.weights.lr",
+                     metrics[metric].title, metric_format(metric, before).text,
+                     metric_format(metric, after).text);
+}
+
 // Classes that have something in common, for one warning.
 typedef struct {
     Phrase names;
@@ -211,5 +224,6 @@ void review_model(const Run *run, const cJSON *outcome, Warnings *warnings) {
                                           : "would be too small to build, or diverged");
     compare_with_trivial(outcome, task, metric, warnings);
     compare_with_expected(outcome, metric, warnings);
+    compare_with_original(outcome, metric, warnings);
     check_classes(score, name, run->experiment, warnings);
 }

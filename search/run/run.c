@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "search/run/assess.h"
+#include "search/run/before_after.h"
 #include "search/run/deliver.h"
 #include "search/run/results.h"
 #include "search/schedule/assign.h"
@@ -110,7 +111,8 @@ static bool deliver_best(Run *run, Error *error) {
     Bytes onnx = {0};
     bool ok = deliver_encode_model(run, &onnx, error) &&
               file_replace(run->folder->best_onnx, onnx.data, onnx.size, error) &&
-              results_save_best(run, error) && assess_model(run, onnx, error);
+              results_save_best(run, error) && assess_model(run, onnx, error) &&
+              before_after_compare(run, error);
     free(onnx.data);
     return ok;
 }

@@ -28,7 +28,8 @@ typedef struct {
     const Training *training;
     bool searches;      // it records its candidates' probabilities after each epoch
     bool keeps_weights; // its trained weights can be exported, so its last checkpoint holds them
-    const char *parent; // the checkpoint whose weights it starts from, or NULL for random ones
+    const char *parent; // the checkpoint whose weights it starts from, or NULL
+    bool freezes_norms; // batch norms keep their statistics, and use them in training too
     float damping;      // the share by which its outputs are pulled towards the targets' means
 
     // Its size.

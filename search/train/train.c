@@ -12,6 +12,7 @@
 #include "search/train/second_order.h"
 #include "search/train/shrinking.h"
 #include "search/train/solve.h"
+#include "search/train/transfer.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -323,7 +324,10 @@ static bool inherit(Trainer *trainer, Error *error) {
 static bool take_up_weights(Loop *loop, Error *error) {
     if (loop->job->step > 0)
         return job_load_store(loop->job, &loop->trainer.store, error);
-    return !loop->job->recipe.parent || inherit(&loop->trainer, error);
+    if (loop->job->recipe.parent)
+        return inherit(&loop->trainer, error);
+    const Pretrained *pretrained = loop->experiment->pretrained;
+    return !pretrained || transfer_weights(&loop->trainer, pretrained, error);
 }
 
 bool train_job(Job *job, const Experiment *experiment, const Device *device, int threads,
@@ -337,6 +341,8 @@ bool train_job(Job *job, const Experiment *experiment, const Device *device, int
         return skip(&loop, error);
     Recipe recipe = job->recipe;
     recipe.arch = job_arch(job);
+    if (experiment->pretrained)
+        transfer_adapt(&recipe, experiment->pretrained);
     bool ok = trainer_create(&loop.trainer, experiment, &recipe, device, threads, error) &&
               take_up_weights(&loop, error) && run_loop(&loop, error);
     trainer_free(&loop.trainer);

@@ -51,8 +51,9 @@ static bool allocate_second_order(Trainer *trainer, Error *error) {
 static bool create_plans(Trainer *trainer, Method method, Error *error) {
     const Network *network = &trainer->network;
     GroupSet weights = trainer->weights.groups, logits = trainer->logits.groups;
+    Mode mode = trainer->recipe.freezes_norms ? MODE_EVALUATE : MODE_TRAIN;
     PlanOptions options[] = {
-        {.output = network->loss, .mode = MODE_TRAIN, .differentiate = weights},
+        {.output = network->loss, .mode = mode, .differentiate = weights},
         {.output = network->objective, .mode = MODE_TRAIN_UNTRACKED, .differentiate = logits},
         {.output = network->objective,
          .mode = MODE_TRAIN_UNTRACKED,
