@@ -1,5 +1,6 @@
 // An operation's attributes from text, as in "strides=2,2 alpha=0.5 value=int64:7".
 #include "lib/handles.h"
+#include "nn/onnx/check.h"
 #include "nn/onnx/tensor.h"
 
 #include <errno.h>
@@ -79,8 +80,8 @@ static bool parse_attributes(Program *program, Operation *operation, const char 
             continue;
         Phrase given = phrase_format("%s", item);
         const char *name = strsep(&item, "=");
-        Attribute *attribute =
-            program_add_attribute(program, operation, name, operator_attribute_type(name));
+        Attribute *attribute = program_add_attribute(
+            program, operation, name, operator_attribute_type(operation->op_type, name));
         if (!item || !item[0] || !parse_value(&program->pool, item, attribute, error))
             return FAIL(error,
                         "%s: cannot read the attribute '%.80s'; the form is as in axis=1 "

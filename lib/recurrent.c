@@ -37,11 +37,9 @@ NodeId rule_recurrent_parameters(Translator *t) {
 }
 
 NodeId rule_dropout(Translator *t) {
-    float rate = attribute_real(t, "ratio", 0);
-    if (t->mode == MODE_EVALUATE || !rate || !graph_is_native(t->graph, t->inputs[0]))
-        return t->inputs[0];
-    return graph_binary(t->graph, FUNCTION_MUL, t->inputs[0],
-                        translator_mask(t, t->x.shape, rate, 1 / (1 - rate)));
+    NodeId mask = dropout_mask(t, attribute_real(t, "ratio", 0));
+    return mask == NO_NODE ? t->inputs[0]
+                           : graph_binary(t->graph, FUNCTION_MUL, t->inputs[0], mask);
 }
 
 // After a failure it adds nothing, so only `ok` needs a check.

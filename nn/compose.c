@@ -80,6 +80,10 @@ NodeId graph_binary(Graph *graph, Function function, NodeId a, NodeId b) {
     return GRAPH_ADD(graph, op, &(Attributes){.general.function = function}, a, b);
 }
 
+NodeId graph_binary_scalar(Graph *graph, Function function, NodeId a, double b) {
+    return graph_binary(graph, function, a, graph_scalar(graph, graph_value(graph, a).type, b));
+}
+
 NodeId graph_cast(Graph *graph, NodeId x, DataType type) {
     Attributes attributes = {.general = {.function = FUNCTION_CAST, .type = type}};
     return graph_value(graph, x).type == type ? x : GRAPH_ADD(graph, OP_MAP, &attributes, x);
@@ -128,6 +132,29 @@ NodeId graph_transpose(Graph *graph, NodeId x, const int *permutation) {
                             view_permute(graph_shape(graph, x), attributes.transpose.permutation));
 }
 
+NodeId graph_move_axis(Graph *graph, NodeId x, int from, int to) {
+    int permutation[MAX_RANK];
+    for (int axis = 0; axis < MAX_RANK; axis++) {
+        int other = axis - (axis > to);
+        permutation[axis] = axis == to ? from : other + (other >= from);
+    }
+    return graph_transpose(graph, x, permutation);
+}
+
+NodeId graph_pad(Graph *graph, NodeId x, int axis, int before, int after, NodeId value) {
+    View margins[2] = {{graph_shape(graph, x)}, {graph_shape(graph, x)}};
+    margins[0].shape.dims[axis] = before;
+    margins[1].shape.dims[axis] = after;
+    NodeId parts[3];
+    int count = 0;
+    if (before)
+        parts[count++] = graph_view(graph, value, margins[0]);
+    parts[count++] = x;
+    if (after)
+        parts[count++] = graph_view(graph, value, margins[1]);
+    return graph_concat(graph, axis, parts, count);
+}
+
 // A node takes MAX_INPUTS parts, so more are joined in rounds.
 NodeId graph_concat(Graph *graph, int axis, NodeId *parts, int count) {
     Attributes attributes = {.general.axis = axis};
@@ -151,9 +178,9 @@ NodeId graph_reduce_from(Graph *graph, Reduction reduction, NodeId x, int first)
     return graph_reduce(graph, reduction, x, reduced);
 }
 
-NodeId graph_by_channel(Graph *graph, NodeId vector, int rank) {
+NodeId graph_along(Graph *graph, NodeId vector, int axis, int rank) {
     Shape shape = graph_shape(graph, vector);
-    while (shape.rank < rank - 1)
+    while (shape.rank < rank - axis)
         shape.dims[shape.rank++] = 1;
     return graph_reshape(graph, vector, shape);
 }

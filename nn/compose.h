@@ -22,6 +22,9 @@ NodeId graph_function(Graph *graph, Function function, float alpha, float beta, 
 // Uses the search's own sum, difference and product where it can.
 NodeId graph_binary(Graph *graph, Function function, NodeId a, NodeId b);
 
+// The same, where b is a number, which takes a's type.
+NodeId graph_binary_scalar(Graph *graph, Function function, NodeId a, double b);
+
 // Gives x itself if it has that type.
 NodeId graph_cast(Graph *graph, NodeId x, DataType type);
 
@@ -43,6 +46,12 @@ NodeId graph_reshape(Graph *graph, NodeId x, Shape shape);
 // node, or into none if the two cancel.
 NodeId graph_transpose(Graph *graph, NodeId x, const int *permutation);
 
+// Makes the axis `from` the axis `to`, and keeps the order of the others.
+NodeId graph_move_axis(Graph *graph, NodeId x, int from, int to);
+
+// Adds places at both ends of an axis, and fills them with the scalar `value`.
+NodeId graph_pad(Graph *graph, NodeId x, int axis, int before, int after, NodeId value);
+
 // Joins any number of parts along an axis. It uses the array `parts` as working space.
 NodeId graph_concat(Graph *graph, int axis, NodeId *parts, int count);
 
@@ -52,5 +61,5 @@ NodeId graph_reduce(Graph *graph, Reduction reduction, NodeId x, const bool redu
 // Reduces the axes from `first` on.
 NodeId graph_reduce_from(Graph *graph, Reduction reduction, NodeId x, int first);
 
-// Shapes a vector as [channels, 1, ...], to broadcast along axis 1 of a tensor of `rank` axes.
-NodeId graph_by_channel(Graph *graph, NodeId vector, int rank);
+// Shapes a vector as [length, 1, ...], to broadcast along one axis of a tensor of `rank` axes.
+NodeId graph_along(Graph *graph, NodeId vector, int axis, int rank);

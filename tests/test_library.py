@@ -11,6 +11,8 @@ import pytest
 from conftest import ROOT
 
 onnxruntime.set_default_logger_severity(3)
+# They need a subgraph, or another opset than that of a new graph. NonZero has no shape to save.
+TESTED_ELSEWHERE = {"Attention", "If", "Loop", "NonZero", "RMSNormalization", "Swish", "Upsample"}
 
 
 def run(*command, **options):
@@ -46,7 +48,8 @@ def check_saved_models(program, folder):
 def test_every_operator_in_onnx_runtime(build, tmp_path):
     table = (ROOT / "nn/onnx/operators.c").read_text()
     supported = set(re.findall(r'^    \{(?:\w+\(|\.type = )"([A-Z]\w+)"', table, re.MULTILINE))
-    assert check_saved_models(build / "tests/library/test_operators", tmp_path) == supported
+    saved = check_saved_models(build / "tests/library/test_operators", tmp_path)
+    assert supported - saved == TESTED_ELSEWHERE
     manual = (ROOT / "docs/library.md").read_text()
     assert {name for name in supported if not re.search(rf"\b{name}\b", manual)} == set()
 

@@ -50,9 +50,10 @@ def single(kind, *tensors, outputs=("y",), opset=21, **attributes):
     return model_with([node], {"x": X}, outputs, named, opset)
 
 
-def test_onnx_node_cases(nas, shared):
+@pytest.mark.parametrize(("name", "count"), [("onnx-node", 211), ("onnx-node-more", 115)])
+def test_onnx_node_cases(nas, shared, name, count):
     passed = 0
-    for folder in sorted(shared.glob("onnx-node/test_*")):
+    for folder in sorted(shared.glob(f"{name}/test_*")):
         inputs = sorted(folder.glob("*/input_*.pb"))
         arguments = ["run", folder / "model.onnx", *inputs, "-o", "out"]
         expected = sorted(folder.glob("*/output_*.pb"))
@@ -60,7 +61,16 @@ def test_onnx_node_cases(nas, shared):
             wanted = numpy_helper.to_array(onnx.load_tensor(path))
             np.testing.assert_allclose(actual, wanted, 1e-3, 1e-7, err_msg=str(path), strict=True)
         passed += 1
-    assert passed == 211
+    assert passed == count
+
+
+def test_stored_exports(nas, shared):
+    folders = sorted(shared.glob("cases/models/*"))
+    assert folders
+    for folder in folders:
+        (y,) = outputs_of(nas, "run", folder / "model.onnx", folder / "x.npy", "-o", "out")
+        expected = np.load(folder / "reference.npy")
+        np.testing.assert_allclose(y, expected, 0, 1e-5, err_msg=folder.name, strict=True)
 
 
 def in_onnx_runtime(case, opset):
@@ -287,11 +297,11 @@ def sparse_constant(tensor):
 
 
 REFUSALS = [
-    (single("Resize"), "Resize 'y': the operator Resize is not supported"),
+    (single("Det"), "Det 'y': the operator Det is not supported"),
     (single("Relu", domain="com.example"), "com.example.Relu is not supported"),
     (single("Ensemble", domain="nas"), "nas.Ensemble is not supported"),
     (single("Relu", slope=1), "the attribute 'slope' is not supported"),
-    (single("Clip", min=0.0, opset=6), "the attribute 'min' is not supported"),
+    (single("Clip", min=0.0), "from opset 11, 'min' is an input and not an attribute"),
     (single("Softmax", axis=1.0), "'axis' must be of the type INT"),
     (single("Gelu", approximate="fast"), "'fast' is not supported"),
     (single("Gelu", opset=17), "from opset 20"),
@@ -328,6 +338,25 @@ REFUSALS = [
 @pytest.mark.parametrize(("model", "message"), REFUSALS, ids=[words for _, words in REFUSALS])
 def test_refused_models(nas, model, message):
     assert message in refusal(nas, model, X)
+
+
+def test_one_message_lists_all_unsupported_operators(nas):
+    def branch(kind):
+        result = onnx.helper.make_empty_tensor_value_info(kind)
+        return onnx.helper.make_graph([make_node(kind, ["x"], [kind])], kind, [], [result])
+
+    nodes = [
+        make_node("Relu", ["x"], ["a"], slope=1),  # a lesser fault, which must not hide them
+        make_node("Det", ["a"], ["b"]),
+        make_node("Gelu", ["b"], ["c"]),
+        make_node("Det", ["c"], ["d"]),
+        make_node("Fused", ["d"], ["e"], domain="com.example"),
+        make_node("If", ["e"], ["y"], then_branch=branch("Unique"), else_branch=branch("Neg")),
+    ]
+    assert refusal(nas, model_with(nodes, {"x": X}, ["y"], opset=17), X) == (
+        "nas: m.onnx: these operators are not supported: "
+        "Det, Gelu (before opset 20), com.example.Fused, Unique\n"
+    )
 
 
 def test_refused_inputs(nas):

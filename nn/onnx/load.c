@@ -1,4 +1,6 @@
 // From the bytes of a model to a checked Program.
+#include "base/numbers.h"
+#include "nn/onnx/check.h"
 #include "nn/onnx/operators.h"
 #include "nn/onnx/tensor.h"
 #include "nn/onnx/wiring.h"
@@ -56,14 +58,25 @@ static bool take_attribute(const Attribute *attribute, const char *folder, Error
                         take_tensor(sparse->indices, folder, error)));
 }
 
-static bool take_operation(Program *program, Operation *operation, const char *folder,
-                           Error *error) {
-    APPEND(program->operations, program->operation_count, operation);
-    if (!operator_check(program, operation, error))
-        return false;
-    for (size_t i = 0; i < operation->n_attribute; i++)
-        if (!take_attribute(operation->attribute[i], folder, error))
-            return FAIL_IN(error, "%s", operation_phrase(operation).text);
+// Checks the operations and tensors of the model's graph, or of one within it.
+static bool take_contents(const Program *program, const Subgraph *graph, const char *folder,
+                          Error *error) {
+    if (graph->n_sparse_initializer)
+        return FAIL(error, "sparse initializers are not supported");
+    for (size_t i = 0; i < graph->n_node; i++) {
+        const Operation *operation = graph->node[i];
+        if (!operator_check(program, operation, error))
+            return false;
+        for (size_t k = 0; k < operation->n_attribute; k++) {
+            const Attribute *attribute = operation->attribute[k];
+            if (!take_attribute(attribute, folder, error) ||
+                (attribute->g && !take_contents(program, attribute->g, folder, error)))
+                return FAIL_IN(error, "%s", operation_phrase(operation).text);
+        }
+    }
+    for (size_t i = 0; i < graph->n_initializer; i++)
+        if (!take_tensor(graph->initializer[i], folder, error))
+            return FAIL_IN(error, "the tensor '%.200s'", or_empty(graph->initializer[i]->name));
     return true;
 }
 
@@ -81,24 +94,25 @@ static Onnx__TensorProto *find_tensor(const Onnx__GraphProto *graph, char *name)
     return found ? *found : NULL;
 }
 
-// Older models list their tensors as inputs too. A batch norm's mean and variance do not learn.
-static void take_inputs(Program *program) {
-    enum { FIRST_STATISTIC = 3 };
-    const Onnx__GraphProto *graph = program->loaded->graph;
-    if (graph->n_initializer)
-        qsort(graph->initializer, graph->n_initializer, sizeof *graph->initializer,
-              compare_tensors);
-    for (size_t i = 0; i < graph->n_input; i++)
-        if (!find_tensor(graph, graph->input[i]->name))
-            APPEND(program->inputs, program->input_count, graph->input[i]);
-    for (size_t i = 0; i < graph->n_node; i++) {
-        const Operation *operation = graph->node[i];
-        bool is_norm = text_equal(operation->op_type, "BatchNormalization");
-        for (size_t k = FIRST_STATISTIC; is_norm && k < operation->n_input; k++) {
+// Some operators have float32 inputs that must not learn, unless the tensor says otherwise.
+static void settle_roles(const Onnx__GraphProto *graph, const Operation *operation) {
+    static const struct {
+        const char *type;
+        size_t first_input;
+        int role;
+    } fixed[] = {{"BatchNormalization", 3, GROUP_STATISTICS},
+                 {"DequantizeLinear", 1, ROLE_CONSTANT},
+                 {"OneHot", 1, ROLE_CONSTANT},
+                 {"QuantizeLinear", 1, ROLE_CONSTANT},
+                 {"Resize", 1, ROLE_CONSTANT},
+                 {"Upsample", 1, ROLE_CONSTANT}};
+    for (int i = 0; i < COUNT_OF(fixed); i++) {
+        size_t count = text_equal(operation->op_type, fixed[i].type) ? operation->n_input : 0;
+        for (size_t k = fixed[i].first_input; k < count; k++) {
             Onnx__TensorProto *tensor = find_tensor(graph, operation->input[k]);
             if (tensor && text_find(role_names, or_empty(tensor->doc_string)) < 0) {
                 free(tensor->doc_string);
-                tensor->doc_string = text_format("%s", role_names[GROUP_STATISTICS]);
+                tensor->doc_string = text_format("%s", role_names[fixed[i].role]);
             }
         }
     }
@@ -106,17 +120,21 @@ static void take_inputs(Program *program) {
 
 static bool take_graph(Program *program, const char *folder, Error *error) {
     const Onnx__GraphProto *graph = program->loaded->graph;
-    if (graph->n_sparse_initializer)
-        return FAIL(error, "sparse initializers are not supported");
-    for (size_t i = 0; i < graph->n_node; i++)
-        if (!take_operation(program, graph->node[i], folder, error))
-            return false;
-    for (size_t i = 0; i < graph->n_initializer; i++) {
-        if (!take_tensor(graph->initializer[i], folder, error))
-            return FAIL_IN(error, "the tensor '%.200s'", or_empty(graph->initializer[i]->name));
+    if (!operator_check_all_known(program, graph, error) ||
+        !take_contents(program, graph, folder, error))
+        return false;
+    for (size_t i = 0; i < graph->n_initializer; i++)
         APPEND(program->tensors, program->tensor_count, graph->initializer[i]);
+    if (graph->n_initializer)
+        qsort(graph->initializer, graph->n_initializer, sizeof *graph->initializer,
+              compare_tensors);
+    for (size_t i = 0; i < graph->n_node; i++) {
+        APPEND(program->operations, program->operation_count, graph->node[i]);
+        settle_roles(graph, graph->node[i]);
     }
-    take_inputs(program);
+    for (size_t i = 0; i < graph->n_input; i++)
+        if (!find_tensor(graph, graph->input[i]->name)) // older models list tensors as inputs too
+            APPEND(program->inputs, program->input_count, graph->input[i]);
     for (size_t i = 0; i < graph->n_output; i++)
         APPEND(program->outputs, program->output_count, graph->output[i]);
     for (size_t i = 0; i < program->loaded->n_metadata_props; i++)

@@ -144,6 +144,50 @@ const Attribute *operation_attribute(const Operation *operation, const char *nam
     return NULL;
 }
 
+static bool subgraph_defines(const Subgraph *graph, const char *name) {
+    for (size_t i = 0; i < graph->n_input; i++)
+        if (text_equal(or_empty(graph->input[i]->name), name))
+            return true;
+    for (size_t i = 0; i < graph->n_initializer; i++)
+        if (text_equal(or_empty(graph->initializer[i]->name), name))
+            return true;
+    for (size_t i = 0; i < graph->n_node; i++)
+        for (size_t k = 0; k < graph->node[i]->n_output; k++)
+            if (text_equal(graph->node[i]->output[k], name))
+                return true;
+    return false;
+}
+
+static void list_reads(const Operation *operation, Reads *reads);
+
+static void list_outer_reads(const Subgraph *graph, Reads *reads) {
+    Reads all = {0};
+    for (size_t i = 0; i < graph->n_node; i++)
+        list_reads(graph->node[i], &all);
+    for (size_t i = 0; i < graph->n_output; i++)
+        APPEND(all.names, all.count, (char *)or_empty(graph->output[i]->name));
+    for (size_t i = 0; i < all.count; i++)
+        if (!subgraph_defines(graph, all.names[i]))
+            APPEND(reads->names, reads->count, all.names[i]);
+    free(all.names);
+}
+
+static void list_reads(const Operation *operation, Reads *reads) {
+    for (size_t i = 0; i < operation->n_input; i++)
+        APPEND(reads->names, reads->count, operation->input[i]);
+    for (size_t i = 0; i < operation->n_attribute; i++)
+        if (operation->attribute[i]->g)
+            list_outer_reads(operation->attribute[i]->g, reads);
+}
+
+Reads operation_reads(const Operation *operation, Pool *pool) {
+    Reads reads = {0};
+    list_reads(operation, &reads);
+    if (reads.names)
+        pool_adopt(pool, reads.names);
+    return reads;
+}
+
 Phrase operation_phrase(const Operation *operation) {
     const char *name = or_empty(operation->name);
     for (size_t i = 0; !name[0] && i < operation->n_output; i++)
@@ -153,7 +197,11 @@ Phrase operation_phrase(const Operation *operation) {
 
 // The first version of the format that has an opset, and takes initializers that are not inputs.
 static int format_version(int opset) {
-    return opset <= 18 ? 8 : opset <= 20 ? 9 : 10;
+    static const int newest_opsets[] = {[8] = 18, 20, 22, 23, 24, 27, NEWEST_OPSET};
+    int version = 8;
+    while (newest_opsets[version] < opset)
+        version++;
+    return version;
 }
 
 bool program_pack(const Program *program, Bytes *bytes, Error *error) {

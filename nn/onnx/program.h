@@ -6,11 +6,12 @@
 #include "nn/onnx/message.h"
 #include "nn/value.h"
 
-enum { NEWEST_OPSET = 22, FREE_SIZE = -1, ANY_RANK = -1 };
+enum { NEWEST_OPSET = 28, FREE_SIZE = -1, ANY_RANK = -1 };
 
 typedef Onnx__NodeProto Operation;
 typedef Onnx__AttributeProto Attribute;
 typedef Onnx__ValueInfoProto Declaration;
+typedef Onnx__GraphProto Subgraph; // a branch of If, or the body of Loop
 typedef struct Operator Operator;
 
 #define ATTRIBUTE_TYPE(NAME) ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__##NAME
@@ -59,6 +60,14 @@ void program_add_integers(Program *program, Operation *operation, const char *na
 
 // NULL if it has none of that name.
 const Attribute *operation_attribute(const Operation *operation, const char *name);
+
+typedef struct {
+    char **names;
+    size_t count;
+} Reads;
+
+// Its inputs, and then the values that its subgraphs take from outside. The list is in the pool.
+Reads operation_reads(const Operation *operation, Pool *pool);
 
 // As in "Conv 'stem'", for messages.
 Phrase operation_phrase(const Operation *operation);

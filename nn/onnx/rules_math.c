@@ -1,18 +1,35 @@
-// Elementwise operators, reductions and matrix products.
+// Elementwise operators and matrix products.
 #include "base/numbers.h"
 #include "nn/onnx/rules.h"
 
 #include <math.h>
 
+// The attributes that give a function its alpha and beta, with their defaults.
+static const struct {
+    const char *name;
+    float fallback;
+} coefficients[][2] = {
+    [FUNCTION_CELU] = {{"alpha", 1}},
+    [FUNCTION_ELU] = {{"alpha", 1}},
+    [FUNCTION_HARD_SIGMOID] = {{"alpha", 0.2f}, {"beta", 0.5f}},
+    [FUNCTION_IS_INF] = {{"detect_negative", 1}, {"detect_positive", 1}},
+    [FUNCTION_LEAKY_RELU] = {{"alpha", 0.01f}},
+    [FUNCTION_SELU] = {{"alpha", 1.67326319f}, {"gamma", 1.05070102f}},
+    [FUNCTION_SHRINK] = {{"lambd", 0.5f}, {"bias", 0}},
+    [FUNCTION_SWISH] = {{"alpha", 1}},
+    [FUNCTION_THRESHOLDED_RELU] = {{"alpha", 1}},
+};
+
 NodeId rule_unary(Translator *t) {
-    static const float alphas[] = {
-        [FUNCTION_ELU] = 1, [FUNCTION_HARD_SIGMOID] = 0.2f, [FUNCTION_LEAKY_RELU] = 0.01f};
     Function function = t->schema->variant;
     if (attribute_choice(t, "approximate", (const char *[]){"none", "tanh", NULL}))
         function = FUNCTION_GELU_TANH;
-    float alpha = attribute_real(t, "alpha", function < COUNT_OF(alphas) ? alphas[function] : 0);
-    float beta = attribute_real(t, "beta", function == FUNCTION_HARD_SIGMOID ? 0.5f : 0);
-    return graph_function(t->graph, function, alpha, beta, t->inputs[0]);
+    float values[2] = {0};
+    for (int i = 0; i < 2 && function < COUNT_OF(coefficients); i++)
+        if (coefficients[function][i].name)
+            values[i] = attribute_real(t, coefficients[function][i].name,
+                                       coefficients[function][i].fallback);
+    return graph_function(t->graph, function, values[0], values[1], t->inputs[0]);
 }
 
 NodeId rule_same_op(Translator *t) {
@@ -20,18 +37,22 @@ NodeId rule_same_op(Translator *t) {
 }
 
 NodeId rule_binary(Translator *t) {
-    Function function = t->schema->variant;
+    Function function = attribute_integer(t, "fmod", 0) ? FUNCTION_FMOD : t->schema->variant;
     if (function == FUNCTION_POW && graph_value(t->graph, t->inputs[1]).type == TYPE_BOOL)
         return REFUSE(t, "the type bool is not supported for its exponent");
     NodeId y = t->inputs[0];
     for (int i = 1; i < t->input_count; i++)
         y = graph_binary(t->graph, function, y, t->inputs[i]);
-    if (function == FUNCTION_DIV && !type_is_real(t->x.type)) {
-        NodeId zero = graph_scalar(t->graph, t->x.type, 0);
-        translator_forbid(t, graph_binary(t->graph, FUNCTION_EQUAL, t->inputs[1], zero),
+    bool divides =
+        function == FUNCTION_DIV || function == FUNCTION_MOD || function == FUNCTION_FMOD;
+    if (divides && !type_is_real(t->x.type))
+        translator_forbid(t, graph_binary_scalar(t->graph, FUNCTION_EQUAL, t->inputs[1], 0),
                           "an integer is divided by zero");
-    }
-    return y;
+    return function == FUNCTION_PRELU ? translator_expect_shape(t, y, t->x.shape) : y;
+}
+
+NodeId rule_mean(Translator *t) {
+    return graph_binary_scalar(t->graph, FUNCTION_DIV, rule_binary(t), t->input_count);
 }
 
 NodeId rule_clip(Translator *t) {
@@ -54,42 +75,7 @@ NodeId rule_where(Translator *t) {
     DataType no = graph_value(t->graph, t->inputs[2]).type;
     if (yes != no)
         return REFUSE(t, "its inputs differ in type: %s and %s", type_names[yes], type_names[no]);
-    return graph_add(t->graph, OP_MAP, &(Attributes){.general.function = FUNCTION_WHERE}, t->inputs,
-                     3);
-}
-
-// Before opset 13 it works on all the axes from `axis` on, together.
-NodeId rule_softmax(Translator *t) {
-    Graph *graph = t->graph;
-    NodeId x = t->inputs[0];
-    bool is_old = t->wiring->opset < 13, reduced[MAX_RANK];
-    int axis;
-    if (!translator_axis(t, attribute_integer(t, "axis", is_old ? 1 : -1), t->x.shape.rank, &axis))
-        return NO_NODE;
-    if (axis == t->x.shape.rank - 1 && graph_is_native(graph, x))
-        return GRAPH_ADD(graph, OP_SOFTMAX, NULL, x);
-    for (int i = 0; i < MAX_RANK; i++)
-        reduced[i] = is_old ? i >= axis : i == axis;
-    x = graph_binary(graph, FUNCTION_SUB, x, graph_reduce(graph, REDUCE_MAX, x, reduced));
-    x = graph_unary(graph, FUNCTION_EXP, 0, 0, x);
-    return graph_binary(graph, FUNCTION_DIV, x, graph_reduce(graph, REDUCE_SUM, x, reduced));
-}
-
-NodeId rule_reduce(Translator *t) {
-    Integers axes = translator_list_or_attribute(t, "axes");
-    bool reduced[MAX_RANK];
-    if (!translator_axes(t, axes, t->x.shape.rank, reduced))
-        return NO_NODE;
-    if (!axes.count && attribute_integer(t, "noop_with_empty_axes", 0))
-        return t->inputs[0];
-    Shape kept = {0};
-    for (int axis = 0; axis < t->x.shape.rank; axis++) {
-        reduced[axis] |= !axes.count;
-        if (!reduced[axis])
-            kept.dims[kept.rank++] = t->x.shape.dims[axis];
-    }
-    NodeId y = graph_reduce(t->graph, t->schema->variant, t->inputs[0], reduced);
-    return attribute_integer(t, "keepdims", 1) ? y : graph_reshape(t->graph, y, kept);
+    return graph_where(t->graph, t->inputs[0], t->inputs[1], t->inputs[2]);
 }
 
 // A vector is a row on the left and a column on the right, and that axis then goes.
@@ -113,18 +99,9 @@ NodeId rule_matmul(Translator *t) {
     return graph_reshape(graph, y, shape);
 }
 
-// Converts x to another type. This relies on OP_MAP, whose result has the type of its first
-// operand.
-static NodeId convert(Graph *graph, NodeId x, DataType type) {
-    return graph_value(graph, x).type == type
-               ? x
-               : graph_binary(graph, FUNCTION_ADD, graph_scalar(graph, type, 0), x);
-}
-
 static NodeId scale(Graph *graph, NodeId x, float factor, DataType type) {
-    x = convert(graph, x, type);
-    return factor == 1 ? x
-                       : graph_binary(graph, FUNCTION_MUL, x, graph_scalar(graph, type, factor));
+    x = graph_cast(graph, x, type);
+    return factor == 1 ? x : graph_binary_scalar(graph, FUNCTION_MUL, x, factor);
 }
 
 NodeId rule_gemm(Translator *t) {
@@ -148,8 +125,5 @@ NodeId rule_gemm(Translator *t) {
     NodeId y = c == NO_NODE || beta == 0
                    ? product
                    : graph_binary(graph, FUNCTION_ADD, product, scale(graph, c, beta, type));
-    return shape_equal(graph_shape(graph, y), graph_shape(graph, product))
-               ? convert(graph, y, t->x.type)
-               : REFUSE(t, "the shape %s does not broadcast to the product's",
-                        shape_phrase(bias).text);
+    return graph_cast(graph, translator_expect_shape(t, y, graph_shape(graph, product)), t->x.type);
 }

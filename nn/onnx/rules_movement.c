@@ -1,70 +1,8 @@
-// Operators that make, reshape, select or join tensors without arithmetic.
+// Operators that reshape, slice, repeat, pad or join tensors without arithmetic.
 #include "base/numbers.h"
 #include "nn/onnx/rules.h"
-#include "nn/onnx/tensor.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-
-static NodeId constant_of_tensor(Translator *t, const Attribute *given) {
-    Value value;
-    Error error;
-    if (given->type == ATTRIBUTE_TYPE(TENSOR) ? !tensor_read(given->t, &value, &error)
-                                              : !sparse_read(given->sparse_tensor, &value, &error))
-        return REFUSE(t, "%s", error.message);
-    NodeId id = graph_constant(t->graph, value);
-    free(value.data);
-    return id;
-}
-
-static NodeId constant_list(Translator *t, DataType type, const void *values, size_t count) {
-    return graph_constant(t->graph, (Value){type, SHAPE((int)count), count ? (void *)values : ""});
-}
-
-NodeId rule_constant(Translator *t) {
-    if (t->operation->n_attribute != 1)
-        return REFUSE(t, "needs exactly one value");
-    Attribute *value = t->operation->attribute[0];
-    switch (value->type) {
-    case ATTRIBUTE_TYPE(FLOAT):
-        return graph_constant(t->graph, (Value){TYPE_FLOAT32, {0}, &value->f});
-    case ATTRIBUTE_TYPE(INT):
-        return graph_constant(t->graph, (Value){TYPE_INT64, {0}, &value->i});
-    case ATTRIBUTE_TYPE(FLOATS):
-        return constant_list(t, TYPE_FLOAT32, value->floats, value->n_floats);
-    case ATTRIBUTE_TYPE(INTS):
-        return constant_list(t, TYPE_INT64, value->ints, value->n_ints);
-    default:
-        return constant_of_tensor(t, value);
-    }
-}
-
-static bool read_shape(Translator *t, Integers sizes, Shape *shape) {
-    Error error;
-    if (!shape_from_sizes(shape, sizes.values, sizes.count, &error))
-        REFUSE(t, "%s", error.message);
-    return !t->graph->failed;
-}
-
-NodeId rule_constant_of_shape(Translator *t) {
-    const Attribute *given = operation_attribute(t->operation, "value");
-    NodeId value = given ? constant_of_tensor(t, given) : graph_scalar(t->graph, TYPE_FLOAT32, 0);
-    View view = {0};
-    if (shape_count(graph_shape(t->graph, value)) != 1)
-        return REFUSE(t, "its value must be a single one");
-    return read_shape(t, translator_list(t, 0), &view.shape) ? graph_view(t->graph, value, view)
-                                                             : NO_NODE;
-}
-
-NodeId rule_shape(Translator *t) {
-    View view = view_whole(SHAPE(t->x.shape.rank));
-    view_slice(&view, 0, attribute_integer(t, "start", 0), attribute_integer(t, "end", MAX_RANK),
-               1);
-    int64_t sizes[MAX_RANK];
-    for (int i = 0; i < view.shape.dims[0]; i++)
-        sizes[i] = t->x.shape.dims[view.offset + i];
-    return constant_list(t, TYPE_INT64, sizes, view.shape.dims[0]);
-}
 
 NodeId rule_identity(Translator *t) {
     return t->inputs[0];
@@ -109,7 +47,7 @@ NodeId rule_reshape(Translator *t) {
         }
     }
     Shape shape;
-    if (!read_shape(t, (Integers){sizes, given.count}, &shape))
+    if (!translator_shape(t, (Integers){sizes, given.count}, &shape))
         return NO_NODE;
     size_t count = shape_count(t->x.shape), rest = shape_count(shape);
     if (open >= 0 && rest)
@@ -122,7 +60,7 @@ NodeId rule_reshape(Translator *t) {
 }
 
 NodeId rule_squeeze(Translator *t) {
-    Integers axes = translator_list_or_attribute(t, "axes");
+    Integers axes = translator_list(t, 1);
     bool chosen[MAX_RANK];
     if (!translator_axes(t, axes, t->x.shape.rank, chosen))
         return NO_NODE;
@@ -138,7 +76,7 @@ NodeId rule_squeeze(Translator *t) {
 }
 
 NodeId rule_unsqueeze(Translator *t) {
-    Integers axes = translator_list_or_attribute(t, "axes");
+    Integers axes = translator_list(t, 1);
     if (!axes.values)
         return REFUSE(t, "needs axes");
     if (t->x.shape.rank + axes.count > MAX_RANK)
@@ -169,7 +107,7 @@ NodeId rule_transpose(Translator *t) {
 NodeId rule_expand(Translator *t) {
     Shape shape;
     Error error;
-    if (!read_shape(t, translator_list(t, 1), &shape))
+    if (!translator_shape(t, translator_list(t, 1), &shape))
         return NO_NODE;
     if (!shape_broadcast(t->x.shape, shape, &shape, &error))
         return REFUSE(t, "%s", error.message);
@@ -200,7 +138,7 @@ NodeId rule_slice(Translator *t) {
 
 // Without sizes the parts are equal, except that with num_outputs the last may be smaller.
 NodeId rule_split(Translator *t) {
-    Integers sizes = translator_list_or_attribute(t, "split");
+    Integers sizes = translator_list(t, 1);
     int axis, parts = t->output_count;
     if (!translator_axis(t, attribute_integer(t, "axis", 0), t->x.shape.rank, &axis))
         return NO_NODE;
@@ -215,9 +153,7 @@ NodeId rule_split(Translator *t) {
                                        : even;
         if (size < 0 || size > length)
             return REFUSE(t, "a part of %" PRId64 " does not fit the size %" PRId64, size, length);
-        View view = view_whole(t->x.shape);
-        view_slice(&view, axis, start, start + size, 1);
-        t->outputs[i] = graph_view(t->graph, t->inputs[0], view);
+        t->outputs[i] = graph_slice(t->graph, t->inputs[0], axis, start, start + size, 1);
         start += size;
     }
     return start == length
@@ -234,35 +170,104 @@ NodeId rule_concat(Translator *t) {
                : NO_NODE;
 }
 
-// Its indices address `depth` axes from `axis` on.
-static NodeId gather(Translator *t, Op op, int axis, int depth) {
-    Graph *graph = t->graph;
-    DataType type = graph_value(graph, t->inputs[1]).type;
-    if (type != TYPE_INT32 && type != TYPE_INT64)
-        return REFUSE(t, "its indices must be integers, not %s", type_names[type]);
-    NodeId y = graph_add(graph, op, &(Attributes){.general.axis = axis}, t->inputs, 2);
-    if (y == NO_NODE)
+NodeId rule_tile(Translator *t) {
+    Integers repeats = translator_list(t, 1);
+    Shape shape = t->x.shape, counts;
+    if (repeats.count != (size_t)shape.rank)
+        return REFUSE(t, "needs a number of repeats for each of its %d axes", shape.rank);
+    if (!translator_shape(t, repeats, &counts))
         return NO_NODE;
-    Shape sizes = shape_tail(t->x.shape, axis);
-    sizes.rank = depth;
-    NodeId limits = constant_list(t, TYPE_INT32, sizes.dims, depth);
-    translator_forbid(
-        t, graph_binary(graph, FUNCTION_OUTSIDE, t->inputs[1], limits),
-        phrase_format("an index is out of range for the size %s", shape_phrase(sizes).text).text);
+    NodeId y = t->inputs[0];
+    for (int axis = 0; axis < shape.rank && y != NO_NODE; axis++) {
+        if (counts.dims[axis] == 1)
+            continue;
+        int run = (int)shape_count_from(shape, axis),
+            rows = run ? (int)shape_count(shape) / run : 0;
+        int64_t size = (int64_t)shape.dims[axis] * counts.dims[axis];
+        if (size > INT_MAX)
+            return REFUSE(t, "the result has more than 2^31 values");
+        shape.dims[axis] = (int)size;
+        View copies = {SHAPE(rows, counts.dims[axis], run), .strides = {run, 0, 1}};
+        y = graph_reshape(t->graph, graph_view(t->graph, y, copies), shape);
+    }
     return y;
 }
 
-NodeId rule_gather(Translator *t) {
-    int axis;
-    return translator_axis(t, attribute_integer(t, "axis", 0), t->x.shape.rank, &axis)
-               ? gather(t, OP_GATHER, axis, 1)
-               : NO_NODE;
+typedef enum { PAD_CONSTANT, PAD_REFLECT, PAD_EDGE, PAD_WRAP } PadMode;
+
+// The place in an axis of `size` values from which each padded place is copied.
+static NodeId pad_sources(Translator *t, PadMode mode, int size, int before, int after) {
+    Graph *graph = t->graph;
+    NodeId at = translator_count(t, before + size + after);
+    at = graph_binary_scalar(graph, FUNCTION_SUB, at, before);
+    if (mode == PAD_WRAP)
+        return graph_binary_scalar(graph, FUNCTION_MOD, at, size);
+    if (mode == PAD_REFLECT && size > 1) { // a triangular wave
+        at = graph_binary_scalar(graph, FUNCTION_ADD, at, size - 1);
+        at = graph_binary_scalar(graph, FUNCTION_MOD, at, 2.0 * (size - 1));
+        at = graph_binary_scalar(graph, FUNCTION_SUB, at, size - 1);
+        return graph_unary(graph, FUNCTION_ABS, 0, 0, at);
+    }
+    at = graph_binary_scalar(graph, FUNCTION_MAX, at, 0);
+    return graph_binary_scalar(graph, FUNCTION_MIN, at, size - 1);
 }
 
-NodeId rule_gather_nd(Translator *t) {
-    Shape indices = graph_shape(t->graph, t->inputs[1]);
-    int64_t batches = attribute_integer(t, "batch_dims", 0);
-    if (batches < 0 || batches >= indices.rank)
-        return REFUSE(t, "batch_dims must be below the %d axes of its indices", indices.rank);
-    return gather(t, OP_GATHER_ND, (int)batches, indices.dims[indices.rank - 1]);
+// Negative pads remove values, before the others add any.
+static NodeId pad_axis(Translator *t, NodeId x, int axis, int64_t before, int64_t after) {
+    static const char *const modes[] = {"constant", "reflect", "edge", "wrap", NULL};
+    PadMode mode = attribute_choice(t, "mode", modes);
+    int64_t size = t->x.shape.dims[axis];
+    if (MIN(before, after) < -size || MAX(before, after) > INT_MAX || size + before + after < 0 ||
+        size + MAX(before, 0) + MAX(after, 0) > INT_MAX)
+        return REFUSE(t, "pads of %" PRId64 " and %" PRId64 " do not suit the size %" PRId64,
+                      before, after, size);
+    if (before < 0 || after < 0)
+        x = graph_slice(t->graph, x, axis, MAX(-before, 0), size + MIN(after, 0), 1);
+    int kept = graph_shape(t->graph, x).dims[axis];
+    int first = (int)MAX(before, 0), last = (int)MAX(after, 0);
+    if (!first && !last)
+        return x;
+    if (mode == PAD_CONSTANT)
+        return graph_pad(t->graph, x, axis, first, last, translator_scalar(t, 2, t->x.type, 0));
+    return kept ? graph_gather(t->graph, x, axis, pad_sources(t, mode, kept, first, last))
+                : REFUSE(t, "the mode '%s' cannot pad an empty axis", modes[mode]);
+}
+
+NodeId rule_pad(Translator *t) {
+    Integers pads = translator_list(t, 1);
+    int axes[MAX_RANK], count = translator_axis_list(t, translator_list(t, 3), axes);
+    if (pads.count != 2 * (size_t)count)
+        return REFUSE(t, "needs %d pads, not %zu", 2 * count, pads.count);
+    NodeId y = t->inputs[0];
+    for (int i = 0; i < count; i++)
+        y = pad_axis(t, y, axes[i], pads.values[i], pads.values[count + i]);
+    return y;
+}
+
+// The variant is true for SpaceToDepth, the inverse of DepthToSpace. Both split a tensor into six
+// axes, of which the spatial side has [cases, channels, rows, block, columns, block].
+NodeId rule_blocks(Translator *t) {
+    static const int to_space[][MAX_RANK] = {{0, 3, 4, 1, 5, 2}, {0, 1, 4, 2, 5, 3}};
+    const int *order = to_space[attribute_choice(t, "mode", (const char *[]){"DCR", "CRD", NULL})];
+    int64_t given = attribute_integer(t, "blocksize", 0);
+    const int *x = t->x.shape.dims, block = given > 0 && given < 1 << 15 ? (int)given : 0;
+    bool to_depth = t->schema->variant;
+    if (t->x.shape.rank != 4 || !block ||
+        (to_depth ? x[2] % block || x[3] % block : x[1] % (block * block)))
+        return REFUSE(t, "a blocksize of %" PRId64 " does not suit the shape %s", given,
+                      shape_phrase(t->x.shape).text);
+    Shape space = to_depth ? SHAPE(x[0], x[1], x[2] / block, block, x[3] / block, block)
+                           : SHAPE(x[0], x[1] / (block * block), x[2], block, x[3], block);
+    Shape depth = space;
+    int inverse[MAX_RANK];
+    for (int axis = 0; axis < MAX_RANK; axis++) {
+        depth.dims[order[axis]] = space.dims[axis];
+        inverse[order[axis]] = axis;
+    }
+    NodeId y = graph_reshape(t->graph, t->inputs[0], to_depth ? space : depth);
+    if ((y = graph_transpose(t->graph, y, to_depth ? inverse : order)) == NO_NODE)
+        return NO_NODE;
+    return graph_reshape(t->graph, y,
+                         to_depth ? SHAPE(x[0], x[1] * block * block, space.dims[2], space.dims[4])
+                                  : SHAPE(x[0], space.dims[1], x[2] * block, x[3] * block));
 }

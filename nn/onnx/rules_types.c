@@ -28,9 +28,9 @@ static NodeId align(Translator *t, NodeId given) {
                       "its scale and zero point must be single values or of the shape %s, not %s",
                       shape_phrase(expected).text, shape_phrase(shape).text);
     if (block <= 0)
-        return graph_by_channel(t->graph, given, x.rank - axis + 1);
-    NodeId blocks = graph_binary(t->graph, FUNCTION_DIV, translator_count(t, x.dims[axis]),
-                                 graph_scalar(t->graph, TYPE_INT64, (double)block));
+        return graph_along(t->graph, given, axis, x.rank);
+    NodeId blocks = graph_binary_scalar(t->graph, FUNCTION_DIV, translator_count(t, x.dims[axis]),
+                                        (double)block);
     return graph_gather(t->graph, given, axis, blocks);
 }
 

@@ -1,4 +1,4 @@
-// Convolution and pooling.
+// Convolution, its transpose, and pooling.
 #include "base/numbers.h"
 #include "nn/onnx/rules.h"
 
@@ -20,11 +20,13 @@ static bool read_sizes(Translator *t, const char *name, int count, int lowest, i
     return !t->graph->failed;
 }
 
-static void count_positions(Translator *t, Slide *slide, int64_t size, int padding) {
-    int64_t span = (int64_t)(slide->taps - 1) * slide->dilation + 1, stride = slide->stride;
-    if (span > MAX_SIZE) {
-        REFUSE(t, "its window spans more than 2^30 positions");
-    } else if (padding == PAD_SAME_UPPER || padding == PAD_SAME_LOWER) {
+static int64_t span_of(Slide slide) {
+    return (int64_t)(slide.taps - 1) * slide.dilation + 1;
+}
+
+static void count_positions(Translator *t, Slide *slide, int axis, int padding) {
+    int64_t size = t->x.shape.dims[2 + axis], span = span_of(*slide), stride = slide->stride;
+    if (padding == PAD_SAME_UPPER || padding == PAD_SAME_LOWER) {
         slide->positions = divide_up((int)size, slide->stride);
         int total = (int)MAX((slide->positions - 1) * stride + span - size, 0);
         slide->before = (total + (padding == PAD_SAME_LOWER)) / 2;
@@ -43,6 +45,33 @@ static void count_positions(Translator *t, Slide *slide, int64_t size, int paddi
     }
 }
 
+// A transposed convolution equals a plain one with mirrored filters and stride 1, whose input has
+// stride − 1 zeros between neighbours. Its pads crop the output.
+static void count_transposed(Translator *t, Slide *slide, int axis, int padding) {
+    int rank = t->x.shape.rank - 2, extra[MAX_SPATIAL] = {0}, wanted[MAX_RANK] = {0};
+    int listed = attribute_list(t, "output_shape").count == (size_t)rank + 2 ? rank + 2 : rank;
+    if (!read_sizes(t, "output_padding", rank, 0, extra) ||
+        !read_sizes(t, "output_shape", listed, 1, wanted))
+        return;
+    int64_t size = t->x.shape.dims[2 + axis], span = span_of(*slide);
+    int64_t whole = (size - 1) * slide->stride + span + extra[axis];
+    int64_t positions = wanted[listed - rank + axis], cropped = slide->before;
+    if (!positions && (padding == PAD_SAME_UPPER || padding == PAD_SAME_LOWER))
+        positions = size * slide->stride;
+    if (positions)
+        cropped = (MAX(whole - positions, 0) + (padding != PAD_SAME_UPPER)) / 2;
+    else
+        positions = whole - slide->before - slide->after;
+    if (positions < 1 || positions > INT_MAX || whole > INT_MAX)
+        REFUSE(t, "its output cannot have the size %" PRId64, positions);
+    *slide = (Slide){.taps = slide->taps,
+                     .stride = 1,
+                     .dilation = slide->dilation,
+                     .before = (int)(span - 1 - cropped),
+                     .positions = (int)positions,
+                     .gaps = slide->stride - 1};
+}
+
 static bool check_spatial(Translator *t) {
     Error error;
     if (!op_expect_spatial(&(Signature){.inputs = {t->x.shape}}, &error))
@@ -50,8 +79,11 @@ static bool check_spatial(Translator *t) {
     return !t->graph->failed;
 }
 
+// Completes a slide along one spatial axis, once its attributes have been read.
+typedef void Placement(Translator *t, Slide *slide, int axis, int padding);
+
 // `taps` comes in with the weight's sizes, if there is one.
-static bool read_slides(Translator *t, int taps[MAX_RANK], Slide *slides) {
+static bool read_slides(Translator *t, int taps[MAX_RANK], Slide *slides, Placement *place) {
     static const char *const paddings[] = {"NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID", NULL};
     int rank = t->x.shape.rank - 2, padding = attribute_choice(t, "auto_pad", paddings);
     int strides[] = {1, 1, 1}, dilations[] = {1, 1, 1}, pads[2 * MAX_SPATIAL] = {0};
@@ -70,8 +102,10 @@ static bool read_slides(Translator *t, int taps[MAX_RANK], Slide *slides) {
             REFUSE(t, "needs a kernel_shape of positive sizes");
         else if (padding != PAD_AS_GIVEN && (pads[axis] || pads[rank + axis]))
             REFUSE(t, "has both auto_pad and pads");
+        else if (span_of(slides[axis]) > MAX_SIZE)
+            REFUSE(t, "its window spans more than 2^30 positions");
         else
-            count_positions(t, &slides[axis], t->x.shape.dims[2 + axis], padding);
+            place(t, &slides[axis], axis, padding);
     }
     return !t->graph->failed;
 }
@@ -89,39 +123,57 @@ static bool is_centred(const Slide *slides, int rank) {
     return true;
 }
 
+// From a transposed convolution's weight [in, out / groups, taps...] to the plain one's [out,
+// in / groups, taps...], with each filter mirrored.
+static NodeId mirror_filters(Graph *graph, NodeId weight, int groups) {
+    Shape given = graph_shape(graph, weight);
+    int in = given.dims[0] / groups, out = given.dims[1], taps = shape_positions(given);
+    View view = view_permute(SHAPE(groups, in, out, taps), (int[]){0, 2, 1, 3});
+    view_slice(&view, 3, -1, INT64_MIN, -1);
+    return graph_reshape(graph, graph_view(graph, weight, view),
+                         shape_join(SHAPE(groups * out, in), shape_tail(given, 2)));
+}
+
+// The variant is true for ConvTranspose.
 NodeId rule_conv(Translator *t) {
     Graph *graph = t->graph;
     NodeId bias = translator_input(t, 2);
     Shape x = t->x.shape, weight = graph_shape(graph, t->inputs[1]), taps = shape_tail(weight, 2);
     int64_t groups = attribute_integer(t, "group", 1);
+    bool is_transposed = t->schema->variant;
     if (!check_spatial(t))
         return NO_NODE;
-    if (weight.rank != x.rank || groups < 1 || groups > INT_MAX ||
-        weight.dims[1] * groups != x.dims[1] || weight.dims[0] % groups)
+    if (weight.rank != x.rank || groups < 1 || groups > INT_MAX || weight.dims[0] % groups ||
+        (is_transposed ? weight.dims[0] != x.dims[1] || groups > x.dims[1]
+                       : weight.dims[1] * groups != x.dims[1]))
         return REFUSE(t, "a weight of %s does not suit an input of %s with group %" PRId64,
                       shape_phrase(weight).text, shape_phrase(x).text, groups);
-    if (bias != NO_NODE && !shape_equal(graph_shape(graph, bias), SHAPE(weight.dims[0])))
-        return REFUSE(t, "its bias has the shape %s, not [%d]",
-                      shape_phrase(graph_shape(graph, bias)).text, weight.dims[0]);
     Attributes attributes = {.general.groups = (int)groups};
     Slide *slides = attributes.general.slides;
-    if (!read_slides(t, taps.dims, slides))
+    if (!read_slides(t, taps.dims, slides, is_transposed ? count_transposed : count_positions))
         return NO_NODE;
     if (!shape_equal(taps, shape_tail(weight, 2)))
         return REFUSE(t, "its kernel_shape disagrees with a weight of %s",
                       shape_phrase(weight).text);
+    if (is_transposed) {
+        t->inputs[1] = mirror_filters(graph, t->inputs[1], (int)groups);
+        weight = graph_shape(graph, t->inputs[1]);
+    }
+    if (bias != NO_NODE && !shape_equal(graph_shape(graph, bias), SHAPE(weight.dims[0])))
+        return REFUSE(t, "its bias has the shape %s, not [%d]",
+                      shape_phrase(graph_shape(graph, bias)).text, weight.dims[0]);
     Attributes native = {
         .conv = {.filter_count = 1,
                  .filters = {{.size = slides[0].taps, .dilation = slides[0].dilation}},
                  .depthwise = groups > 1}};
     if (graph_is_native(graph, t->inputs[0]) && graph_is_native(graph, t->inputs[1]) &&
-        is_centred(slides, taps.rank) &&
+        !is_transposed && is_centred(slides, taps.rank) &&
         (groups == 1 || (groups == x.dims[1] && groups == weight.dims[0])))
         return graph_add(graph, OP_CONV, &native, t->inputs, bias == NO_NODE ? 2 : 3);
     NodeId y = graph_add(graph, OP_WINDOW_CONV, &attributes, t->inputs, 2);
     return bias == NO_NODE
                ? y
-               : graph_binary(graph, FUNCTION_ADD, y, graph_by_channel(graph, bias, x.rank));
+               : graph_binary(graph, FUNCTION_ADD, y, graph_along(graph, bias, 1, x.rank));
 }
 
 // The search's pools have no padding and no dilation.
@@ -144,7 +196,8 @@ static NodeId pool(Translator *t, Attributes attributes) {
 
 NodeId rule_pool(Translator *t) {
     Attributes attributes = {0};
-    if (!check_spatial(t) || !read_slides(t, (int[MAX_RANK]){0}, attributes.general.slides))
+    if (!check_spatial(t) ||
+        !read_slides(t, (int[MAX_RANK]){0}, attributes.general.slides, count_positions))
         return NO_NODE;
     if (t->output_count > 1) {
         attributes.general.reduction =

@@ -1,5 +1,6 @@
 #include "nn/onnx/translate.h"
 
+#include "base/numbers.h"
 #include "nn/compose.h"
 #include "nn/onnx/operators.h"
 #include "nn/onnx/tensor.h"
@@ -13,14 +14,57 @@ static NodeId node_of(Translator *translator, const Symbol *symbol) {
     Error error;
     if (*id != NO_NODE || !symbol->tensor)
         return *id;
+    if (symbol->role == ROLE_CONSTANT)
+        return *id = translator_tensor(translator, symbol->tensor);
     if (!tensor_read(symbol->tensor, &value, &error))
         return REFUSE(translator, "%s", error.message);
-    *id = symbol->role == ROLE_CONSTANT
-              ? graph_constant(translator->graph, value)
-              : graph_parameter(translator->graph, symbol->name, value.shape, symbol->role,
-                                (Initial){.values = value.data});
+    *id = graph_parameter(translator->graph, symbol->name, value.shape, symbol->role,
+                          (Initial){.values = value.data});
     free(value.data);
     return *id;
+}
+
+// A subgraph's names hide those outside it.
+static NodeId look_up(Translator *translator, const char *name) {
+    for (int i = translator->local_count - 1; i >= 0; i--)
+        if (text_equal(translator->locals[i].name, name))
+            return translator->locals[i].id;
+    const Symbol *symbol = wiring_find(translator->wiring, name);
+    NodeId id = symbol ? node_of(translator, symbol) : NO_NODE;
+    return id != NO_NODE ? id : REFUSE(translator, "nothing before it yields '%.200s'", name);
+}
+
+static void name_local(Translator *translator, const char *name, NodeId id) {
+    APPEND(translator->locals, translator->local_count, ((Local){or_empty(name), id}));
+}
+
+// The input that newer opsets have in place of an attribute. A real number takes x's type.
+static NodeId input_from_attribute(Translator *translator, const char *name) {
+    const Attribute *given = operation_attribute(translator->operation, name);
+    if (given && given->type == ATTRIBUTE_TYPE(FLOAT))
+        return graph_scalar(translator->graph, translator->x.type, given->f);
+    if (given && given->type == ATTRIBUTE_TYPE(INT))
+        return translator_constants(translator, TYPE_INT64, &given->i, 1);
+    if (given && given->n_floats)
+        return translator_constants(translator, TYPE_FLOAT32, given->floats, given->n_floats);
+    return given && given->n_ints
+               ? translator_constants(translator, TYPE_INT64, given->ints, given->n_ints)
+               : NO_NODE;
+}
+
+static void find_inputs(Translator *translator) {
+    const Operation *operation = translator->operation;
+    const Operator *schema = translator->schema;
+    for (size_t i = 0; i < operation->n_input; i++) {
+        NodeId id = operation->input[i][0] ? look_up(translator, operation->input[i]) : NO_NODE;
+        APPEND(translator->inputs, translator->input_count, id);
+    }
+    translator->x = graph_value(translator->graph, translator_input(translator, 0));
+    for (int i = 0; i < COUNT_OF(schema->former_attributes); i++)
+        if (schema->former_attributes[i] && translator->wiring->opset < schema->inputs_since) {
+            NodeId id = input_from_attribute(translator, schema->former_attributes[i]);
+            APPEND(translator->inputs, translator->input_count, id);
+        }
 }
 
 static void check_types(Translator *translator) {
@@ -35,31 +79,76 @@ static void check_types(Translator *translator) {
     }
 }
 
-static void translate_operation(Translator *translator, const Operation *operation) {
-    const Wiring *wiring = translator->wiring;
+static void make_present(Translator *translator, const Translator *source) {
+    translator->operation = source->operation;
+    translator->schema = source->schema;
+    translator->inputs = source->inputs;
+    translator->outputs = source->outputs;
+    translator->input_count = source->input_count;
+    translator->output_count = source->output_count;
+    translator->x = source->x;
+}
+
+// Gives a node for each of its outputs; release the list with free(). An operation may be within
+// another, so this puts the translator's present operation back as it was.
+static NodeId *apply_rule(Translator *translator, const Operation *operation) {
+    const Translator outer = *translator;
+    const char *outer_label = translator->graph->label;
     Phrase label = operation_phrase(operation);
+    NodeId *outputs = NEW(NodeId, operation->n_output);
     translator->graph->label = label.text;
-    translator->operation = operation;
-    translator->schema = operator_of(wiring->extensions, operation);
-    translator->input_count = (int)operation->n_input;
-    translator->output_count = (int)operation->n_output;
-    translator->inputs = NEW(NodeId, operation->n_input + operation->n_output);
-    translator->outputs = translator->inputs + operation->n_input;
-    for (int i = 0; i < translator->input_count; i++) {
-        const Symbol *symbol = wiring_find(wiring, operation->input[i]);
-        translator->inputs[i] = symbol ? node_of(translator, symbol) : NO_NODE;
-    }
-    translator->x = graph_value(translator->graph, translator_input(translator, 0));
+    make_present(translator,
+                 &(Translator){.operation = operation,
+                               .schema = operator_of(translator->wiring->extensions, operation),
+                               .outputs = outputs,
+                               .output_count = (int)operation->n_output});
+    find_inputs(translator);
     check_types(translator);
     if (!translator->graph->failed)
-        translator->outputs[0] = translator->schema->rule(translator);
-    for (int i = 0; i < translator->output_count; i++) {
+        outputs[0] = translator->schema->rule(translator);
+    free(translator->inputs);
+    make_present(translator, &outer);
+    translator->graph->label = outer_label;
+    translator->local_count = outer.local_count;
+    return outputs;
+}
+
+void translate_subgraph_tensors(Translator *translator, const Subgraph *graph) {
+    for (size_t i = 0; i < graph->n_initializer; i++)
+        name_local(translator, graph->initializer[i]->name,
+                   translator_tensor(translator, graph->initializer[i]));
+}
+
+void translate_subgraph(Translator *translator, const Subgraph *graph, const NodeId *inputs,
+                        NodeId *outputs) {
+    int outer_locals = translator->local_count;
+    for (size_t i = 0; i < graph->n_input; i++)
+        name_local(translator, graph->input[i]->name, inputs[i]);
+    for (size_t i = 0; i < graph->n_node && !translator->graph->failed; i++) {
+        NodeId *results = apply_rule(translator, graph->node[i]);
+        for (size_t k = 0; k < graph->node[i]->n_output; k++)
+            name_local(translator, graph->node[i]->output[k], results[k]);
+        free(results);
+    }
+    for (size_t i = 0; i < graph->n_output; i++)
+        outputs[i] = look_up(translator, or_empty(graph->output[i]->name));
+    translator->local_count = outer_locals;
+}
+
+static void translate_operation(Translator *translator, const Operation *operation) {
+    const Wiring *wiring = translator->wiring;
+    // The store is made from one translation, so it needs the parameters of both branches of an If.
+    Reads reads = operation_reads(operation, &translator->pool);
+    for (size_t i = operation->n_input; i < reads.count; i++)
+        if (reads.names[i][0])
+            look_up(translator, reads.names[i]);
+    NodeId *results = apply_rule(translator, operation);
+    for (size_t i = 0; i < operation->n_output; i++) {
         const Symbol *symbol = wiring_find(wiring, operation->output[i]);
         if (symbol)
-            translator->translation->nodes[symbol - wiring->symbols] = translator->outputs[i];
+            translator->translation->nodes[symbol - wiring->symbols] = results[i];
     }
-    translator->graph->label = NULL;
-    free(translator->inputs);
+    free(results);
 }
 
 // A Plan wants distinct outputs, and an output that is a leaf has no gradient of its own.
@@ -107,6 +196,7 @@ bool translate(Translation *translation, const Wiring *wiring, const Value *inpu
         translate_operation(&translator, wiring->operations[i]);
     collect_outputs(&translator);
     free(translator.data);
+    free(translator.locals);
     pool_free(&translator.pool);
     return graph_check(graph, error);
 }

@@ -7,6 +7,8 @@
 #include "nn/onnx/translation.h"
 #include "nn/onnx/wiring.h"
 
+typedef struct Translator Translator;
+
 // `inputs` go by the wiring's. They need data only where it decides a shape. Release the
 // translation also after a failure.
 bool translate(Translation *translation, const Wiring *wiring, const Value *inputs, Mode mode,
@@ -14,3 +16,9 @@ bool translate(Translation *translation, const Wiring *wiring, const Value *inpu
 
 // The same for the needed tensors alone, which takes no shapes.
 bool translate_tensors(Translation *translation, const Wiring *wiring, Error *error);
+
+// These two are for the rules of If and Loop. The first makes a subgraph's tensors known until the
+// rule returns. The second adds its operations once, and finds a node for each of its outputs.
+void translate_subgraph_tensors(Translator *translator, const Subgraph *graph);
+void translate_subgraph(Translator *translator, const Subgraph *graph, const NodeId *inputs,
+                        NodeId *outputs);

@@ -103,9 +103,60 @@ Integers translator_list(Translator *translator, int index) {
     return (Integers){values, count};
 }
 
-Integers translator_list_or_attribute(Translator *translator, const char *name) {
-    return translator->input_count > 1 ? translator_list(translator, 1)
-                                       : attribute_list(translator, name);
+Value translator_value(Translator *translator, NodeId id) {
+    Value value = graph_value(translator->graph, id);
+    value.data = id == NO_NODE ? NULL : (void *)data_of(translator, id);
+    return value;
+}
+
+NodeId translator_scalar(Translator *translator, int index, DataType type, double fallback) {
+    NodeId id = translator_input(translator, index);
+    Value value = graph_value(translator->graph, id);
+    if (id == NO_NODE)
+        return graph_scalar(translator->graph, type, fallback);
+    if (value.type != type || shape_count(value.shape) != 1)
+        return REFUSE(translator, "its input %d must be a single %s, not %s", index,
+                      type_names[type], value_phrase(value).text);
+    return value.shape.rank ? graph_reshape(translator->graph, id, (Shape){0}) : id;
+}
+
+double translator_number(Translator *translator, NodeId id, double fallback) {
+    Value value = graph_value(translator->graph, id);
+    if (shape_count(value.shape) != 1)
+        REFUSE(translator, "needs a single value, not %s", value_phrase(value).text);
+    value = translator_value(translator, id);
+    return value.data ? element_real(value.data, value.type, 0) : fallback;
+}
+
+bool translator_shape(Translator *translator, Integers sizes, Shape *shape) {
+    Error error;
+    if (!shape_from_sizes(shape, sizes.values, sizes.count, &error))
+        REFUSE(translator, "%s", error.message);
+    return !translator->graph->failed;
+}
+
+NodeId translator_expect_shape(Translator *translator, NodeId y, Shape shape) {
+    Shape found = graph_shape(translator->graph, y);
+    return shape_equal(found, shape)
+               ? y
+               : REFUSE(translator, "an input does not broadcast to %s, but stretches that to %s",
+                        shape_phrase(shape).text, shape_phrase(found).text);
+}
+
+NodeId translator_constants(Translator *translator, DataType type, const void *values,
+                            size_t count) {
+    return graph_constant(translator->graph,
+                          (Value){type, SHAPE((int)count), count ? (void *)values : ""});
+}
+
+NodeId translator_tensor(Translator *translator, const Onnx__TensorProto *tensor) {
+    Value value;
+    Error error;
+    if (!tensor_read(tensor, &value, &error))
+        return REFUSE(translator, "%s", error.message);
+    NodeId id = graph_constant(translator->graph, value);
+    free(value.data);
+    return id;
 }
 
 NodeId translator_count(Translator *translator, int count) {
@@ -145,7 +196,9 @@ int64_t attribute_integer(const Translator *translator, const char *name, int64_
 
 float attribute_real(const Translator *translator, const char *name, float fallback) {
     const Attribute *attribute = operation_attribute(translator->operation, name);
-    return attribute ? attribute->f : fallback;
+    return !attribute                               ? fallback
+           : attribute->type == ATTRIBUTE_TYPE(INT) ? (float)attribute->i
+                                                    : attribute->f;
 }
 
 Integers attribute_list(const Translator *translator, const char *name) {
@@ -195,4 +248,13 @@ bool translator_axes(Translator *translator, Integers given, int rank, bool chos
         chosen[axis] = true;
     }
     return !translator->graph->failed;
+}
+
+int translator_axis_list(Translator *translator, Integers given, int axes[MAX_RANK]) {
+    int rank = translator->x.shape.rank, count = given.values ? (int)given.count : rank;
+    if (!translator_axes(translator, given, rank, (bool[MAX_RANK]){0}))
+        return 0;
+    for (int i = 0; i < count; i++)
+        translator_axis(translator, given.values ? given.values[i] : i, rank, &axes[i]);
+    return count;
 }

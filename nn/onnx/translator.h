@@ -30,13 +30,20 @@ struct Operator {
     unsigned types;       // the TYPE_BITs that the first input may have
     int same_type_inputs; // how many inputs, from the first, have one type
     Rule *rule;
-    int variant;             // tells a shared rule which Function, Reduction, Unit or Op is meant
-    const char *attributes;  // the names that it accepts, separated by spaces
-    int extra_outputs;       // how many it may have after the first
-    int list_input_since;    // the opset from which its list of axes or sizes is an input, not an
-                             // attribute
+    int variant;            // tells a shared rule which Function, Reduction, Unit or Op is meant
+    const char *attributes; // the names that it accepts, separated by spaces
+    int extra_outputs;      // how many it may have after the first
+    // Before the opset `inputs_since`, its inputs after the first were these attributes.
+    const char *former_attributes[3];
+    int inputs_since;
     bool creates_parameters; // it adds parameters whose shapes depend on its input's
 };
+
+// A value that a subgraph has named.
+typedef struct {
+    const char *name;
+    NodeId id;
+} Local;
 
 struct Translator {
     Graph *graph;
@@ -48,6 +55,9 @@ struct Translator {
     NodeId *inputs, *outputs;
     int input_count, output_count;
     Value x; // the first input's type and shape
+
+    Local *locals; // of the subgraphs that are open, the innermost last
+    int local_count;
 
     Translation *translation;
     const Value *given; // by input
@@ -68,8 +78,27 @@ NodeId translator_input(const Translator *translator, int index);
 // The values of an input that is a list of integers, computed now.
 Integers translator_list(Translator *translator, int index);
 
-// The second input, or in older opsets the attribute.
-Integers translator_list_or_attribute(Translator *translator, const char *name);
+// A node with its data, computed now. NO_NODE and a failure give no data.
+Value translator_value(Translator *translator, NodeId id);
+
+// The single value of an input, as a scalar node. `fallback` stands in if the input is left out.
+NodeId translator_scalar(Translator *translator, int index, DataType type, double fallback);
+
+// The same, computed now, for a node of any type.
+double translator_number(Translator *translator, NodeId id, double fallback);
+
+// Checks the sizes of a result. False after any failure.
+bool translator_shape(Translator *translator, Integers sizes, Shape *shape);
+
+// Gives y, unless broadcasting has made it larger than `shape`.
+NodeId translator_expect_shape(Translator *translator, NodeId y, Shape shape);
+
+// A list as a constant.
+NodeId translator_constants(Translator *translator, DataType type, const void *values,
+                            size_t count);
+
+// A tensor as a constant.
+NodeId translator_tensor(Translator *translator, const Onnx__TensorProto *tensor);
 
 // The int64 constant 0, 1, ... `count` − 1.
 NodeId translator_count(Translator *translator, int count);
@@ -81,6 +110,7 @@ void translator_forbid(Translator *translator, NodeId faults, const char *messag
 NodeId translator_mask(Translator *translator, Shape shape, float rate, float kept);
 
 int64_t attribute_integer(const Translator *translator, const char *name, int64_t fallback);
+// An integer counts too.
 float attribute_real(const Translator *translator, const char *name, float fallback);
 Integers attribute_list(const Translator *translator, const char *name);
 
@@ -94,3 +124,7 @@ int attribute_choice(Translator *translator, const char *name, const char *const
 // or repeated.
 bool translator_axis(Translator *translator, int64_t given, int rank, int *axis);
 bool translator_axes(Translator *translator, Integers given, int rank, bool chosen[MAX_RANK]);
+
+// The same for axes of the first input, in their order; no list means all. Gives their number, or 0
+// after a failure.
+int translator_axis_list(Translator *translator, Integers given, int axes[MAX_RANK]);

@@ -66,22 +66,23 @@ typedef enum { UNSEEN, OPEN, PLACED } Mark;
 
 typedef struct {
     Mark mark;
-    size_t next_input;
     int caller; // the operation that waits for this one
+    Reads reads;
+    size_t next_read;
 } Visit;
 
 // Places an operation after all that it depends on, depth first but without recursion.
 static bool place(Wiring *wiring, const Program *program, Visit *visits, int at, Error *error) {
-    visits[at] = (Visit){OPEN, 0, NO_SOURCE};
+    visits[at] = (Visit){OPEN, NO_SOURCE, operation_reads(program->operations[at], &wiring->pool)};
     while (at != NO_SOURCE) {
         Operation *operation = program->operations[at];
-        if (visits[at].next_input == operation->n_input) {
+        if (visits[at].next_read == visits[at].reads.count) {
             wiring->operations[wiring->operation_count++] = operation;
             visits[at].mark = PLACED;
             at = visits[at].caller;
             continue;
         }
-        const char *name = operation->input[visits[at].next_input++];
+        const char *name = visits[at].reads.names[visits[at].next_read++];
         const Symbol *symbol = wiring_find(wiring, name);
         if (!symbol && name[0])
             return FAIL(error, "%s: its input '%.200s' is missing: nothing yields it",
@@ -91,7 +92,8 @@ static bool place(Wiring *wiring, const Program *program, Visit *visits, int at,
         if (visits[symbol->operation].mark == OPEN)
             return FAIL(error, "%s: there is a cycle through its input '%.200s'",
                         operation_phrase(operation).text, name);
-        visits[symbol->operation] = (Visit){OPEN, 0, at};
+        visits[symbol->operation] = (Visit){
+            OPEN, at, operation_reads(program->operations[symbol->operation], &wiring->pool)};
         at = symbol->operation;
     }
     return true;
@@ -149,8 +151,9 @@ static void keep_needed(Wiring *wiring) {
         if (!is_needed(wiring, operation))
             continue;
         wiring->operations[--first] = operation;
-        for (size_t k = 0; k < operation->n_input; k++) {
-            Symbol *symbol = wiring_find(wiring, operation->input[k]);
+        Reads reads = operation_reads(operation, &wiring->pool);
+        for (size_t k = 0; k < reads.count; k++) {
+            Symbol *symbol = wiring_find(wiring, reads.names[k]);
             if (symbol)
                 symbol->needed = true;
         }

@@ -79,7 +79,7 @@ static void a_first_output_may_be_left_out(void **state) {
 
 static void the_first_mistake_is_reported(void **state) {
     static const char *const mistakes[][3] = {
-        {"Resize", NULL, "the operator Resize is not supported"},
+        {"Det", NULL, "the operator Det is not supported"},
         {"Elu", "gamma=1", "Elu 'z': the attribute 'gamma' is not supported"},
         {"Elu", "alpha=1,5", "cannot read the attribute 'alpha=1,5'"},
         {"Softmax", "axis=0.5", "cannot read the attribute"},

@@ -8,7 +8,7 @@ enum { MOST = 5 };
 
 // A variable of a shape, or a constant list of integers.
 typedef struct {
-    enum { ABSENT, AROUND_ZERO, ABOVE_ONE, TRUTHS, BYTES, LIST, COLUMN, SCALAR } kind;
+    enum { ABSENT, LEFT_OUT, AROUND_ZERO, ABOVE_ONE, TRUTHS, BYTES, LIST, COLUMN, SCALAR } kind;
     NasShape numbers;
 } Input;
 
@@ -26,8 +26,10 @@ typedef struct {
 #define Q(...) {BYTES, NUMBERS(__VA_ARGS__)}
 #define L(...) {LIST, NUMBERS(__VA_ARGS__)}
 #define N(number) {SCALAR, NUMBERS(number)}
+#define NONE {LEFT_OUT}
 #define UNARY(type, attributes) {type, attributes, {X(3, 7)}}
 #define BINARY(type) {type, NULL, {P(2, 1, 4), P(3, 1)}}
+#define REDUCTION(type) {type, NULL, {X(3, 4, 2), L(0, -1)}}
 #define NORM(attributes) "BatchNormalization", attributes, {X(4, 3, 5), X(3), X(3), X(3), P(3)}
 
 static const Case cases[] = {
@@ -39,6 +41,48 @@ static const Case cases[] = {
     UNARY("Softplus", NULL), UNARY("Tanh", NULL), UNARY("Softmax", NULL), UNARY("Softmax", "axis=0"),
     UNARY("Shape", "start=-1"), UNARY("Flatten", "axis=2"), UNARY("Transpose", NULL),
     BINARY("Add"), BINARY("Sub"), BINARY("Mul"), BINARY("Div"), BINARY("Pow"),
+    UNARY("Atan", NULL), UNARY("Atanh", NULL), UNARY("Celu", "alpha=0.6"), UNARY("Cosh", NULL),
+    UNARY("Erf", NULL), UNARY("Exp", NULL), UNARY("HardSwish", NULL), UNARY("IsInf", NULL),
+    UNARY("IsNaN", NULL), UNARY("Selu", NULL), UNARY("Shrink", "bias=0.2"), UNARY("Sign", NULL),
+    UNARY("Sinh", NULL), UNARY("Softsign", NULL), UNARY("Tan", NULL), UNARY("Ceil", NULL),
+    UNARY("Floor", NULL), UNARY("Round", NULL), UNARY("ThresholdedRelu", "alpha=0.3"),
+    UNARY("LogSoftmax", NULL), UNARY("LpNormalization", "p=1"), UNARY("LpNormalization", "axis=0"),
+    UNARY("Size", NULL), UNARY("EyeLike", "k=1"), UNARY("Dropout", NULL),
+    UNARY("ArgMax", "axis=1"), UNARY("ArgMin", "keepdims=0"), UNARY("Trilu", "upper=0"),
+    BINARY("Greater"), BINARY("GreaterOrEqual"), BINARY("Less"), BINARY("LessOrEqual"),
+    BINARY("Min"), BINARY("Sum"), BINARY("Mean"), BINARY("CastLike"),
+    REDUCTION("ReduceMax"), REDUCTION("ReduceMin"), REDUCTION("ReduceProd"), REDUCTION("ReduceL1"),
+    REDUCTION("ReduceL2"), REDUCTION("ReduceSumSquare"), REDUCTION("ReduceLogSumExp"),
+    {"ReduceLogSum", NULL, {P(3, 4), L(0)}},
+    {"CumSum", "exclusive=1 reverse=1", {X(2, 7), N(1)}},
+    {"Reciprocal", NULL, {P(3, 7)}},
+    {"Sqrt", NULL, {P(3, 7)}},
+    {"Mod", "fmod=1", {P(5), P(1)}},
+    {"PRelu", NULL, {X(2, 3, 4), X(3, 1)}},
+    {"Not", NULL, {B(3, 7)}},
+    {"Or", NULL, {B(3, 7), B(7)}},
+    {"Xor", NULL, {B(3, 7), B(7)}},
+    {"Einsum", "equation=bij,bkj->bik", {X(2, 3, 4), X(2, 2, 4)}},
+    {"Einsum", "equation=...ii", {X(2, 3, 3)}},
+    {"Range", NULL, {N(9), N(2), N(-3)}},
+    {"Tile", NULL, {X(2, 3), L(2, 3)}},
+    {"Pad", NULL, {X(3, 4), L(1, -1, 0, 2), {AROUND_ZERO}}},
+    {"Pad", "mode=reflect", {X(3, 4), L(2, 3), NONE, L(-1)}},
+    {"DepthToSpace", "blocksize=2 mode=CRD", {X(1, 8, 2, 3)}},
+    {"SpaceToDepth", "blocksize=2", {X(1, 2, 4, 2)}},
+    {"Resize", NULL, {X(1, 2, 4), NONE, NONE, L(1, 2, 7)}},
+    {"Resize", "mode=cubic", {X(1, 1, 4, 5), NONE, NONE, L(1, 1, 7, 3)}},
+    {"GatherElements", NULL, {X(4, 3), {COLUMN, NUMBERS(2, -1, 2)}}},
+    {"ScatterElements", "reduction=mul", {X(4, 3), {COLUMN, NUMBERS(2, -1, 2)}, X(3, 1)}},
+    {"ScatterND", NULL, {X(4, 3), {COLUMN, NUMBERS(2, 0)}, X(2, 3)}},
+    {"ReverseSequence", NULL, {X(4, 3, 2), L(4, 1, 3)}},
+    {"TopK", NULL, {X(3, 7), L(3)}, 1},
+    {"OneHot", NULL, {L(2, 0, -1), N(4), X(2)}},
+    {"ConvTranspose", "strides=2 pads=1,0 output_padding=1 group=2", {X(2, 4, 5), X(4, 3, 3), X(6)}},
+    {"ConvTranspose", "strides=2,1 dilations=1,2", {X(1, 2, 3, 3), X(2, 2, 2, 2)}},
+    {"GroupNormalization", "num_groups=2", {X(2, 4, 3), X(4), X(4)}},
+    {"LayerNormalization", "axis=1", {X(2, 3, 4), X(3, 4), X(3, 4)}, 2},
+    {"LRN", "size=3 alpha=2", {X(2, 4, 2, 2)}},
     {"Acosh", NULL, {P(3, 7)}},
     {"Log", NULL, {P(3, 7)}},
     {"STFT", NULL, {X(2, 20, 1), N(3), X(8)}},
@@ -118,7 +162,9 @@ static Built build(NasContext *context, const Case *c) {
     Built built = {nas_graph_create(context)};
     for (int i = 0, count = 0, reals = 0; i < MOST && c->inputs[i].kind; i++) {
         Input input = c->inputs[i];
-        built.inputs[i] = inputs[i];
+        built.inputs[i] = input.kind == LEFT_OUT ? "" : inputs[i];
+        if (input.kind == LEFT_OUT)
+            continue;
         if (input.kind >= LIST) {
             NasShape shape = {input.kind == SCALAR ? 0
                               : input.kind == LIST ? 1
