@@ -1,14 +1,12 @@
 """Views of a signal: against NumPy, in every export, and in a search."""
 
-import json
-
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
 import yaml
 from exports import Compiled, import_file, networks_of, predictions
-from helpers import result_of
+from helpers import metrics_of, result_of
 from test_export import check_cost, with_gaps
 
 VIEWS = [
@@ -20,6 +18,9 @@ VIEWS = [
     "envelope",
     "spectrogram",
     "logmel",
+    "magnitude",
+    "trend",
+    "intervals",
 ]
 BRIEF = {"search": {"graphs": 1, "epochs": 1, "plain": False}, "space": {"depth": 1}}
 
@@ -67,11 +68,16 @@ def check_every_form(nas, cases):
     check_cost(nas, compiled, result_of(nas.folder / "run")["best"])
 
 
+def shape_for(view):
+    """Two sensors of three axes, or a length that the intervals do not divide."""
+    return {"magnitude": (6, 40), "intervals": (2, 301)}.get(view, (2, 300))
+
+
 @pytest.mark.parametrize("view", VIEWS)
 def test_every_export_computes_the_view(nas, view):
-    search(nas, [view])
+    search(nas, [view], shape_for(view))
     assert views_of(networks_of(nas)) == [view]
-    check_every_form(nas, tones(8, seed=1)[0])
+    check_every_form(nas, tones(8, shape_for(view), seed=1)[0])
 
 
 def test_no_view_is_left_untested(nas):
@@ -106,7 +112,15 @@ def averaged(x):
     return np.log(1e-4 + powers(x, 128, 28, 7).mean(2) @ triangles(128, 62))
 
 
-# Of scaled cases [2, 300]. Without a rate, the mel scale is that of 16 kHz.
+def statistics(x, intervals):
+    length = x.shape[2] // intervals
+    parts = x[..., -intervals * length :].reshape(*x.shape[:2], intervals, length)
+    slopes = np.polyfit(np.arange(length), parts.reshape(-1, length).T, 1)[0]
+    rises = length * slopes.reshape(parts.shape[:3])
+    return np.concatenate([parts.mean(3), rises, np.arcsinh(10 * parts.var(3))], 1)
+
+
+# Of scaled cases. Without a rate, the mel scale is that of 16 kHz.
 FORMULAS = {
     "difference": slope,
     "standardized": lambda x: (x - x.mean(2, keepdims=True)) / x.std(2, keepdims=True),
@@ -115,26 +129,38 @@ FORMULAS = {
     "envelope": lambda x: averaged(slope(x) ** 2),
     "spectrogram": lambda x: by_frame(x, lambda bins: bins),
     "logmel": lambda x: by_frame(x, lambda bins: 2595 * np.log10(1 + bins * 500 / 700)),
+    "trend": lambda x: statistics(x, 1)[:, :4],
+    "intervals": lambda x: statistics(x, 12),
 }
+
+
+def view_in_model(nas, view, x):
+    """ONNX Runtime gives the view's own values, and the test above ties it to the other forms."""
+    frozen = {"graphs": 1, "epochs": 1, "weights": {"lr": 0}}
+    model = onnx.load(search(nas, [view], shape_for(view), retrain=frozen) / "best.onnx")
+    tensors = {t.name: onnx.numpy_helper.to_array(t) for t in model.graph.initializer}
+    reads_view = ("view.left.1.batch", "c1.left")
+    readers = [n for n in model.graph.node if any(i.startswith(reads_view) for i in n.input)]
+    pools = [n for n in model.graph.node if "Pool" in n.op_type]
+    name = (readers if readers[0].op_type == "BatchNormalization" else pools)[0].input[0]
+    model.graph.output.append(onnx.helper.make_empty_tensor_value_info(name))
+    actual = onnxruntime.InferenceSession(model.SerializeToString()).run([name], {"input": x})[0]
+    return actual, tensors["input.mean"], tensors["input.factor"]
 
 
 @pytest.mark.parametrize("view", FORMULAS)
 def test_views_match_numpy(nas, view):
-    """ONNX Runtime gives the view's own values, and the test above ties it to the other forms."""
-    frozen = {"graphs": 1, "epochs": 1, "weights": {"lr": 0}}
-    model = onnx.load(search(nas, [view], retrain=frozen) / "best.onnx")
-    tensors = {t.name: onnx.numpy_helper.to_array(t) for t in model.graph.initializer}
-    reads_view = ("view.left.1.batch", "c1.left")
-    name = next(
-        node.input[0]
-        for node in model.graph.node
-        if "Pool" in node.op_type or any(i.startswith(reads_view) for i in node.input)
-    )
-    model.graph.output.append(onnx.helper.make_empty_tensor_value_info(name))
-    x = tones(4, seed=1)[0]
-    actual = onnxruntime.InferenceSession(model.SerializeToString()).run([name], {"input": x})[0]
-    scaled = (np.float64(x) - tensors["input.mean"]) * tensors["input.factor"]
-    np.testing.assert_allclose(actual, FORMULAS[view](scaled), atol=1e-3)
+    x = tones(4, shape_for(view), seed=1)[0]
+    actual, mean, factor = view_in_model(nas, view, x)
+    np.testing.assert_allclose(actual, FORMULAS[view]((np.float64(x) - mean) * factor), atol=1e-3)
+
+
+def test_the_magnitude_is_that_of_the_raw_axes(nas):
+    x = tones(4, shape_for("magnitude"), seed=1)[0]
+    actual, mean, factor = view_in_model(nas, "magnitude", x)
+    usual = (mean**2 + factor**-2).reshape(2, 3, 1).sum(1)
+    squares = (x**2).reshape(4, 2, 3, -1).sum(2)
+    np.testing.assert_allclose(actual, np.arcsinh(squares / usual), atol=1e-5)
 
 
 def test_the_general_operators_agree_with_the_fused_op(nas):
@@ -165,8 +191,7 @@ def test_cells_may_mix_views_and_join_them(nas):
         {"id": "c", "channels": 4, "left": side("a", "conv3"), "right": side("b", "conv3", "max")},
     ]
     run = search(nas, ["raw"], space={"cells": cells})
-    lines = map(json.loads, (run / "metrics.jsonl").read_text().splitlines())
-    learned = next(line["probabilities"] for line in lines if "probabilities" in line)
+    learned = next(line["probabilities"] for line in metrics_of(run) if "probabilities" in line)
     assert set(learned["a.left.0"]) == {"spectrogram", "logmel"}
     assert len(set(learned["b.left.0"].values())) == 3
     check_every_form(nas, tones(8, seed=1)[0])
@@ -188,10 +213,10 @@ def test_the_search_finds_the_view_that_shows_the_class(nas):
     assert result_of(run)["best"]["test"]["accuracy"] > 0.9
 
 
-@pytest.mark.parametrize("view", ["compressed", "logmel", "spectrum"])
+@pytest.mark.parametrize("view", ["compressed", "logmel", "spectrum", "trend", "intervals"])
 @pytest.mark.parametrize("preset", ["blocks", "sequence"])
 def test_budgets_count_the_view(nas, view, preset):
-    budget = {"params": 400, "macs": 30000, "ram": 7000}
+    budget = {"params": 400, "macs": 30000, "ram": 9000 if view == "intervals" else 7000}
     run = search(nas, [view], space={"depth": 3, "preset": preset}, budget=budget)
     best = result_of(run)["best"]
     assert all(best[key] <= budget[key] for key in budget)
@@ -220,11 +245,13 @@ def test_a_network_with_a_view_can_be_reused_on_other_data(nas):
     assert networks_of(nas)[0]["cells"][0]["size"] == [30]
 
 
-def test_views_on_a_card(nas, emulated_card):
+@pytest.mark.parametrize("view", ["logmel", "magnitude", "intervals"])
+def test_views_on_a_card(nas, emulated_card, view):
     def first_loss(device):
         retrain = {"graphs": 1, "epochs": 1, "final_fit": False}
-        run = search(nas, ["logmel"], (1, 64), device, device=device, tf32=False, retrain=retrain)
-        return json.loads((run / "metrics.jsonl").read_text().splitlines()[0])["train_loss"]
+        shape = (1, 64) if view == "logmel" else (3, 19)
+        run = search(nas, [view], shape, device, device=device, tf32=False, retrain=retrain)
+        return metrics_of(run)[0]["train_loss"]
 
     assert first_loss("cuda") == pytest.approx(first_loss("cpu"), rel=1e-3)
 
@@ -239,6 +266,10 @@ def test_views_on_a_card(nas, emulated_card):
         ([2, 99], {"channels": 7}, "a multiple of the number of the input's channels"),
         ([2, 99], {"channels": 60}, "at most 6 bands, not 30"),
         ([2, 99], {"size": [95]}, "at most 84 frames"),
+        ([2, 99], {"chain": ["magnitude"]}, "three channels for each sensor, but there are 2"),
+        ([3, 99], {"chain": ["magnitude"], "size": [9]}, "gives the shape [1, 99] here"),
+        ([2, 99], {"chain": ["trend"], "channels": 6}, "trend gives 4 channels here, not 6"),
+        ([2, 99], {"chain": ["intervals"], "size": [50]}, "at least 2 samples for each interval"),
     ],
 )
 def test_views_that_do_not_suit(nas, shape, cell, words):
@@ -261,7 +292,7 @@ def test_views_that_do_not_suit(nas, shape, cell, words):
 )
 def test_the_default_views_follow_the_data(nas, length, spread, preset, views):
     x, y = tones(40, (1, length))
-    np.savez(nas.folder / "data.npz", x=x * np.geomspace(1, spread, 40)[:, None, None], y=y)
+    np.savez(nas.folder / "data.npz", x=(x - 5) * np.geomspace(1, spread, 40)[:, None, None], y=y)
     sections = BRIEF | {"space": {"depth": 1, "preset": preset}}
     done = nas("search", nas.config(data={"train": "data.npz"}, **sections), "-o", "run")
     config = yaml.safe_load((nas.folder / "run/config.yaml").read_text())
@@ -269,3 +300,22 @@ def test_the_default_views_follow_the_data(nas, length, spread, preset, views):
     assert result_of(nas.folder / "run")["best"]["views"] == views[:1]
     for text in done.stdout, (nas.folder / "run/report.html").read_text():
         assert (f"{views[0]}, which the model computes" in text) == (views != ["raw"])
+
+
+@pytest.mark.parametrize(("wave", "views"), [(0, ["raw", "trend"]), (3, ["raw"])])
+def test_lines_in_white_noise_are_offered_their_trend(nas, wave, views):
+    rng = np.random.default_rng(0)
+    steps, levels, slopes = np.linspace(-1, 1, 24), *rng.normal(size=(2, 200, 2, 1))
+    x = 4 * levels + slopes * steps + wave * np.cos(6 * steps) + rng.normal(size=(200, 2, 24))
+    np.savez(nas.folder / "data.npz", x=np.float32(x), y=slopes[:, 0, 0] * levels[:, 1, 0])
+    run = nas.search(
+        data={"train": "data.npz", "layout": "channels_first", "augment": "none"},
+        search={"graphs": 2, "epochs": 1, "plain": False},
+        retrain={"graphs": 2, "epochs": 20, "ensemble": 1},
+    )
+    config = yaml.safe_load((run / "config.yaml").read_text())
+    assert config["space"]["ensembles"]["features"] == views
+    assert result_of(run)["best"]["views"] == views[-1:]
+    if "trend" in views:
+        _, *cells = networks_of(nas)[0]["cells"]
+        assert [cell["left"]["chain"][0] for cell in cells] == ["conv1", "conv1"]

@@ -37,7 +37,7 @@ static Cell adapt_cell(const Arch *network, const Arch *arch, Cell cell) {
     const Ensemble *features = cell_features(&cell);
     if (features && shape_equal(network->input, arch->input))
         return cell;
-    if (features && (cell.is_single || feature_is_spectral(features->candidates[0].size))) {
+    if (features && (cell.is_single || feature_reshapes(features->candidates[0].size))) {
         cell.shape = feature_usual_shape(features->candidates[0].size, arch->input, arch->rate);
         return cell;
     }

@@ -36,7 +36,7 @@ static Shape fit_chain(Chain *chain, Shape shape, Shape target) {
             continue;
         if (kind_is_layer(step->kind))
             shape.dims[0] = target.dims[0];
-        if (step->kind == KIND_FEATURES && feature_is_spectral(step->candidates[0].size))
+        if (step->kind == KIND_FEATURES && feature_reshapes(step->candidates[0].size))
             shape = target;
         if (step->kind == KIND_POOL)
             shape = shape_join(SHAPE(shape.dims[0]), shape_tail(target, 1));
@@ -53,7 +53,7 @@ static bool check_features(const Chain *chain, Shape source, Shape target, Error
             if (step > chain->steps || chain->from != FROM_INPUT)
                 return FAIL(error, "%s must be its first step, and read 'in'",
                             feature_names[feature]);
-            if (feature_is_spectral(feature) != feature_is_spectral(first))
+            if (feature_reshapes(feature) != feature_reshapes(first))
                 return FAIL(error, "%s and %s give different shapes, so they cannot be mixed",
                             feature_names[first], feature_names[feature]);
             if (!feature_check(feature, source, target, error))
@@ -136,9 +136,9 @@ unsigned arch_features(const Arch *arch) {
     unsigned set = 0;
     for (const Cell *cell = arch->cells; cell < arch->cells + arch->cell_count; cell++)
         for (const Chain *chain = cell->chains; chain < cell->chains + cell_sides(cell); chain++) {
-            bool has_view = chain->count && chain->steps[0].kind == KIND_FEATURES;
+            const Ensemble *view = chain_features(chain);
             if (chain->from == FROM_INPUT)
-                set |= 1U << (has_view ? chain->steps[0].candidates[0].size : FEATURE_RAW);
+                set |= 1U << (view ? view->candidates[0].size : FEATURE_RAW);
         }
     return set;
 }

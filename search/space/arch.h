@@ -2,7 +2,7 @@
 // ensemble, so that search and retraining share all their code.
 #pragma once
 
-#include "search/space/candidate.h"
+#include "search/space/ensemble.h"
 #include "search/task/tasks.h"
 
 enum { MAX_CELLS = 256, MAX_CHAIN = 8, MAX_ID = 31, MAX_CHANNELS = 65536, FROM_INPUT = -1 };
@@ -33,10 +33,14 @@ static inline int cell_sides(const Cell *cell) {
 
 void cell_make_single(Cell *cell);
 
-// The features that start a cell's left chain, or NULL.
+// The features that start a chain, or NULL.
+static inline const Ensemble *chain_features(const Chain *chain) {
+    return chain->count && chain->steps[0].kind == KIND_FEATURES ? &chain->steps[0] : NULL;
+}
+
+// Those of a cell are those of its left chain.
 static inline const Ensemble *cell_features(const Cell *cell) {
-    const Chain *left = &cell->chains[0];
-    return left->count && left->steps[0].kind == KIND_FEATURES ? &left->steps[0] : NULL;
+    return chain_features(&cell->chains[0]);
 }
 
 typedef struct {

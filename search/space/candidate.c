@@ -1,35 +1,12 @@
 #include "search/space/candidate.h"
 
 #include "base/numbers.h"
+#include "search/space/banks.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 const char *const kind_names[] = {"conv",      "activation", "pool", "norm",
                                   "recurrent", "features",   "head", NULL};
-
-static Shape input_shape(const Site *site) {
-    return graph_shape(site->graph, site->x);
-}
-
-static Shape input_size(const Site *site) {
-    return shape_tail(input_shape(site), 2);
-}
-
-static NodeId parameter(const Site *site, Candidate candidate, const char *field, Shape shape,
-                        ParameterGroup group, Initial initial) {
-    char *name = text_format("%s.%s.%s", site->name, candidate_name(candidate).text, field);
-    NodeId id = graph_parameter(site->graph, name, shape, group, initial);
-    free(name);
-    return id;
-}
-
-// Creates a weight that starts uniform within ±1/√fan_in, as in PyTorch.
-static NodeId random_weight(const Site *site, Candidate candidate, const char *field, Shape shape,
-                            size_t fan_in) {
-    Initial initial = {.spread = 1 / sqrtf((float)fan_in)};
-    return parameter(site, candidate, field, shape, GROUP_WEIGHTS, initial);
-}
 
 Filter candidate_filter(Candidate candidate) {
     return (Filter){candidate.size, candidate.dilation, candidate.family == FAMILY_TCONV};
@@ -45,51 +22,32 @@ bool candidate_contains(Candidate whole, Candidate part) {
            filter_reach(candidate_filter(part)) <= filter_reach(candidate_filter(whole));
 }
 
-static const Filter pointwise = {.size = 1, .dilation = 1};
-
-ConvParameters candidate_conv_parameters(const Site *site, Candidate candidate) {
-    int in = input_shape(site).dims[1], rank = input_size(site).rank;
+static ConvParameters conv_parameters(const Site *site, Candidate candidate) {
+    int in = site_input_channels(site), rank = site_input_size(site).rank;
     Shape taps = filter_shape(candidate_filter(candidate), rank);
     ConvParameters parameters = {.depthwise = NO_NODE};
     if (candidate.family == FAMILY_SEP) {
-        parameters.depthwise = random_weight(site, candidate, "depthwise",
-                                             shape_join(taps, SHAPE(in, 1)), shape_count(taps));
-        taps = filter_shape(pointwise, rank);
+        parameters.depthwise =
+            site_weight(site, "depthwise", shape_join(taps, SHAPE(in, 1)), shape_count(taps));
+        taps = filter_shape(POINTWISE, rank);
     }
     size_t fan_in = shape_count(taps) * in;
-    parameters.weight = random_weight(site, candidate, "weight",
-                                      shape_join(taps, SHAPE(in, site->channels)), fan_in);
-    parameters.bias = random_weight(site, candidate, "bias", SHAPE(site->channels), fan_in);
+    parameters.weight =
+        site_weight(site, "weight", shape_join(taps, SHAPE(in, site->channels)), fan_in);
+    parameters.bias = site_weight(site, "bias", SHAPE(site->channels), fan_in);
     return parameters;
 }
 
-// A depthwise convolution is the one without a bias. ONNX wants the channel axes first: out before
-// in for a dense Conv, and as they stand for the others.
-static NodeId convolve(const Site *site, NodeId x, Filter filter, NodeId weight, NodeId bias) {
-    Attributes attributes = {
-        .conv = {.filter_count = 1, .filters = {filter}, .depthwise = bias == NO_NODE}};
-    Op op = OP_TAP_CONV;
-    if (!site->fused) {
-        int rank = input_size(site).rank,
-            out_first = !filter.transposed && !attributes.conv.depthwise;
-        Attributes order = {
-            .transpose.permutation = {rank + out_first, rank + !out_first, 0, 1, 2}};
-        weight = GRAPH_ADD(site->graph, OP_TRANSPOSE, &order, weight);
-        op = filter.transposed ? OP_CONV_TRANSPOSE : OP_CONV;
-    }
-    return graph_add(site->graph, op, &attributes, (NodeId[]){x, weight, bias},
-                     attributes.conv.depthwise ? 2 : 3);
-}
-
 static NodeId build_conv(const Site *site, Candidate candidate) {
-    ConvParameters p = candidate_conv_parameters(site, candidate);
-    return convolve(site, site->x, candidate_filter(candidate), p.weight, p.bias);
+    ConvParameters p = conv_parameters(site, candidate);
+    return site_convolve(site, site->x, candidate_filter(candidate), p.weight, p.bias);
 }
 
 static NodeId build_sep(const Site *site, Candidate candidate) {
-    ConvParameters p = candidate_conv_parameters(site, candidate);
-    NodeId filtered = convolve(site, site->x, candidate_filter(candidate), p.depthwise, NO_NODE);
-    return convolve(site, filtered, pointwise, p.weight, p.bias);
+    ConvParameters p = conv_parameters(site, candidate);
+    NodeId filtered =
+        site_convolve(site, site->x, candidate_filter(candidate), p.depthwise, NO_NODE);
+    return site_convolve(site, filtered, POINTWISE, p.weight, p.bias);
 }
 
 static NodeId build_skip(const Site *site, Candidate candidate) {
@@ -100,40 +58,23 @@ static NodeId build_activation(const Site *site, Candidate candidate) {
     return graph_activation(site->graph, candidate.size, site->x);
 }
 
-Attributes candidate_pool_attributes(const Site *site, Shape size) {
-    Attributes attributes = {0};
-    Shape in = input_size(site);
-    for (int axis = 0; axis < size.rank; axis++) {
-        attributes.pool.stride[axis] = in.dims[axis] / size.dims[axis];
-        attributes.pool.window[axis] =
-            in.dims[axis] - (size.dims[axis] - 1) * attributes.pool.stride[axis];
-    }
-    return attributes;
-}
-
-static NodeId pool_to(const Site *site, Op op, Shape size) {
-    Attributes attributes = candidate_pool_attributes(site, size);
-    return shape_equal(size, input_size(site)) ? site->x
-                                               : GRAPH_ADD(site->graph, op, &attributes, site->x);
-}
-
 static NodeId build_pool(const Site *site, Candidate candidate) {
-    return pool_to(site, candidate.family == FAMILY_MAX_POOL ? OP_MAX_POOL : OP_AVERAGE_POOL,
-                   site->size);
+    return site_pool(site, candidate.family == FAMILY_MAX_POOL ? OP_MAX_POOL : OP_AVERAGE_POOL,
+                     site->x, site->size);
 }
 
-void candidate_norm_parameters(const Site *site, Candidate candidate, NodeId parameters[4]) {
-    Shape channels = SHAPE(input_shape(site).dims[1]);
+static void norm_parameters(const Site *site, NodeId parameters[4]) {
+    Shape channels = SHAPE(site_input_channels(site));
     const Initial zeros = {.centre = 0}, ones = {.centre = 1};
-    parameters[0] = parameter(site, candidate, "scale", channels, GROUP_WEIGHTS, ones);
-    parameters[1] = parameter(site, candidate, "shift", channels, GROUP_WEIGHTS, zeros);
-    parameters[2] = parameter(site, candidate, "mean", channels, GROUP_STATISTICS, zeros);
-    parameters[3] = parameter(site, candidate, "variance", channels, GROUP_STATISTICS, ones);
+    parameters[0] = site_parameter(site, "scale", channels, GROUP_WEIGHTS, ones);
+    parameters[1] = site_parameter(site, "shift", channels, GROUP_WEIGHTS, zeros);
+    parameters[2] = site_parameter(site, "mean", channels, GROUP_STATISTICS, zeros);
+    parameters[3] = site_parameter(site, "variance", channels, GROUP_STATISTICS, ones);
 }
 
 static NodeId build_batch_norm(const Site *site, Candidate candidate) {
     NodeId inputs[5] = {site->x};
-    candidate_norm_parameters(site, candidate, inputs + 1);
+    norm_parameters(site, inputs + 1);
     return graph_add(site->graph, OP_BATCH_NORM, NULL, inputs, COUNT_OF(inputs));
 }
 
@@ -141,64 +82,26 @@ static NodeId build_instance_norm(const Site *site, Candidate candidate) {
     return GRAPH_ADD(site->graph, OP_INSTANCE_NORM, NULL, site->x);
 }
 
-static bool expect_sequence(const Site *site, Candidate candidate) {
-    if (input_size(site).rank != 1)
-        graph_fail(site->graph,
-                   "%s: %s needs 1-D data, since it follows the steps along one axis, but here the "
-                   "size is %s",
-                   site->name, candidate_name(candidate).text, shape_phrase(input_size(site)).text);
-    return !site->graph->failed;
-}
-
-// Returns (x[t + 1] − x[t − 1]) / 2.
-static NodeId add_slope(const Site *site, Candidate candidate) {
-    int channels = input_shape(site).dims[1];
-    float *taps = NEW(float, 3 * (size_t)channels);
-    for (int c = 0; c < channels; c++) {
-        taps[c] = -0.5f;
-        taps[2 * channels + c] = 0.5f;
-    }
-    NodeId difference = parameter(site, candidate, "difference", SHAPE(3, channels, 1),
-                                  GROUP_STATISTICS, (Initial){.values = taps});
-    free(taps);
-    return convolve(site, site->x, (Filter){.size = 3, .dilation = 1}, difference, NO_NODE);
-}
-
 // A filter of the signal's slope. Random filters of a smooth signal all give much the same, and are
 // slow to learn that their taps should cancel.
 static NodeId build_diff(const Site *site, Candidate candidate) {
-    if (!expect_sequence(site, candidate))
-        return NO_NODE;
     Site slope = *site;
-    slope.x = add_slope(site, candidate);
+    slope.x = site_slope(site);
     return build_conv(&slope, candidate);
 }
 
 static NodeId build_feature(const Site *site, Candidate candidate) {
-    Feature feature = candidate.size;
-    if (feature != FEATURE_RAW && !expect_sequence(site, candidate))
-        return NO_NODE;
-    Phrase name = phrase_format("%s.%s", site->name, feature_names[feature]);
-    return feature_build(site->graph, name.text, feature,
-                         feature_reads_slope(feature) ? add_slope(site, candidate) : site->x,
-                         shape_join(SHAPE(site->channels), site->size), site->rate);
-}
-
-static NodeId crop(const Site *site, NodeId x, int channels, int steps) {
-    Attributes attributes = {.crop = {channels, steps}};
-    return GRAPH_ADD(site->graph, OP_CROP, &attributes, x);
+    return feature_build(site, candidate.size);
 }
 
 // Creates the bias. A forget gate starts mostly open, so that gradients reach far back in time from
 // the start of training.
-static NodeId recurrent_bias(const Site *site, Candidate candidate, Unit unit, int directions,
-                             int width) {
+static NodeId recurrent_bias(const Site *site, Unit unit, int directions, int width) {
     Shape shape = SHAPE(directions, 2 * UNIT_GATES(unit) * width);
     float *values = NEW(float, shape_count(shape));
     for (size_t at = 0; at < shape_count(shape); at += shape.dims[1])
         recurrence_first_bias(unit, width, 1, values + at);
-    NodeId bias =
-        parameter(site, candidate, "bias", shape, GROUP_WEIGHTS, (Initial){.values = values});
+    NodeId bias = site_parameter(site, "bias", shape, GROUP_WEIGHTS, (Initial){.values = values});
     free(values);
     return bias;
 }
@@ -212,86 +115,39 @@ static NodeId build_recurrent(const Site *site, Candidate candidate) {
         [FAMILY_LSTM] = {UNIT_LSTM},
         [FAMILY_BIGRU] = {UNIT_GRU, RUNS_BOTH_WAYS},
         [FAMILY_BILSTM] = {UNIT_LSTM, RUNS_BOTH_WAYS}};
-    if (!expect_sequence(site, candidate))
-        return NO_NODE;
     Recurrence recurrence = recurrences[candidate.family];
-    Shape x = input_shape(site);
+    Shape x = graph_shape(site->graph, site->x);
     int directions = recurrence_directions(recurrence);
     int width = divide_up(site->channels, directions), rows = UNIT_GATES(recurrence.unit) * width;
-    NodeId i2h =
-        random_weight(site, candidate, "i2h_weight", SHAPE(directions, rows, x.dims[1]), x.dims[1]);
-    NodeId h2h =
-        random_weight(site, candidate, "h2h_weight", SHAPE(directions, rows, width), width);
-    NodeId bias = recurrent_bias(site, candidate, recurrence.unit, directions, width);
+    NodeId i2h = site_weight(site, "i2h_weight", SHAPE(directions, rows, x.dims[1]), x.dims[1]);
+    NodeId h2h = site_weight(site, "h2h_weight", SHAPE(directions, rows, width), width);
+    NodeId bias = recurrent_bias(site, recurrence.unit, directions, width);
     NodeId y = GRAPH_ADD(site->graph, OP_RECURRENT, &(Attributes){.recurrence = recurrence},
                          site->x, i2h, h2h, bias);
-    return directions * width == site->channels ? y : crop(site, y, site->channels, x.dims[2]);
+    return directions * width == site->channels ? y : site_crop(site, y, site->channels, x.dims[2]);
 }
 
 // Reduces the spatial axes for a head. `mean` and `max` pool to a single bin.
 static NodeId summarize(const Site *site, Candidate candidate) {
     if (candidate.family == FAMILY_LAST_HEAD)
-        return expect_sequence(site, candidate) ? crop(site, site->x, input_shape(site).dims[1], 1)
-                                                : NO_NODE;
-    Shape bins = input_size(site);
+        return site_crop(site, site->x, site_input_channels(site), 1);
+    Shape bins = site_input_size(site);
     for (int axis = 0; axis < bins.rank; axis++)
         bins.dims[axis] = MIN(bins.dims[axis], candidate.size);
-    return pool_to(site, candidate.family == FAMILY_MAX_HEAD ? OP_MAX_POOL : OP_AVERAGE_POOL, bins);
+    return site_pool(site, candidate.family == FAMILY_MAX_HEAD ? OP_MAX_POOL : OP_AVERAGE_POOL,
+                     site->x, bins);
 }
 
 static NodeId build_head(const Site *site, Candidate candidate) {
     NodeId features = GRAPH_ADD(site->graph, OP_FLATTEN, NULL, summarize(site, candidate));
     int in = graph_shape(site->graph, features).dims[1];
-    NodeId weight = random_weight(site, candidate, "weight", SHAPE(in, site->channels), in);
-    NodeId bias = random_weight(site, candidate, "bias", SHAPE(site->channels), in);
+    NodeId weight = site_weight(site, "weight", SHAPE(in, site->channels), in);
+    NodeId bias = site_weight(site, "bias", SHAPE(site->channels), in);
     return GRAPH_ADD(site->graph, OP_GEMM, NULL, features, weight, bias);
 }
 
-// The dilations rise evenly in their logarithm, until a filter spans the whole signal.
-Banks candidate_banks(int steps) {
-    enum { FILTERS = 896, WIDTH_STEP = 16 };
-    Banks banks = {0};
-    double widest = fmax((steps - 1.0) / (BANK_TAPS - 1), 1);
-    for (int i = 0; i < MAX_BANKS; i++) {
-        int dilation = (int)(pow(widest, i / (MAX_BANKS - 1.0)) + 1e-6);
-        if (i == 0 || dilation > banks.dilations[banks.count - 1])
-            banks.dilations[banks.count++] = dilation;
-    }
-    banks.width = FILTERS / banks.count / WIDTH_STEP * WIDTH_STEP;
-    return banks;
-}
-
-static NodeId build_bank(const Site *site, Candidate candidate, Banks banks, int bank) {
-    const Initial random = {.spread = 10};
-    Shape shape = SHAPE(BANK_TAPS, input_shape(site).dims[1], banks.width);
-    NodeId filters = parameter(site, candidate, phrase_format("filters%d", bank).text, shape,
-                               GROUP_STATISTICS, random);
-    NodeId thresholds = parameter(site, candidate, phrase_format("thresholds%d", bank).text,
-                                  SHAPE(banks.width), GROUP_STATISTICS, random);
-    Site over = *site;
-    over.x =
-        convolve(site, site->x, (Filter){BANK_TAPS, banks.dilations[bank]}, filters, thresholds);
-    over.x = graph_activation(site->graph, ACTIVATION_HARDSIGMOID, over.x);
-    NodeId shares =
-        GRAPH_ADD(site->graph, OP_FLATTEN, NULL, pool_to(&over, OP_AVERAGE_POOL, SHAPE(1)));
-    size_t fan_in = (size_t)banks.count * banks.width;
-    NodeId weight = random_weight(site, candidate, phrase_format("weight%d", bank).text,
-                                  SHAPE(banks.width, site->channels), fan_in);
-    NodeId bias = random_weight(site, candidate, phrase_format("bias%d", bank).text,
-                                SHAPE(site->channels), fan_in);
-    return GRAPH_ADD(site->graph, OP_GEMM, NULL, shares, weight, bias);
-}
-
 static NodeId build_ridge(const Site *site, Candidate candidate) {
-    if (!expect_sequence(site, candidate))
-        return NO_NODE;
-    Banks banks = candidate_banks(input_size(site).dims[0]);
-    NodeId sum = build_bank(site, candidate, banks, 0);
-    for (int bank = 1; bank < banks.count && !site->graph->failed; bank++) {
-        NodeId scores = build_bank(site, candidate, banks, bank);
-        sum = GRAPH_ADD(site->graph, OP_ADD, NULL, sum, scores);
-    }
-    return sum;
+    return banks_build(site);
 }
 
 // What follows the stem of a name.
@@ -308,6 +164,7 @@ static const struct {
     Suffix suffix;
     const char *const *words;
     NodeId (*build)(const Site *site, Candidate candidate);
+    bool needs_sequence;
 } families[FAMILY_COUNT] = {
     [FAMILY_CONV] = {.kind = KIND_CONV,
                      .stem = "conv",
@@ -321,7 +178,8 @@ static const struct {
     [FAMILY_DIFF] = {.kind = KIND_CONV,
                      .stem = "diff",
                      .suffix = SUFFIX_FILTER,
-                     .build = build_diff},
+                     .build = build_diff,
+                     .needs_sequence = true},
     [FAMILY_SKIP] = {.kind = KIND_CONV, .stem = "skip", .build = build_skip},
     [FAMILY_ACTIVATION] = {.kind = KIND_ACTIVATION,
                            .stem = "",
@@ -332,11 +190,26 @@ static const struct {
     [FAMILY_MEAN_POOL] = {.kind = KIND_POOL, .stem = "mean", .build = build_pool},
     [FAMILY_BATCH_NORM] = {.kind = KIND_NORM, .stem = "batch", .build = build_batch_norm},
     [FAMILY_INSTANCE_NORM] = {.kind = KIND_NORM, .stem = "instance", .build = build_instance_norm},
-    [FAMILY_RNN] = {.kind = KIND_RECURRENT, .stem = "rnn", .build = build_recurrent},
-    [FAMILY_GRU] = {.kind = KIND_RECURRENT, .stem = "gru", .build = build_recurrent},
-    [FAMILY_LSTM] = {.kind = KIND_RECURRENT, .stem = "lstm", .build = build_recurrent},
-    [FAMILY_BIGRU] = {.kind = KIND_RECURRENT, .stem = "bigru", .build = build_recurrent},
-    [FAMILY_BILSTM] = {.kind = KIND_RECURRENT, .stem = "bilstm", .build = build_recurrent},
+    [FAMILY_RNN] = {.kind = KIND_RECURRENT,
+                    .stem = "rnn",
+                    .build = build_recurrent,
+                    .needs_sequence = true},
+    [FAMILY_GRU] = {.kind = KIND_RECURRENT,
+                    .stem = "gru",
+                    .build = build_recurrent,
+                    .needs_sequence = true},
+    [FAMILY_LSTM] = {.kind = KIND_RECURRENT,
+                     .stem = "lstm",
+                     .build = build_recurrent,
+                     .needs_sequence = true},
+    [FAMILY_BIGRU] = {.kind = KIND_RECURRENT,
+                      .stem = "bigru",
+                      .build = build_recurrent,
+                      .needs_sequence = true},
+    [FAMILY_BILSTM] = {.kind = KIND_RECURRENT,
+                       .stem = "bilstm",
+                       .build = build_recurrent,
+                       .needs_sequence = true},
     [FAMILY_FEATURE] = {.kind = KIND_FEATURES,
                         .stem = "",
                         .suffix = SUFFIX_WORD,
@@ -348,8 +221,14 @@ static const struct {
                           .stem = "bins",
                           .suffix = SUFFIX_COUNT,
                           .build = build_head},
-    [FAMILY_LAST_HEAD] = {.kind = KIND_HEAD, .stem = "last", .build = build_head},
-    [FAMILY_RIDGE_HEAD] = {.kind = KIND_HEAD, .stem = "ridge", .build = build_ridge},
+    [FAMILY_LAST_HEAD] = {.kind = KIND_HEAD,
+                          .stem = "last",
+                          .build = build_head,
+                          .needs_sequence = true},
+    [FAMILY_RIDGE_HEAD] = {.kind = KIND_HEAD,
+                           .stem = "ridge",
+                           .build = build_ridge,
+                           .needs_sequence = true},
 };
 
 Kind candidate_kind(Candidate candidate) {
@@ -361,8 +240,34 @@ static bool kind_takes(Kind kind, Family family) {
            (kind_is_layer(kind) && kind_is_layer(families[family].kind));
 }
 
+// A candidate's parameters are named after its ensemble and then itself, as in "c1.left.0.conv9".
+// The graph keeps that name.
+static Site site_of(const Site *site, Candidate candidate) {
+    Site own = *site;
+    own.name = pool_adopt(&site->graph->pool,
+                          text_format("%s.%s", site->name, candidate_name(candidate).text));
+    return own;
+}
+
 NodeId candidate_build(const Site *site, Candidate candidate) {
-    return site->graph->failed ? NO_NODE : families[candidate.family].build(site, candidate);
+    if (families[candidate.family].needs_sequence && site_input_size(site).rank != 1)
+        graph_fail(site->graph,
+                   "%s: %s needs 1-D data, since it follows the steps along one axis, but here the "
+                   "size is %s",
+                   site->name, candidate_name(candidate).text,
+                   shape_phrase(site_input_size(site)).text);
+    Site own = site_of(site, candidate);
+    return site->graph->failed ? NO_NODE : families[candidate.family].build(&own, candidate);
+}
+
+ConvParameters candidate_conv_parameters(const Site *site, Candidate candidate) {
+    Site own = site_of(site, candidate);
+    return conv_parameters(&own, candidate);
+}
+
+void candidate_norm_parameters(const Site *site, Candidate candidate, NodeId parameters[4]) {
+    Site own = site_of(site, candidate);
+    norm_parameters(&own, parameters);
 }
 
 // Reads a number from 1 to 255 and returns what follows it, or NULL.
@@ -426,47 +331,4 @@ Phrase candidate_list(Kind kind) {
     if (kind_is_layer(kind))
         phrase_append(&list, " (K taps, odd; dilation D; as in conv3 or conv9d4)");
     return list;
-}
-
-int ensemble_find(const Ensemble *ensemble, Candidate candidate) {
-    for (int i = 0; i < ensemble->count; i++)
-        if (memcmp(&ensemble->candidates[i], &candidate, sizeof candidate) == 0)
-            return i;
-    return -1;
-}
-
-Ensemble ensemble_largest(const Ensemble *ensemble) {
-    Ensemble kept = {.kind = ensemble->kind};
-    for (int i = 0; i < ensemble->count; i++) {
-        bool is_contained = false;
-        for (int j = 0; j < ensemble->count; j++)
-            is_contained |= candidate_contains(ensemble->candidates[j], ensemble->candidates[i]);
-        if (!is_contained)
-            kept.candidates[kept.count++] = ensemble->candidates[i];
-    }
-    return kept;
-}
-
-bool ensemble_add(Ensemble *ensemble, const char *name, Error *error) {
-    Candidate candidate;
-    if (!candidate_parse(name, ensemble->kind, &candidate))
-        return FAIL(error, "'%.40s' is not a candidate of the kind %s; allowed: %s", name,
-                    kind_names[ensemble->kind], candidate_list(ensemble->kind).text);
-    if (ensemble_find(ensemble, candidate) >= 0)
-        return FAIL(error, "%s is listed twice", name);
-    if (ensemble->count == MAX_PARTS)
-        return FAIL(error, "an ensemble holds at most %d candidates", MAX_PARTS);
-    ensemble->candidates[ensemble->count++] = candidate;
-    return true;
-}
-
-Ensemble ensemble_of(Kind kind, const char *names) {
-    Ensemble ensemble = {.kind = kind};
-    char *copy = text_format("%s", names), *rest = copy;
-    Error error;
-    while (rest)
-        if (!ensemble_add(&ensemble, strsep(&rest, " "), &error))
-            abort(); // the names come from the program, never from the user
-    free(copy);
-    return ensemble;
 }

@@ -106,7 +106,7 @@ static NodeId mix_pools(const Site *site, const Ensemble *ensemble, NodeId proba
         return mix_plainly(site, ensemble, probabilities);
     if (shape_equal(site->size, shape_tail(graph_shape(site->graph, site->x), 2)))
         return site->x; // both pools are the identity, and the probabilities add up to 1
-    Attributes attributes = {.mixture.pool = candidate_pool_attributes(site, site->size).pool};
+    Attributes attributes = {.mixture.pool = site_pool_attributes(site, site->x, site->size).pool};
     share_pair(&attributes, ensemble, FAMILY_MAX_POOL);
     return GRAPH_ADD(site->graph, OP_MIX_POOLS, &attributes, site->x, probabilities);
 }

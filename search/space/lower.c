@@ -42,12 +42,6 @@ Phrase lower_logits_name(const char *ensemble_name) {
     return phrase_format("%s.logits", ensemble_name);
 }
 
-static NodeId fixed_values(Graph *graph, const char *owner, const char *field, Shape shape,
-                           Initial initial) {
-    return graph_parameter(graph, phrase_format("%s.%s", owner, field).text, shape,
-                           GROUP_STATISTICS, initial);
-}
-
 static float share_of(const Lowerer *lowerer, Cost cost, int resource) {
     double limit = lowerer->relaxation.budget.of[resource];
     return limit ? (float)(cost.of[resource] / limit) : 0;
@@ -55,18 +49,18 @@ static float share_of(const Lowerer *lowerer, Cost cost, int resource) {
 
 // Adds an ensemble's expected cost, which is its candidates' prices weighted by their
 // probabilities.
-static void add_expected_cost(Lowerer *lowerer, const char *name, int count, NodeId probabilities) {
+static void add_expected_cost(Lowerer *lowerer, const Site *site, int count, NodeId probabilities) {
     Graph *graph = lowerer->graph;
     float shares[RESOURCE_COUNT * MAX_PARTS];
     for (int resource = 0; resource < RESOURCE_COUNT; resource++)
         for (int i = 0; i < count; i++)
             shares[resource * count + i] =
                 share_of(lowerer, lowerer->prices[lowerer->ensembles].of[i], resource);
-    NodeId prices = fixed_values(graph, name, "prices", SHAPE(RESOURCE_COUNT, count),
-                                 (Initial){.values = shares});
+    NodeId prices =
+        site_fixed(site, "prices", SHAPE(RESOURCE_COUNT, count), (Initial){.values = shares});
     NodeId column = GRAPH_ADD(graph, OP_FLATTEN, NULL, probabilities);
     NodeId own = GRAPH_ADD(graph, OP_GEMM, NULL, prices, column,
-                           fixed_values(graph, name, "zero", SHAPE(1), (Initial){0}));
+                           site_fixed(site, "zero", SHAPE(1), (Initial){0}));
     lowerer->expected =
         lowerer->expected == NO_NODE ? own : GRAPH_ADD(graph, OP_ADD, NULL, lowerer->expected, own);
 }
@@ -76,17 +70,17 @@ static NodeId add_penalty(Lowerer *lowerer, NodeId loss) {
     Graph *graph = lowerer->graph;
     if (lowerer->expected == NO_NODE)
         return loss;
+    Site cost = {.graph = graph, .name = "cost"};
     Shape column = SHAPE(RESOURCE_COUNT, 1);
     for (int resource = 0; resource < RESOURCE_COUNT; resource++)
         lowerer->fixed[resource] -= AIM;
-    NodeId fixed =
-        fixed_values(graph, "cost", "fixed", column, (Initial){.values = lowerer->fixed});
+    NodeId fixed = site_fixed(&cost, "fixed", column, (Initial){.values = lowerer->fixed});
     NodeId over = graph_activation(graph, ACTIVATION_RELU,
                                    GRAPH_ADD(graph, OP_ADD, NULL, lowerer->expected, fixed));
-    NodeId weights = fixed_values(graph, "cost", "weights", SHAPE(1, RESOURCE_COUNT),
-                                  (Initial){.centre = PENALTY});
+    NodeId weights =
+        site_fixed(&cost, "weights", SHAPE(1, RESOURCE_COUNT), (Initial){.centre = PENALTY});
     NodeId penalty = GRAPH_ADD(graph, OP_GEMM, NULL, weights, over,
-                               fixed_values(graph, "cost", "zero", SHAPE(1), (Initial){0}));
+                               site_fixed(&cost, "zero", SHAPE(1), (Initial){0}));
     return GRAPH_ADD(graph, OP_ADD, NULL, loss, penalty);
 }
 
@@ -99,7 +93,7 @@ static NodeId lower_choice(Lowerer *lowerer, const Site *site, const Ensemble *e
                         GROUP_LOGITS, (Initial){.spread = 1e-3f});
     NodeId probabilities = GRAPH_ADD(graph, OP_SOFTMAX, NULL, logits);
     if (lowerer->prices)
-        add_expected_cost(lowerer, site->name, ensemble->count, probabilities);
+        add_expected_cost(lowerer, site, ensemble->count, probabilities);
     if (lowerer->relaxation.noise != NOISE_NONE) {
         Attributes noise = {
             .perturb = {.noise = lowerer->relaxation.noise, .salt = lowerer->ensembles}};
@@ -180,7 +174,8 @@ static bool lower_with(Network *network, const Arch *arch, const Scaling *scalin
                        Lowering lowering, Relaxation relaxation, Error *error) {
     *network = (Network){0};
     Graph *graph = &network->graph;
-    Site site = {.graph = graph, .rate = arch->rate, .fused = lowering == LOWER_FUSED};
+    Site site = {
+        .graph = graph, .fused = lowering == LOWER_FUSED, .rate = arch->rate, .scaling = scaling};
     Lowerer lowerer = {.graph = graph,
                        .relaxation = relaxation,
                        .keeps_skips = lowering == LOWER_PLAIN_WITH_SKIPS,

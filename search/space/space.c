@@ -9,15 +9,17 @@
 enum { CLASSIC_DEPTH = 6 };
 
 // Other signals keep to `raw`. On few cases, validation picks among views mostly by chance.
-static const char *default_features(const Space *space) {
+static Ensemble default_features(const Space *space) {
     Character data = space->character;
     if (data.is_sound)
-        return "logmel";
+        return ensemble_of(KIND_FEATURES, "logmel");
     if (space->cells || space->preset != PRESET_BLOCKS)
-        return "raw";
-    return data.vibrates          ? "spectrogram raw spectrum envelope"
-           : data.varies_in_level ? "compressed raw"
-                                  : "raw";
+        return ensemble_of(KIND_FEATURES, "raw");
+    const char *names = data.vibrates          ? "spectrogram raw spectrum envelope"
+                        : data.varies_in_level ? "compressed raw"
+                                               : "raw";
+    return ensemble_of(KIND_FEATURES,
+                       phrase_format("%s%s", names, data.trends ? " trend" : "").text);
 }
 
 // Returns the preset's candidates of one kind, separated by spaces, or NULL for none.
@@ -61,8 +63,6 @@ static const char *default_candidates(const Space *space, Kind kind, bool is_sig
     if (!space->cells && space->preset != PRESET_CLASSIC && few[kind] &&
         (kind != KIND_CONV || (is_signal && !budget_is_set(space->budget))))
         return few[kind];
-    if (kind == KIND_FEATURES)
-        return default_features(space);
     bool is_sequence = space->preset == PRESET_SEQUENCE;
     if (kind == KIND_RECURRENT)
         return is_sequence || space->cells ? "rnn gru lstm bigru bilstm" : NULL;
@@ -76,7 +76,7 @@ static const char *default_candidates(const Space *space, Kind kind, bool is_sig
 // The plain network is the one to fall back on, so it avoids the views that lose the waveform.
 static int first_in_time(const Ensemble *offered) {
     for (int i = 0; i < offered->count; i++)
-        if (!feature_is_spectral(offered->candidates[i].size))
+        if (!feature_reshapes(offered->candidates[i].size))
             return i;
     return 0;
 }
@@ -94,6 +94,8 @@ void space_fill_defaults(Space *space, Shape input) {
         if (space->ensembles[kind].count == 0 && names)
             space->ensembles[kind] = ensemble_of(kind, names);
     }
+    if (space->ensembles[KIND_FEATURES].count == 0)
+        space->ensembles[KIND_FEATURES] = default_features(space);
     if (space->joins.count == 0)
         space->joins = (Joins){is_classic ? 2 : 1, {JOIN_SUM, JOIN_PRODUCT}};
     input = feature_usual_shape(feature_of_graph(space, PLAIN_GRAPH), input, space->rate);
@@ -103,8 +105,12 @@ void space_fill_defaults(Space *space, Shape input) {
                                                           : blocks_default_depth(space, input);
 }
 
+static Rng rng_of_graph(const Space *space, int id) {
+    return rng_fork(rng_seed(space->seed), "graph", id);
+}
+
 static bool generate(const Space *space, int id, Arch *arch, Error *error) {
-    Rng rng = rng_fork(rng_seed(space->seed), "graph", id);
+    Rng rng = rng_of_graph(space, id);
     arch->head = space->ensembles[KIND_HEAD];
     if (space->preset == PRESET_SEQUENCE)
         return sequence_draw(space, rng, arch, error);
@@ -119,37 +125,37 @@ static bool generate(const Space *space, int id, Arch *arch, Error *error) {
     return drawn && sequence_offer(&space->ensembles[KIND_RECURRENT], arch, error);
 }
 
-// Logarithms of powers lie far from 0, so a norm follows them.
-bool space_add_view(const Space *space, int id, Arch *arch, Error *error) {
-    Feature feature = feature_of_graph(space, id);
-    if (feature == FEATURE_RAW)
-        return true;
+// The `norm` is left out if it is empty.
+static bool add_view_cell(Feature feature, Ensemble norm, Arch *arch, Error *error) {
     Cell view = {.id = "view", .shape = feature_usual_shape(feature, arch->input, arch->rate)};
-    view.chains[0] =
-        (Chain){.from = FROM_INPUT,
-                .count = feature_is_spectral(feature) ? 2 : 1,
-                .steps = {ensemble_of(KIND_FEATURES, feature_names[feature]),
-                          {KIND_NORM, 1, {space->ensembles[KIND_NORM].candidates[0]}}}};
+    view.chains[0] = (Chain){.from = FROM_INPUT,
+                             .count = 1 + norm.count,
+                             .steps = {ensemble_of(KIND_FEATURES, feature_names[feature]), norm}};
     cell_make_single(&view);
     return (feature_check(feature, arch->input, view.shape, error) ||
             FAIL_IN(error, "space.ensembles.features")) &&
            arch_add_cell(arch, view, error);
 }
 
+bool space_add_view(const Space *space, int id, Arch *arch, Error *error) {
+    Feature feature = feature_of_graph(space, id);
+    Ensemble norm = {
+        KIND_NORM, feature_reshapes(feature), {space->ensembles[KIND_NORM].candidates[0]}};
+    return feature == FEATURE_RAW || add_view_cell(feature, norm, arch, error);
+}
+
 bool space_draw_ridge(int index, Arch *arch, Error *error) {
-    Cell view = {.id = "view", .shape = arch->input};
-    view.chains[0] =
-        (Chain){FROM_INPUT, 1, {ensemble_of(KIND_FEATURES, index ? "difference" : "raw")}};
-    cell_make_single(&view);
     arch->head = ensemble_of(KIND_HEAD, "ridge");
-    return arch_add_cell(arch, view, error);
+    return add_view_cell(index ? FEATURE_DIFFERENCE : FEATURE_RAW, (Ensemble){0}, arch, error);
 }
 
 // The generator takes the view for its input.
 static bool generate_on_view(const Space *space, int id, Arch *arch, Error *error) {
     Arch rest = arch_emptied(arch);
     rest.input = arch->cells[0].shape;
-    bool ok = generate(space, id, &rest, error);
+    bool ok = rest.input.dims[1] == 1
+                  ? perceptron_draw(space, id, rng_of_graph(space, id), &rest, error)
+                  : generate(space, id, &rest, error);
     for (int i = 0; ok && i < rest.cell_count; i++) {
         for (int side = 0; side < 2; side++)
             rest.cells[i].chains[side].from++;

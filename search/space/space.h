@@ -65,6 +65,7 @@ bool classic_draw(const Space *space, Rng rng, Arch *arch, Error *error);
 bool blocks_draw(const Space *space, Rng rng, Arch *arch, Error *error);
 bool blocks_plain(const Space *space, Arch *arch, Error *error);
 bool lean_draw(const Space *space, Rng rng, Arch *arch, Error *error);
+bool perceptron_draw(const Space *space, int id, Rng rng, Arch *arch, Error *error);
 int blocks_default_depth(const Space *space, Shape input);
 bool sequence_draw(const Space *space, Rng rng, Arch *arch, Error *error);
 int sequence_default_depth(Shape input);

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "nn/cpu/ridge.h"
+#include "search/space/banks.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -174,7 +175,7 @@ bool solve_ridge(Trainer *trainer, Error *error) {
     const Arch *arch = trainer->recipe.arch;
     Solver s = {.trainer = trainer,
                 .view = arch->cells[0].shape,
-                .banks = candidate_banks(arch->cells[0].shape.dims[1]),
+                .banks = banks_for(arch->cells[0].shape.dims[1]),
                 .rng = rng_fork(trainer->recipe.rng, "ridge", 0)};
     size_t cases = MIN(trainer->weights.batcher.count, MOST_CASES), outputs = arch->outputs;
     size_t width = (size_t)s.banks.count * s.banks.width;
