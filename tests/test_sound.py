@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import soundfile
 from exports import Compiled, networks_of
-from helpers import result_of
+from helpers import metrics_of, result_of
 
 PITCHES = {"high": 900, "low": 300}
 
@@ -271,3 +271,11 @@ def test_from_a_folder_to_predictions_and_c(nas, clips):
     samples = soundfile.read(nas.folder / "new/low/b.wav")[0][None]
     outputs = Compiled(nas.folder / "model.c").predict(np.float32([samples]))
     assert outputs[0, 1] == pytest.approx(float(rows[1]["p_low"]), abs=1e-4)
+
+
+@pytest.mark.parametrize("weights", ["none", "balanced"])
+def test_balanced_classes_try_drift_and_blend(nas, clips, weights):
+    run = nas.search(data={"train": str(clips), "class_weights": weights})
+    tried = {line["augment"] for line in metrics_of(run, "augment")}
+    for_rare = {"drift", "blend"} if weights == "balanced" else set()
+    assert tried == {"none", "shift", "warp", "gain", "noise", "mask"} | for_rare

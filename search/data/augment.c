@@ -30,14 +30,15 @@ const char *const augment_names[] = {"shift", "scale",  "warp",  "crop", "flip",
 #define MAX_MASKED 0.15f
 
 AugmentSet augment_options(Shape shape, const ReadOptions *options, bool has_rare_classes) {
+    AugmentSet for_rare = has_rare_classes ? AUGMENT_FOR_RARE : 0;
     if (options->is_sound)
         return 1 << AUGMENT_SHIFT | 1 << AUGMENT_WARP | 1 << AUGMENT_GAIN | 1 << AUGMENT_NOISE |
-               1 << AUGMENT_MASK;
+               1 << AUGMENT_MASK | for_rare;
     bool may_have_axes = shape.dims[0] % 3 == 0 && !options->has_first_rules;
     if (shape.rank > 2)
         return 1 << AUGMENT_CROP | 1 << AUGMENT_FLIP | 1 << AUGMENT_ERASE;
     return 1 << AUGMENT_SHIFT | 1 << AUGMENT_SCALE | 1 << AUGMENT_WARP |
-           (may_have_axes ? 1 << AUGMENT_ROTATE : 0) | (has_rare_classes ? AUGMENT_FOR_RARE : 0);
+           (may_have_axes ? 1 << AUGMENT_ROTATE : 0) | for_rare;
 }
 
 // Returns the size of a spatial axis, counted back from the last, or 1 if there is no such axis.
