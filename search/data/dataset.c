@@ -36,13 +36,16 @@ const char *dataset_source_name(const DataSettings *settings, Part part) {
 static bool read_train(Dataset *dataset, const DataSettings *settings, Shape case_shape,
                        Error *error) {
     Cases *cases = &dataset->sources[PART_TRAIN];
+    ReadOptions options = settings->options;
+    if (case_shape.rank && cases->reader.sound_rate > 0) // so that no second survey must find it
+        options.rate = cases->reader.sound_rate;
     cases_free(cases);
     const Source *source = &settings->sources[PART_TRAIN];
     Request request = cases_request(
         cases, (Request){.paths = source->paths,
                          .label_paths = source->label_paths,
                          .part = PART_TRAIN,
-                         .options = settings->options,
+                         .options = options,
                          .model = settings->model,
                          .task = task_named(task_names[settings->task]),
                          .withheld = dataset->withheld.count ? &dataset->withheld : NULL,

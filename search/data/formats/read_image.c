@@ -73,10 +73,7 @@ static Shape survey_shape(Reader *reader) {
 
 static bool choose_shape(Reader *reader, Error *error) {
     const Request *request = &reader->request;
-    Shape shape = request->model                ? request->model->shape
-                  : request->case_shape.rank    ? request->case_shape
-                  : request->options.shape.rank ? request->options.shape
-                                                : survey_shape(reader);
+    Shape given = request_case_shape(request), shape = given.rank ? given : survey_shape(reader);
     if (shape.rank != 3 || (shape.dims[0] != 1 && shape.dims[0] != 3))
         return FAIL(error, "an image is [1 or 3, height, width], and cannot take the shape %s",
                     shape_phrase(shape).text);

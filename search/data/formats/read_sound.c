@@ -137,9 +137,7 @@ static bool check_keys(const Reader *reader, Error *error) {
 static bool choose_form(Reader *reader, Error *error) {
     const Request *request = &reader->request;
     const ReadOptions *options = &request->options;
-    Shape given = request->model             ? request->model->shape
-                  : request->case_shape.rank ? request->case_shape
-                                             : options->shape;
+    Shape given = request_case_shape(request);
     if (given.rank && given.rank != 2)
         return FAIL(error, "sound is [channels, samples], and cannot take the shape %s",
                     shape_phrase(given).text);

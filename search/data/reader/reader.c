@@ -2,6 +2,12 @@
 
 #include <stdlib.h>
 
+Shape request_case_shape(const Request *request) {
+    return request->model             ? request->model->shape
+           : request->case_shape.rank ? request->case_shape
+                                      : request->options.shape;
+}
+
 void reader_begin(Reader *reader, const Request *request) {
     *reader = (Reader){.request = *request, .learnt = request->options};
     if (request->model) {

@@ -32,6 +32,9 @@ typedef struct {
     Shape case_shape; // of rank 0 to leave it to the model, the options or the files
 } Request;
 
+// The shape that images or clips must take, or one of rank 0 if the files are to decide it.
+Shape request_case_shape(const Request *request);
+
 // Labels that are stored apart from their cases.
 typedef struct {
     int *ids;
