@@ -33,14 +33,24 @@ static const char *add_tensor(Encoder *encoder, const char *name, Value value, i
     return name;
 }
 
-static const char *add_filled(Encoder *encoder, DataType type, Shape shape, double fill) {
+static const char *add_constant(Encoder *encoder, Value value) {
+    return add_tensor(encoder, new_name(encoder, "constant", encoder->program->tensor_count), value,
+                      ROLE_CONSTANT);
+}
+
+// Its values are `first`, `first + step` and so on.
+static const char *add_series(Encoder *encoder, DataType type, Shape shape, double first,
+                              double step) {
     Value value = {type, shape, NEW(double, shape_count(shape))};
     for (size_t i = 0; i < shape_count(shape); i++)
-        element_set_real(value.data, type, i, fill);
-    const char *name = new_name(encoder, "constant", encoder->program->tensor_count);
-    add_tensor(encoder, name, value, ROLE_CONSTANT);
+        element_set_real(value.data, type, i, first + step * (double)i);
+    const char *name = add_constant(encoder, value);
     free(value.data);
     return name;
+}
+
+static const char *add_filled(Encoder *encoder, DataType type, Shape shape, double fill) {
+    return add_series(encoder, type, shape, fill, 0);
 }
 
 // Each value is stored once, however many activations need it.
@@ -124,8 +134,7 @@ static const char *add_mixture(Encoder *encoder, const Node *node, const char *c
 }
 
 static const char *add_integers(Encoder *encoder, int count, int64_t *values) {
-    return add_tensor(encoder, new_name(encoder, "constant", encoder->program->tensor_count),
-                      (Value){TYPE_INT64, SHAPE(count), values}, ROLE_CONSTANT);
+    return add_constant(encoder, (Value){TYPE_INT64, SHAPE(count), values});
 }
 
 static const char *add_transpose(Encoder *encoder, const char *x, int rank, const int *order) {
@@ -168,14 +177,6 @@ static const char *add_crop(Encoder *encoder, Crop crop, const char *x) {
     return ADD("Slice", x, starts, ends, add_integers(encoder, 2, (int64_t[]){1, 2}));
 }
 
-static const char *add_counting(Encoder *encoder, int count) {
-    float *values = POOL_NEW(&encoder->program->pool, float, count);
-    for (int i = 0; i < count; i++)
-        values[i] = (float)i;
-    return add_tensor(encoder, new_name(encoder, "constant", encoder->program->tensor_count),
-                      (Value){TYPE_FLOAT32, SHAPE(count), values}, ROLE_CONSTANT);
-}
-
 // decode.c recognises these operations by their order, from the Slice on.
 static const char *add_spectrogram(Encoder *encoder, const Node *node, const char *const *inputs) {
     Spectrogram s = node->attributes.spectrogram;
@@ -195,7 +196,8 @@ static const char *add_spectrogram(Encoder *encoder, const Node *node, const cha
     x = ADD("ReduceSum", x, add_integers(encoder, 1, (int64_t[]){3})); // [lines, frames, bins]
     add_attribute(encoder, "keepdims", ATTRIBUTE_TYPE(INT))->i = 0;
 
-    const char *distance = ADD("Sub", inputs[SPECTROGRAM_PLACES], add_counting(encoder, s.bands));
+    const char *bands = add_series(encoder, TYPE_FLOAT32, SHAPE(s.bands), 0, 1);
+    const char *distance = ADD("Sub", inputs[SPECTROGRAM_PLACES], bands);
     distance = ADD("Abs", distance);
     x = ADD("MatMul", x, ADD("Relu", ADD("Sub", add_scalar(encoder, 1), distance)));
     x = ADD(s.averages ? "ReduceMean" : "Transpose", x);
