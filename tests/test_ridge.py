@@ -103,6 +103,47 @@ def test_a_ridge_graph_is_repeatable_and_can_be_reused(nas):
     assert result_of(run)["best"]["valid"]["accuracy"] > 0.9
 
 
+def test_ridge_graphs_are_pruned_to_a_budget(nas):
+    x, y = waves(90, (2, 40))
+    run = search(nas, x, y, retrain={"graphs": 1, "epochs": 0.05}, budget={"params": 200})
+    best = result_of(run)["best"]
+    assert best["graph"] in RIDGES
+    assert networks_of(nas)[0]["head"] == "ridge15"  # 4 banks of (15 + 1) · 3 weights
+    assert best["params"] == 192
+    assert best["valid"]["accuracy"] == 1
+    check_every_form(nas, waves(8, (2, 40), seed=1)[0] * 0.5 + 20)
+
+
+def test_pruning_keeps_the_filters_that_matter(nas):
+    """One channel of twelve has the class, and a filter reads at most three."""
+    rng = np.random.default_rng(0)
+    y = np.arange(200) % 2
+    x = rng.normal(size=(200, 12, 9))
+    x[:, 5] *= 1 + 9 * y[:, None]
+    view = {"id": "v", "left": {"from": "in", "chain": ["raw"]}, "right": {"chain": ["none"]}}
+    space = {"cells": [view], "ensembles": {"head": ["ridge6"]}}
+    run = search(nas, np.float32(x), y, search={}, space=space)
+    tensors = {t.name: t for t in onnx.load(run / "best.onnx").graph.initializer}
+    filters = onnx.numpy_helper.to_array(tensors["head.ridge6.filters0"])
+    assert filters.shape == (6, 12, 9)
+    assert filters[:, 5].any(1).all()
+
+
+def test_a_ridge_graph_is_the_first_model(nas):
+    x, y = waves(90, (2, 40))
+    np.savez(nas.folder / "data.npz", x=x, y=y)
+    data = {"train": "data.npz", "layout": "channels_first", "augment": "none"}
+    config = nas.config(data=data, search=SEARCH | {"graphs": 2, "epochs": 100000})
+    with nas.start("search", config, "-o", "run") as process:
+        line = next(line for line in process.stderr if line.startswith(("ridge:", "search:")))
+        process.terminate()
+        process.communicate()
+    assert "is solved, and can be exported already; accuracy 100" in line
+    assert networks_of(nas)[0]["head"] == "ridge"
+    nas("export", "run", "-o", "first.onnx")
+    assert (predictions(nas, "first.onnx", x).argmax(1) == y).all()
+
+
 def test_a_ridge_graph_on_a_card(nas, emulated_card):
     view = {"id": "v", "left": {"from": "in", "chain": ["raw"]}, "right": {"chain": ["none"]}}
     space = {"cells": [view], "ensembles": {"head": ["ridge"]}}
@@ -127,7 +168,9 @@ def test_when_auto_adds_them(nas, settings, graphs):
 
 
 def test_what_rules_them_out(nas):
-    config = nas.config(search=SEARCH, budget={"params": "5k"})
-    assert "search.ridge cannot be used with a budget" in nas.refusal("check", config)
+    config = nas.config(search=SEARCH, budget={"macs": 300})
+    assert "search.ridge: budget.macs is too small" in nas.refusal("check", config)
+    config = nas.config(search=SEARCH | {"sizes": 2})
+    assert "search.ridge cannot be used with search.sizes" in nas.refusal("check", config)
     config = nas.config(search=SEARCH, data={"synthetic": {"shape": [1, 8, 8]}})
     assert "search.ridge cannot be used with images" in nas.refusal("check", config)

@@ -114,3 +114,35 @@ def test_three_jobs_take_turns_on_two_threads_and_change_no_byte(nas):
     assert outputs_of(nas.folder / "two") == outputs_of(
         nas.search("one", "--threads=1", **sections)
     )
+
+
+@pytest.mark.parametrize("budget", [{}, {"params": 1500}])
+@pytest.mark.parametrize("noise", [0, 1])
+def test_training_stays_brief_if_the_pilot_learns_noise(nas, noise, budget):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(600, 1, 12)).astype(np.float32)
+    y = np.tanh(x[:, 0, 3] * x[:, 0, 4]) + noise * rng.normal(size=600)
+    np.savez(nas.folder / "data.npz", x=x, y=y)
+    config = nas.config(
+        data={"train": "data.npz", "layout": "channels_first", "valid": 0.5, "augment": "none"},
+        search={"graphs": 2, "epochs": 2, "plain": False},
+        retrain={"graphs": 1, "epochs": 40, "pilot": True},
+        budget=budget,
+    )
+    summary = nas("search", config, "-o", "run").stdout
+    assert ("kept brief" in summary) == bool(noise)
+    assert ("Teachers:" in summary) == (bool(budget) and not noise)
+    epochs = Counter(line["phase"] for line in metrics_of(nas.folder / "run"))
+    assert epochs["retrain"] == epochs["final"] == (2 if noise else 40)
+
+
+@pytest.mark.parametrize(
+    ("task", "retrain", "pilot"),
+    [("regression", {}, True), ("classification", {}, False), ("regression", {"epochs": 1}, False)],
+)
+def test_when_auto_has_a_pilot(nas, task, retrain, pilot):
+    values, labels = waves(20, (8,))
+    np.savez(nas.folder / "data.npz", x=values, y=labels)
+    data = {"train": "data.npz", "task": task, "augment": "none"}
+    run = nas.search(data=data, retrain={"graphs": 1} | retrain)
+    assert bool(metrics_of(run, "pilot")) == pilot

@@ -347,6 +347,8 @@ void config_keep_stored_rules(Config *config) {
         config->settings.space.ensembles[KIND_FEATURES] = ensemble_of(KIND_FEATURES, "raw");
     if (!config->given[schema_find("search.ridge") - schema])
         config->settings.ridge = RIDGE_NO;
+    if (!config->given[schema_find("retrain.pilot") - schema])
+        config->settings.pilot = PILOT_NO;
     if (!config->given[schema_find("data.skip_rows") - schema])
         config->settings.data.options.has_first_rules = true;
     if (config->given[schema_find("data.folds") - schema])

@@ -263,7 +263,8 @@ const Key schema[] = {
     {.path = "search.ridge", .type = &type_choice, AT(ridge), .fallback = "auto",
      WORDS("auto", "true", "false"),
      .help = "Also fits two graphs of fixed random filters by ridge regression, for the model to "
-             "average with its networks. auto does so for small classification tasks on signals, "
+             "average with its networks. Under a budget they are pruned to it, and compete with "
+             "the networks. auto does so for small classification tasks on signals, "
              "unless you set a budget, the number of graphs or retrain.ensemble."},
     {.path = "search.epochs", .type = &type_epochs, AT(search.epochs), .fallback = "auto",
      RANGE(0.001, 1000000),
@@ -317,6 +318,12 @@ const Key schema[] = {
              "in regression if it is already learning noise. "
              "auto is true if retrain.warm_start is, unless you set a time limit, "
              "retrain.epochs or retrain.final_epochs."},
+    {.path = "retrain.pilot", .type = &type_choice, AT(pilot), .fallback = "auto",
+     WORDS("auto", "true", "false"),
+     .help = "First retrains the best graph alone. If that makes it clearly worse than it was in "
+             "the search, all later trainings are as brief as the search, and use its optimiser. "
+             "auto is true for regression, unless you set retrain.epochs, retrain.final_epochs or "
+             "an optimiser."},
     {.path = "retrain.batch_size", .type = &type_effort, AT(retrain.batch_size),
      .inherits = "search.batch_size", RANGE(1, 65536),
      .help = "The number of cases in a training step of retraining and the final fit."},

@@ -134,7 +134,9 @@ static void print_ensemble(const Run *run) {
             run->schedule.member_count, run->experiment->settings.ensemble);
 }
 
-static void print_damping(const Schedule *schedule) {
+static void print_restraints(const Schedule *schedule) {
+    if (schedule->is_brief)
+        terminal_line(stdout, "%-12skept brief, since a longer one validated worse", "Training:");
     double damping = 0;
     for (int i = 0; i < schedule->member_count; i++)
         damping += schedule_fitted(schedule, schedule->members[i])->recipe.damping;
@@ -255,7 +257,7 @@ void conclusion_print(const Run *run) {
     print_ensemble(run);
     print_finding("Views:", findings_views(outcome));
     print_augmentation(run);
-    print_damping(&run->schedule);
+    print_restraints(&run->schedule);
     print_scores(run, outcome);
     terminal_line(
         stdout, "%-12s%s parameters, %s multiply-adds a case, %s bytes of flash, %s of RAM",

@@ -158,12 +158,24 @@ static void report_phase(const Run *run) {
                   line.text);
 }
 
+// The time that is left is estimated from training alone, so the clock starts again.
+static void report_first_model(Progress *progress, const Run *run, Event event, const Job *job) {
+    if (event == EVENT_ENDED && job->status == JOB_FINISHED)
+        terminal_line(stderr, "%-8s %s is solved, and can be exported already; %s",
+                      "ridge:", job_name(job).text, describe_score(run, job->valid).text);
+    progress->started_at = progress->shown_at = clock_seconds();
+}
+
 // When standard error is not a terminal, lines come every 10 seconds at first, and slow down to one
 // every 5 minutes.
 void progress_show(void *state, const Run *run, Event event, const Job *job) {
     Progress *progress = state;
     if (progress->quiet)
         return;
+    if (job->recipe.is_solved && run->schedule.phase < PHASE_RETRAIN) {
+        report_first_model(progress, run, event, job);
+        return;
+    }
     if (event == EVENT_ENDED && run->schedule.phase >= progress->unreported &&
         schedule_has_round_ended(&run->schedule)) {
         progress->unreported = run->schedule.phase + 1;

@@ -123,7 +123,7 @@ bool experiment_load(Experiment *experiment, const Settings *settings, Error *er
 }
 
 void experiment_reserve_graphs(Experiment *experiment) {
-    experiment->graph_count = 1 + experiment->settings.graphs +
+    experiment->graph_count = experiment_first_ridge(experiment) +
                               (experiment->settings.ridge == RIDGE_YES ? RIDGE_GRAPHS : 0);
     experiment->graphs = NEW(Arch, experiment->graph_count);
     for (int id = 0; id < experiment->graph_count; id++)
@@ -179,8 +179,9 @@ bool experiment_draw_graphs(Experiment *experiment, Fault *fault) {
     for (int id = experiment->has_plain ? PLAIN_GRAPH : PLAIN_GRAPH + 1;
          id < experiment->graph_count; id++) {
         Arch *arch = &experiment->graphs[id];
-        int ridge = id - experiment->settings.graphs - 1;
-        if (ridge >= 0 ? !space_draw_ridge(ridge, arch, fault->error)
+        int ridge = id - experiment_first_ridge(experiment);
+        if (ridge >= 0 ? !fit_draw_ridge(ridge, space->budget,
+                                         MAX(experiment->settings.ensemble, 1), arch, fault)
                        : !draw(experiment, space, id, arch, fault))
             return false;
         fault->item = space->cells;

@@ -57,6 +57,11 @@ bool experiment_load_tuning(Experiment *experiment, const Settings *settings,
 // Makes room for the graphs, once the effort has settled their number.
 void experiment_reserve_graphs(Experiment *experiment);
 
+// The ridge graphs, if there are any, have the ids from this one on.
+static inline int experiment_first_ridge(const Experiment *experiment) {
+    return 1 + experiment->settings.graphs;
+}
+
 // Draws the graphs, and checks that each can be built.
 bool experiment_draw_graphs(Experiment *experiment, Fault *fault);
 

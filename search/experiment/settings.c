@@ -104,6 +104,15 @@ static void resolve_shortening(Settings *settings) {
         settings->shortens = is_free && settings->warm_start ? SHORTENS_YES : SHORTENS_NO;
 }
 
+// A regression has no label smoothing to stop it, and can spend a long training on learning noise.
+// A length or an optimiser that the user has asked for is kept.
+static void resolve_pilot(Settings *settings, const Task *task) {
+    bool is_free = settings->final_epochs == AUTO && settings->retrain.epochs == AUTO &&
+                   settings->retrain.weights.kind == OPTIMIZER_AUTO;
+    if (settings->pilot == PILOT_AUTO)
+        settings->pilot = is_free && task->has_targets ? PILOT_YES : PILOT_NO;
+}
+
 // Names what keeps the graphs from being shrunk, or NULL.
 static const char *fixes_sizes(const Space *space) {
     if (space->networks.count)
@@ -112,8 +121,9 @@ static const char *fixes_sizes(const Space *space) {
         return "space.cells";
     if (space->preset != PRESET_BLOCKS && space->preset != PRESET_PLAIN)
         return "this space.preset";
-    if (ensemble_find(&space->ensembles[KIND_HEAD], (Candidate){FAMILY_RIDGE_HEAD, 1, 1}) >= 0)
-        return "the head ridge";
+    for (int i = 0; i < space->ensembles[KIND_HEAD].count; i++)
+        if (candidate_is_ridge(space->ensembles[KIND_HEAD].candidates[i]))
+            return "the head ridge";
     bool recurs = space->ensembles[KIND_RECURRENT].count;
     for (int i = 0; i < space->ensembles[KIND_CONV].count; i++)
         recurs |= candidate_kind(space->ensembles[KIND_CONV].candidates[i]) == KIND_RECURRENT;
@@ -145,15 +155,15 @@ static bool resolve_budget(Settings *settings, Error *error) {
 static bool resolve_ridge(Settings *settings, const Dataset *dataset, int cases, Error *error) {
     enum { MOST_CASES = 5000, MOST_CHANNELS = 8, MOST_CLASSES = 64 };
     const Space *space = &settings->space;
-    const char *obstacle = dataset->shape.rank != 2       ? "images"
-                           : budget_is_set(space->budget) ? "a budget or search.sizes"
-                           : space->networks.count        ? "space.networks"
-                                                          : NULL;
+    const char *obstacle = dataset->shape.rank != 2 ? "images"
+                           : settings->sizes > 1    ? "search.sizes"
+                           : space->networks.count  ? "space.networks"
+                                                    : NULL;
     if (settings->ridge == RIDGE_YES)
         return !obstacle || FAIL(error, "search.ridge cannot be used with %s", obstacle);
     bool is_usual = space->preset == PRESET_BLOCKS && !space->cells && settings->plain &&
                     settings->graphs == AUTO && settings->finalists == AUTO &&
-                    settings->ensemble == AUTO;
+                    settings->ensemble == AUTO && !budget_is_set(space->budget);
     bool suits = cases <= MOST_CASES && dataset->shape.dims[0] <= MOST_CHANNELS &&
                  !space->character.is_sound && !dataset->task->has_targets &&
                  dataset->outputs.count <= MOST_CLASSES &&
@@ -176,6 +186,7 @@ bool settings_resolve(Settings *settings, const Dataset *dataset, const Partitio
     settings->space.character = character_of(&partition->splits[PART_TRAIN]);
     settings->space.rate = dataset->preprocessing.options.rate;
     space_fill_defaults(&settings->space, dataset->shape);
+    resolve_pilot(settings, dataset->task);
     resolve_optimizers(settings, partition->splits[PART_TRAIN].count);
     resolve_shortening(settings);
     resolve_folds(settings, partition, warnings);

@@ -67,6 +67,7 @@ typedef struct {
     bool warm_start;     // the final fit goes on from the retrained weights
     double final_epochs; // or AUTO
     enum { SHORTENS_AUTO, SHORTENS_YES, SHORTENS_NO } shortens; // a converged network's final fit
+    enum { PILOT_AUTO, PILOT_YES, PILOT_NO } pilot;             // tries whether long training harms
     Training search, retrain;
     bool teaches;              // networks that shrink learn from teachers, and from blends of cases
     bool has_old_schedule;     // a stored run from before retrain.warm_start

@@ -30,7 +30,7 @@ static Job *best_scored(const Schedule *schedule, Phase phase) {
 // The best job of the latest phase that has any score. A finished one comes before those that are
 // still shrinking, which owe their scores to their size. Before any epoch has ended, the job that
 // has come furthest.
-static Job *choose_job(const Schedule *schedule) {
+static Job *latest_job(const Schedule *schedule) {
     for (int phase = (int)schedule->phase; phase >= 0; phase--)
         if (best_scored(schedule, phase))
             return best_scored(schedule, phase);
@@ -39,6 +39,15 @@ static Job *choose_job(const Schedule *schedule) {
         if (job->status == JOB_UNFINISHED && job->step > (furthest ? furthest->step : 0))
             furthest = job;
     return furthest;
+}
+
+// A ridge graph is solved before the first phase, and stands until a network does better.
+static Job *choose_job(const Schedule *schedule) {
+    Job *job = latest_job(schedule);
+    Job *ridge = schedule->phase < PHASE_RETRAIN ? best_scored(schedule, PHASE_RETRAIN) : NULL;
+    bool is_better = ridge && job && job->valid.count &&
+                     score_beats(job->valid, ridge->valid, schedule->experiment->settings.metric);
+    return !ridge || is_better ? job : ridge;
 }
 
 static bool derive_unfinished(const Experiment *experiment, Job *job, Error *error) {

@@ -67,7 +67,7 @@ static bool pass_ended_phases(Run *run, Error *error) {
     return true;
 }
 
-// Only the present phase has unfinished jobs.
+// Only the present phase has unfinished jobs, once the ridge graphs are solved.
 static double work_left_in_phase(const Run *run) {
     double left = 0;
     for (int i = 0; i < run->schedule.count; i++)
@@ -117,11 +117,28 @@ static bool deliver_best(Run *run, Error *error) {
     return ok;
 }
 
+// The ridge graphs come first, so that the run has a model and a score at once. Their time says
+// little about the speed of training, which is therefore measured from their end.
+static bool solve_ridges(Run *run, Supervisor *supervisor, Error *error) {
+    const Experiment *experiment = run->experiment;
+    if (experiment->settings.ridge != RIDGE_YES || run->schedule.phase >= PHASE_RETRAIN)
+        return true;
+    double end = deadlines_of_phase(run).run;
+    bool ok =
+        publish(run, NULL, error) &&
+        round_run(schedule_jobs(&run->schedule, PHASE_RETRAIN), run->schedule.slots, experiment,
+                  run->folder, supervisor, (Deadlines){.round = end, .run = end}, error);
+    run->began_at = clock_seconds();
+    return ok;
+}
+
 static bool run_phases(Run *run, Error *error) {
     Supervisor supervisor = {.notify = on_event,
                              .state = run,
                              .stop = run->observer.stop,
                              .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (!solve_ridges(run, &supervisor, error))
+        return false;
     while (!schedule_has_round_ended(&run->schedule) && !*supervisor.stop)
         if (!publish(run, NULL, error) ||
             !round_run(schedule_jobs(&run->schedule, run->schedule.phase), run->schedule.slots,
@@ -154,7 +171,8 @@ bool run_open(Run *run, const Experiment *experiment, const Folder *folder, Obse
         run->phase_work[phase] = effort_phase_work(experiment, phase);
     results_restore(run);
     run->schedule = schedule_create(experiment, folder, observer.warn);
-    return assign_jobs(&run->schedule, error) && pass_ended_phases(run, error);
+    return assign_ridges(&run->schedule, error) && assign_jobs(&run->schedule, error) &&
+           pass_ended_phases(run, error);
 }
 
 bool run_execute(Run *run, Error *error) {

@@ -32,17 +32,25 @@ static void follow(Recipe *recipe, const Settings *settings, const Job *member) 
     recipe->least_steps = MIN(member->steps, recipe->steps);
 }
 
+// Teachers, like blends of cases, pay only in a long training.
+static bool teaches(const Schedule *schedule) {
+    return schedule->experiment->settings.teaches && !schedule->is_brief;
+}
+
 // Starts the recipe of a job in the present phase, and takes over its Arch.
 static Recipe begin_recipe(Schedule *schedule, int slot, Arch arch, AugmentSet augment) {
     Arch *kept = &schedule->archs[(size_t)schedule->phase * schedule->slots + slot];
     *kept = arch;
     Recipe recipe = effort_recipe(schedule->experiment, schedule->phase, slot, kept);
-    recipe.augment = arch_is_ridge(kept) ? 0 : augment;
     recipe.turn = schedule->added++;
+    if (recipe.is_solved)
+        return recipe;
+    recipe.augment = augment;
+    if (schedule->is_brief)
+        effort_make_brief(schedule->experiment, schedule->phase, &recipe);
     // Lean graphs gain from blends. The plain one does not, and is a fallback where they mislead.
-    const Settings *settings = &schedule->experiment->settings;
-    recipe.mixes = settings->teaches && settings->augment == AUTO && recipe.keeps_weights &&
-                   recipe.graph != PLAIN_GRAPH;
+    recipe.mixes = teaches(schedule) && schedule->experiment->settings.augment == AUTO &&
+                   !recipe.searches && recipe.graph != PLAIN_GRAPH;
     return recipe;
 }
 
@@ -151,7 +159,7 @@ static bool needs_search(const Experiment *experiment, int graph) {
 // Adds the drawn graphs that need a search, or else those that go straight to retraining.
 static bool add_fresh(Schedule *schedule, bool searched, Error *error) {
     const Experiment *experiment = schedule->experiment;
-    for (int graph = 0; graph < experiment->graph_count; graph++) {
+    for (int graph = 0; graph < experiment_first_ridge(experiment); graph++) {
         if (!experiment->graphs[graph].cell_count || needs_search(experiment, graph) != searched)
             continue;
         Arch arch = starting_arch(experiment, graph);
@@ -163,8 +171,13 @@ static bool add_fresh(Schedule *schedule, bool searched, Error *error) {
     return true;
 }
 
-// Adds the best graphs of the search: first those of its second round, and then those that did not
-// reach that.
+// The graphs of the search's second round come before those that did not reach that.
+static const Job *best_searched(const Schedule *schedule, const bool *taken) {
+    return schedule_best(schedule, PHASE_REFINE, taken)
+               ?: schedule_best(schedule, PHASE_SEARCH, taken);
+}
+
+// Adds the best graphs of the search.
 static bool promote(Schedule *schedule, int count, Error *error) {
     const Settings *settings = &schedule->experiment->settings;
     // The plain network takes the first place among the finalists.
@@ -172,8 +185,8 @@ static bool promote(Schedule *schedule, int count, Error *error) {
     bool *taken = NEW(bool, schedule->slots), ok = true;
     bool is_finalist = !phases[schedule->phase].searches;
     for (int i = 0; ok && i < count; i++) {
-        const Job *job = is_finalist ? schedule_best(schedule, PHASE_REFINE, taken) : NULL;
-        job = job ? job : schedule_best(schedule, PHASE_SEARCH, taken);
+        const Job *job = is_finalist ? best_searched(schedule, taken)
+                                     : schedule_best(schedule, PHASE_SEARCH, taken);
         if (!job)
             break;
         taken[job->recipe.graph] = true;
@@ -197,6 +210,22 @@ static bool add_refinements(Schedule *schedule, Error *error) {
     return promote(schedule, effort_jobs(schedule->experiment, PHASE_REFINE), error);
 }
 
+static bool add_pilot(Schedule *schedule, Error *error) {
+    return promote(schedule, effort_jobs(schedule->experiment, PHASE_PILOT), error);
+}
+
+// The pilot's graph won the search partly by luck, so even on many cases there is a margin. Brief
+// trainings get only the augmentations that have clearly helped.
+static void judge_pilot(Schedule *schedule) {
+    const double least_margin = 1.1;
+    const Job *pilot = schedule_best(schedule, PHASE_PILOT, NULL);
+    double margin = fmax(least_margin, members_noise_ratio(schedule));
+    schedule->is_brief =
+        pilot && pilot->valid.loss > margin * best_searched(schedule, NULL)->valid.loss;
+    if (schedule->is_brief)
+        schedule->harmless = schedule->helpful;
+}
+
 // If time ran out before any search could finish, a skipped graph is trained without one.
 static bool add_finalists(Schedule *schedule, Error *error) {
     const Experiment *experiment = schedule->experiment;
@@ -214,6 +243,7 @@ static bool add_finalists(Schedule *schedule, Error *error) {
 }
 
 static bool add_teachers(Schedule *schedule, Error *error) {
+    judge_pilot(schedule);
     return !schedule->experiment->settings.space.is_lean || add_finalists(schedule, error);
 }
 
@@ -254,7 +284,7 @@ static bool add_student(Schedule *schedule, int graph, const Job *origin, Budget
     recipe.budget = budget;
     recipe.shrinks = shrinks;
     recipe.parent = shrinks ? origin->checkpoints[origin->source] : NULL;
-    if (schedule->experiment->settings.teaches)
+    if (teaches(schedule))
         assign_teachers(&recipe, schedule);
     return add_recipe(schedule, &recipe, error);
 }
@@ -335,9 +365,7 @@ static bool add_refit(Schedule *schedule, const Job *job, Error *error) {
 static bool choose_and_reteach(Schedule *schedule, Error *error) {
     const Job *teachers[MAX_TEACHERS];
     bool ok = members_choose(schedule, error);
-    int count = schedule->member_count && schedule->experiment->settings.teaches
-                    ? list_teachers(schedule, teachers)
-                    : 0;
+    int count = schedule->member_count && teaches(schedule) ? list_teachers(schedule, teachers) : 0;
     for (int i = 0; ok && i < count; i++)
         ok = add_refit(schedule, teachers[i], error);
     return ok;
@@ -373,13 +401,25 @@ static bool add_distillation(Schedule *schedule, Error *error) {
 }
 
 static bool (*const add_jobs[PHASE_COUNT])(Schedule *schedule, Error *error) = {
-    [PHASE_AUGMENT] = add_trials,         [PHASE_SEARCH] = add_searches,
-    [PHASE_REFINE] = add_refinements,     [PHASE_TEACH] = add_teachers,
-    [PHASE_RETRAIN] = add_retrainings,    [PHASE_FOLDS] = add_folds,
-    [PHASE_RETEACH] = choose_and_reteach, [PHASE_FINAL] = add_final_fits,
-    [PHASE_DISTIL] = add_distillation,
+    [PHASE_AUGMENT] = add_trials,     [PHASE_SEARCH] = add_searches,
+    [PHASE_REFINE] = add_refinements, [PHASE_PILOT] = add_pilot,
+    [PHASE_TEACH] = add_teachers,     [PHASE_RETRAIN] = add_retrainings,
+    [PHASE_FOLDS] = add_folds,        [PHASE_RETEACH] = choose_and_reteach,
+    [PHASE_FINAL] = add_final_fits,   [PHASE_DISTIL] = add_distillation,
 };
 
 bool assign_jobs(Schedule *schedule, Error *error) {
     return add_jobs[schedule->phase](schedule, error);
+}
+
+bool assign_ridges(Schedule *schedule, Error *error) {
+    const Experiment *experiment = schedule->experiment;
+    Phase present = schedule->phase;
+    bool ok = true;
+    schedule->phase = PHASE_RETRAIN;
+    for (int graph = experiment_first_ridge(experiment); ok && graph < experiment->graph_count;
+         graph++)
+        ok = add_job(schedule, graph, arch_copy(&experiment->graphs[graph]), 0, error);
+    schedule->phase = present;
+    return ok;
 }

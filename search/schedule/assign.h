@@ -7,3 +7,7 @@
 // and no file changes. The model's members are chosen before the first phase that trains on the
 // validation cases.
 bool assign_jobs(Schedule *schedule, Error *error);
+
+// Adds the ridge graphs to the phase of retraining. They depend on no other job, so a run can solve
+// them before its first phase.
+bool assign_ridges(Schedule *schedule, Error *error);

@@ -115,6 +115,8 @@ int effort_jobs(const Experiment *experiment, Phase phase) {
         return has_two_rounds(s)
                    ? MAX((int)sqrt((double)s->graphs * s->finalists), s->finalists + 1)
                    : 0;
+    case PHASE_PILOT:
+        return s->pilot == PILOT_YES && effort_jobs(experiment, PHASE_SEARCH);
     case PHASE_TEACH:
         return s->space.is_lean ? retrained(experiment) : 0;
     case PHASE_RETEACH:
@@ -141,6 +143,11 @@ int effort_most_averaged(const Experiment *experiment) {
 
 static const Training *training_of(const Experiment *experiment, Phase phase) {
     return phases[phase].searches ? &experiment->settings.search : &experiment->settings.retrain;
+}
+
+// True for the phases whose lean graphs keep a generous size.
+static bool is_unshrunk(const Experiment *experiment, Phase phase) {
+    return phases[phase].is_teacher || (phase == PHASE_PILOT && experiment->settings.space.is_lean);
 }
 
 static double trial_share(const Settings *settings) {
@@ -173,7 +180,7 @@ static int steps_per_epoch(const Experiment *experiment, Phase phase) {
 static int count_steps(const Experiment *experiment, Phase phase) {
     const Settings *settings = &experiment->settings;
     double share = phase == PHASE_AUGMENT                              ? trial_share(settings)
-                   : phases[phase].is_teacher                          ? TEACHING
+                   : is_unshrunk(experiment, phase)                    ? TEACHING
                    : phase == PHASE_REFINE                             ? 1 - FIRST_ROUND
                    : phase == PHASE_SEARCH && has_two_rounds(settings) ? FIRST_ROUND
                                                                        : 1;
@@ -219,30 +226,48 @@ Recipe effort_recipe(const Experiment *experiment, Phase phase, int slot, const 
     const PhaseInfo *info = &phases[phase];
     int per_graph = info->cross_validates ? experiment->folds.count - 1 : 1;
     int graph = info->is_trial ? PLAIN_GRAPH : slot / per_graph;
-    bool is_ridge = arch_is_ridge(arch); // its one step solves it
-    int steps = is_ridge ? 1 : count_steps(experiment, phase);
-    return (Recipe){
-        .phase = info->name,
-        .slot = slot,
-        .graph = graph,
-        .is_trial = info->is_trial,
-        .is_teacher = info->is_teacher,
-        .fold = info->cross_validates ? 1 + slot % per_graph : 0,
-        .includes_valid = info->includes_valid,
-        .records_fit = info->includes_valid && distils(experiment),
-        .cases = info->is_trial ? count_cases(experiment, phase) : 0,
-        .arch = arch,
-        .training = training_of(experiment, phase),
-        .searches = info->searches,
-        .keeps_weights = info->keeps_weights,
-        .budget = info->is_teacher ? (Budget){.params = 0} : experiment->settings.space.budget,
-        .rng = rng_fork(rng_seed(experiment->settings.seed), info->name,
-                        info->is_trial ? PLAIN_GRAPH : slot),
-        .steps = steps,
-        .steps_per_epoch = is_ridge ? 1 : steps_per_epoch(experiment, phase),
-        .least_steps = MIN(info->least_steps, steps),
-        .is_essential = info->is_essential && !is_ridge,
-        .step_work = step_work(experiment, arch, phase) + teaching_work(experiment, phase)};
+    int steps = count_steps(experiment, phase);
+    Recipe recipe = {.phase = info->name,
+                     .slot = slot,
+                     .graph = graph,
+                     .is_trial = info->is_trial,
+                     .is_teacher = info->is_teacher,
+                     .fold = info->cross_validates ? 1 + slot % per_graph : 0,
+                     .includes_valid = info->includes_valid,
+                     .records_fit = info->includes_valid && distils(experiment),
+                     .cases = info->is_trial ? count_cases(experiment, phase) : 0,
+                     .arch = arch,
+                     .training = training_of(experiment, phase),
+                     .searches = info->searches,
+                     .keeps_weights = info->keeps_weights,
+                     .budget = is_unshrunk(experiment, phase) ? (Budget){.params = 0}
+                                                              : experiment->settings.space.budget,
+                     .rng = rng_fork(rng_seed(experiment->settings.seed), info->name,
+                                     info->is_trial ? PLAIN_GRAPH : slot),
+                     .steps = steps,
+                     .steps_per_epoch = steps_per_epoch(experiment, phase),
+                     .least_steps = MIN(info->least_steps, steps),
+                     .is_essential = info->is_essential,
+                     .step_work =
+                         step_work(experiment, arch, phase) + teaching_work(experiment, phase)};
+    if (arch_is_ridge(arch)) {
+        recipe.is_solved = true;
+        recipe.is_essential = false;
+        recipe.steps = recipe.steps_per_epoch = 1;
+        recipe.least_steps = MIN(recipe.least_steps, 1);
+    }
+    return recipe;
+}
+
+void effort_make_brief(const Experiment *experiment, Phase phase, Recipe *recipe) {
+    const Training *search = &experiment->settings.search;
+    recipe->is_brief = true;
+    recipe->training = search;
+    recipe->steps_per_epoch = divide_up(count_cases(experiment, phase), search->batch_size);
+    double share = phases[phase].is_teacher ? TEACHING : 1;
+    recipe->steps = (int)fmin(ceil(share * search->epochs * recipe->steps_per_epoch), INT_MAX);
+    recipe->least_steps = MIN(recipe->least_steps, recipe->steps);
+    recipe->step_work = step_work(experiment, recipe->arch, PHASE_SEARCH);
 }
 
 Recipe effort_search_recipe(const Experiment *experiment, int graph) {
@@ -274,7 +299,7 @@ double effort_phase_work(const Experiment *experiment, Phase phase) {
     bool searches = phases[phase].searches && settings_learns_logits(&experiment->settings);
     bool is_lean = experiment->settings.space.is_lean;
     bool is_generous =
-        is_lean && (phases[phase].is_teacher || phases[phase].searches ||
+        is_lean && (is_unshrunk(experiment, phase) || phases[phase].searches ||
                     (phase == PHASE_RETRAIN && settings_learns_sizes(&experiment->settings)));
     const Arch *typical = searches                 ? &experiment->typical.whole
                           : phases[phase].is_trial ? &experiment->typical.plain

@@ -32,6 +32,9 @@ int effort_fold_slot(const Experiment *experiment, int graph, int fold);
 // The recipe of a job, without augmentation or damping. The Arch must outlive it.
 Recipe effort_recipe(const Experiment *experiment, Phase phase, int slot, const Arch *arch);
 
+// Gives a recipe the length and the optimiser of a whole search.
+void effort_make_brief(const Experiment *experiment, Phase phase, Recipe *recipe);
+
 // The recipes for searching one of the drawn graphs, and for retraining a derived network.
 Recipe effort_search_recipe(const Experiment *experiment, int graph);
 Recipe effort_retrain_recipe(const Experiment *experiment, int graph, const Arch *derived);

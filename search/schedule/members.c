@@ -36,7 +36,7 @@ static bool suits(const Schedule *schedule, const Job *job, Cost cost) {
     const Settings *settings = &schedule->experiment->settings;
     if (schedule->member_count == 0)
         return true;
-    bool has_room = cost.params <= MAX_AVERAGED_PARAMS || arch_is_ridge(&job->derived);
+    bool has_room = cost.params <= MAX_AVERAGED_PARAMS || job->recipe.is_solved;
     return budget_excess(settings->budget, cost) < 0 &&
            (settings->ensemble != AUTO ||
             (has_room && members_is_close(schedule, job, schedule->members[0])));
@@ -64,13 +64,14 @@ static bool add_best(Schedule *schedule, bool *taken, int most, Error *error) {
 
 // A ridge graph is seldom the best, but its mistakes differ from those of the networks. So with
 // `auto`, ridge graphs join the networks instead of competing with them, for up to half of the
-// model.
+// model. A budget is spent on one graph, so there they do compete.
 bool members_choose(Schedule *schedule, Error *error) {
     const Experiment *experiment = schedule->experiment;
     bool *taken = NEW(bool, schedule->slots);
-    bool adds_ridges =
-        experiment->settings.ensemble == AUTO && experiment->settings.ridge == RIDGE_YES;
-    int first_ridge = experiment->graph_count - RIDGE_GRAPHS;
+    bool adds_ridges = experiment->settings.ensemble == AUTO &&
+                       experiment->settings.ridge == RIDGE_YES &&
+                       !budget_is_set(experiment->settings.budget);
+    int first_ridge = experiment_first_ridge(experiment);
     for (int graph = first_ridge; adds_ridges && graph < experiment->graph_count; graph++)
         taken[graph] = true;
     bool ok = add_best(schedule, taken, effort_most_averaged(experiment), error);

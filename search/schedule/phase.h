@@ -8,6 +8,7 @@ typedef enum {
     PHASE_AUGMENT, // the plain network, with each augmentation and with none
     PHASE_SEARCH,  // every graph
     PHASE_REFINE,  // the better graphs, for longer and without their hopeless candidates
+    PHASE_PILOT,   // the best graph, at length, to see whether that makes it worse
     PHASE_TEACH,   // under a budget, the best graphs at a generous size
     PHASE_RETRAIN, // the best graphs, with one candidate in each ensemble; they shrink to a budget
     PHASE_FOLDS,   // the retrained graphs again, on each further fold of a cross-validation

@@ -18,6 +18,7 @@ typedef struct {
 
     // What the trials have shown. The helpful augmentations are among the harmless ones.
     AugmentSet harmless, helpful;
+    bool is_brief; // the pilot has shown that a long training does harm
 
     // The retrained jobs that the model averages, best first, and the cost of that model.
     const Job *members[MAX_ENSEMBLE];

@@ -67,7 +67,7 @@ static inline bool arch_is_ridge(const Arch *arch) {
     const Cell *cell = arch->cells;
     return arch->cell_count == 1 && cell->is_single && cell->chains[0].count == 1 &&
            cell_features(cell) && cell_features(cell)->count == 1 && arch->head.count == 1 &&
-           arch->head.candidates[0].family == FAMILY_RIDGE_HEAD;
+           candidate_is_ridge(arch->head.candidates[0]);
 }
 
 // Appends a cell if its chains end in its shape. Leaves out `skip` where the channels change, and

@@ -35,8 +35,9 @@ static NodeId build_bank(const Site *site, Banks banks, int bank) {
     return GRAPH_ADD(site->graph, OP_GEMM, NULL, shares, weight, bias);
 }
 
-NodeId banks_build(const Site *site) {
+NodeId banks_build(const Site *site, int width) {
     Banks banks = banks_for(site_input_size(site).dims[0]);
+    banks.width = width ?: banks.width;
     NodeId sum = build_bank(site, banks, 0);
     for (int bank = 1; bank < banks.count && !site->graph->failed; bank++) {
         NodeId scores = build_bank(site, banks, bank);

@@ -13,4 +13,5 @@ typedef struct {
 
 Banks banks_for(int steps);
 
-NodeId banks_build(const Site *site);
+// Each bank has `width` filters, or the usual number for 0.
+NodeId banks_build(const Site *site, int width);

@@ -147,7 +147,7 @@ static NodeId build_head(const Site *site, Candidate candidate) {
 }
 
 static NodeId build_ridge(const Site *site, Candidate candidate) {
-    return banks_build(site);
+    return banks_build(site, candidate.family == FAMILY_RIDGE_HEAD ? 0 : candidate.size);
 }
 
 // What follows the stem of a name.
@@ -229,6 +229,11 @@ static const struct {
                            .stem = "ridge",
                            .build = build_ridge,
                            .needs_sequence = true},
+    [FAMILY_PRUNED_RIDGE_HEAD] = {.kind = KIND_HEAD,
+                                  .stem = "ridge",
+                                  .suffix = SUFFIX_COUNT,
+                                  .build = build_ridge,
+                                  .needs_sequence = true},
 };
 
 Kind candidate_kind(Candidate candidate) {

@@ -43,12 +43,13 @@ typedef enum {
     FAMILY_BINS_HEAD,
     FAMILY_LAST_HEAD,
     FAMILY_RIDGE_HEAD,
+    FAMILY_PRUNED_RIDGE_HEAD,
     FAMILY_COUNT
 } Family;
 
 typedef struct {
     uint8_t family;   // a Family
-    uint8_t size;     // taps on each axis, bins, an Activation or a Feature
+    uint8_t size;     // taps on each axis, bins, filters, an Activation or a Feature
     uint8_t dilation; // 1 where it does not apply
 } Candidate;
 
@@ -57,6 +58,10 @@ bool candidate_parse(const char *name, Kind kind, Candidate *candidate);
 Phrase candidate_name(Candidate candidate);
 
 Kind candidate_kind(Candidate candidate);
+
+static inline bool candidate_is_ridge(Candidate candidate) {
+    return candidate.family == FAMILY_RIDGE_HEAD || candidate.family == FAMILY_PRUNED_RIDGE_HEAD;
+}
 
 // The names that a kind allows, for messages.
 Phrase candidate_list(Kind kind);

@@ -1,5 +1,7 @@
 #include "search/space/fit.h"
 
+#include "base/numbers.h"
+#include "search/space/banks.h"
 #include "search/space/derive.h"
 
 #include <math.h>
@@ -106,6 +108,19 @@ bool fit_draw(const Space *space, int id, Budget budget, int networks, Arch *arc
                      ? draw_classic(*space, id, budget, arch, &cost, fault)
                      : draw_shrinking(*space, id, budget, arch, &cost, fault);
     return drawn && fit_check(cost, budget, networks, fault);
+}
+
+bool fit_draw_ridge(int index, Budget budget, int networks, Arch *arch, Fault *fault) {
+    Cost cost;
+    if (!space_draw_ridge(index, arch, fault->error) || !cost_of_arch(arch, &cost, fault->error))
+        return false;
+    int width = MIN(banks_for(arch->input.dims[1]).width - 1, UINT8_MAX);
+    for (; width > 0 && budget_excess(budget, cost) >= 0; width--) {
+        arch->head.candidates[0] = (Candidate){FAMILY_PRUNED_RIDGE_HEAD, (uint8_t)width, 1};
+        if (!cost_of_arch(arch, &cost, fault->error))
+            return false;
+    }
+    return fit_check(cost, budget, networks, fault) || FAIL_IN(fault->error, "search.ridge");
 }
 
 bool fit_check(Cost cost, Budget budget, int networks, Fault *fault) {

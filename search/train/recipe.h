@@ -26,6 +26,8 @@ typedef struct {
     // What it learns.
     const Arch *arch;
     const Training *training;
+    bool is_solved;     // it is a ridge graph, whose one step solves it
+    bool is_brief;      // it trains as the search did, since a longer training has done harm
     bool searches;      // it records its candidates' probabilities after each epoch
     bool keeps_weights; // its trained weights can be exported, so its last checkpoint holds them
     const char *parent; // the checkpoint whose weights it starts from, or NULL

@@ -14,8 +14,18 @@ enum { MOST_CASES = 8000, SAMPLED_CASES = 64, SAMPLED_RESPONSES = 15 };
 #define LEAST_RESPONSE 0.01 // a larger gain would also enlarge the rounding of the exports
 
 typedef struct {
+    float *taps; // [taps][channels]
+    float threshold;
+    float *shares;     // its feature, for each case
+    double importance; // in the last fit
+} BankFilter;
+
+// A pruned graph starts from more filters than it has room for, and keeps the best of each bank.
+typedef struct {
     Trainer *trainer;
-    Banks banks;
+    Banks banks; // their width is the number of filters that are still left
+    int room;    // the graph's filters in each bank
+    BankFilter *filters[MAX_BANKS];
     Shape view;          // [channels, steps]
     const float **cases; // in random order
     Ridge ridge;
@@ -58,8 +68,9 @@ static float *compute(const Solver *s, NodeId node, int count, Error *error) {
 
 static void set_parameter(const Solver *s, int bank, const char *field, const float *values) {
     Store *store = &s->trainer->store;
-    store_write(store, store_find(store, phrase_format("head.ridge.%s%d", field, bank).text),
-                PLANE_VALUE, values);
+    Phrase head = candidate_name(s->trainer->recipe.arch->head.candidates[0]);
+    Phrase name = phrase_format("head.%s.%s%d", head.text, field, bank);
+    store_write(store, store_find(store, name.text), PLANE_VALUE, values);
 }
 
 // The response of a filter [taps][channels] at a random step of a random one of the views.
@@ -76,7 +87,7 @@ static double draw_response(Solver *s, const float *filter, int dilation, const 
 }
 
 // A filter reads up to three channels. For each, three taps are 2 and the other six are −1.
-static void draw_filter(Solver *s, float *filter) {
+static void draw_taps(Solver *s, float *filter) {
     int channels = s->view.dims[0], taps[BANK_TAPS];
     memset(filter, 0, (size_t)BANK_TAPS * channels * sizeof(float));
     for (int tap = 0; tap < BANK_TAPS; tap++)
@@ -89,47 +100,116 @@ static void draw_filter(Solver *s, float *filter) {
     }
 }
 
-// Each filter's threshold is one of its own responses, and so a random quantile of them.
-static void draw_bank(Solver *s, int bank, const float *views, int count) {
-    int width = s->banks.width, size = BANK_TAPS * s->view.dims[0];
-    float *filter = POOL_NEW(&s->pool, float, size), *thresholds = POOL_NEW(&s->pool, float, width);
-    float *filters = POOL_NEW(&s->pool, float, (size_t)size *width);
-    for (int f = 0; f < width; f++) {
-        double responses[SAMPLED_RESPONSES];
-        draw_filter(s, filter);
-        for (int i = 0; i < SAMPLED_RESPONSES; i++)
-            responses[i] = fabs(draw_response(s, filter, s->banks.dilations[bank], views, count));
-        qsort(responses, SAMPLED_RESPONSES, sizeof(double), compare_doubles);
-        double gain = USUAL_RESPONSE / fmax(responses[SAMPLED_RESPONSES / 2], LEAST_RESPONSE);
-        thresholds[f] =
-            (float)(-gain * draw_response(s, filter, s->banks.dilations[bank], views, count));
-        for (int i = 0; i < size; i++)
-            filters[(size_t)i * width + f] = (float)gain * filter[i];
+// A filter's threshold is one of its own responses, and so a random quantile of them.
+static BankFilter draw_filter(Solver *s, int dilation, const float *views, int count) {
+    int size = BANK_TAPS * s->view.dims[0];
+    BankFilter filter = {.taps = POOL_NEW(&s->pool, float, size),
+                         .shares = POOL_NEW(&s->pool, float, s->ridge.cases)};
+    double responses[SAMPLED_RESPONSES];
+    draw_taps(s, filter.taps);
+    for (int i = 0; i < SAMPLED_RESPONSES; i++)
+        responses[i] = fabs(draw_response(s, filter.taps, dilation, views, count));
+    qsort(responses, SAMPLED_RESPONSES, sizeof(double), compare_doubles);
+    double gain = USUAL_RESPONSE / fmax(responses[SAMPLED_RESPONSES / 2], LEAST_RESPONSE);
+    filter.threshold = (float)(-gain * draw_response(s, filter.taps, dilation, views, count));
+    for (int i = 0; i < size; i++)
+        filter.taps[i] *= (float)gain;
+    return filter;
+}
+
+// Fills one of the graph's banks with as many of the filters as it has room for.
+static void set_filters(const Solver *s, int bank, const BankFilter *filters) {
+    size_t size = (size_t)BANK_TAPS * s->view.dims[0];
+    float *taps = NEW(float, size * s->room), *thresholds = NEW(float, s->room);
+    for (int f = 0; f < s->room; f++) {
+        thresholds[f] = filters[f].threshold;
+        for (size_t i = 0; i < size; i++)
+            taps[i * s->room + f] = filters[f].taps[i];
     }
-    set_parameter(s, bank, "filters", filters);
+    set_parameter(s, bank, "filters", taps);
     set_parameter(s, bank, "thresholds", thresholds);
+    free(taps);
+    free(thresholds);
+}
+
+// Draws a bank's filters, and has the graph's node `features` compute their shares, in turns.
+static bool draw_bank(Solver *s, int bank, NodeId features, const float *views, int count,
+                      Error *error) {
+    BankFilter *filters = s->filters[bank] = POOL_NEW(&s->pool, BankFilter, s->banks.width);
+    for (int f = 0; f < s->banks.width; f++)
+        filters[f] = draw_filter(s, s->banks.dilations[bank], views, count);
+    for (; filters < s->filters[bank] + s->banks.width; filters += s->room) {
+        set_filters(s, bank, filters);
+        float *shares = compute(s, features, s->ridge.cases, error);
+        if (!shares)
+            return false;
+        for (size_t i = 0; i < (size_t)s->ridge.cases * s->room; i++)
+            filters[i % s->room].shares[i / s->room] = shares[i];
+        free(shares);
+    }
+    return true;
 }
 
 // The head's linear layers come in the order of the banks, and each reads its bank's features.
-static bool find_features(Solver *s, Error *error) {
+static bool draw_banks(Solver *s, Error *error) {
     const Network *network = &s->trainer->network;
-    Ridge *ridge = &s->ridge;
-    int count = MIN(ridge->cases, SAMPLED_CASES), width = s->banks.width, bank = 0;
+    int count = MIN(s->ridge.cases, SAMPLED_CASES), bank = 0;
     const float *views = pool_adopt(&s->pool, compute(s, network->features, count, error));
-    for (NodeId id = network->features; views && id <= network->scores; id++) {
-        if (network->graph.nodes[id].op != OP_GEMM)
-            continue;
-        draw_bank(s, bank, views, count);
-        float *shares = compute(s, network->graph.nodes[id].inputs[0], ridge->cases, error);
-        if (!shares)
-            return false;
-        for (size_t i = 0; i < (size_t)ridge->cases * width; i++)
-            ridge->features[i / width * ridge->width + (size_t)bank * width + i % width] =
-                shares[i];
-        free(shares);
-        bank++;
+    bool ok = views != NULL;
+    for (NodeId id = network->features; ok && id <= network->scores; id++)
+        if (network->graph.nodes[id].op == OP_GEMM)
+            ok = draw_bank(s, bank++, network->graph.nodes[id].inputs[0], views, count, error);
+    return ok && s->trainer->backend->check(s->trainer->backend, error);
+}
+
+// The filter that gives the ridge's feature i.
+static BankFilter *filter_at(const Solver *s, int i) {
+    return &s->filters[i / s->banks.width][i % s->banks.width];
+}
+
+static bool fit(Solver *s, Error *error) {
+    Ridge *ridge = &s->ridge;
+    ridge->width = s->banks.count * s->banks.width;
+    for (int i = 0; i < ridge->width; i++)
+        for (int n = 0; n < ridge->cases; n++)
+            ridge->features[(size_t)n * ridge->width + i] = filter_at(s, i)->shares[n];
+    return ridge_fit(ridge, error);
+}
+
+// The variance that a feature adds to the scores, times the number of cases.
+static double importance_of(const Solver *s, int i) {
+    const Ridge *ridge = &s->ridge;
+    const float *shares = filter_at(s, i)->shares;
+    double mean = 0, squares = 0, weights = 0;
+    for (int n = 0; n < ridge->cases; n++)
+        mean += (double)shares[n] / ridge->cases;
+    for (int n = 0; n < ridge->cases; n++)
+        squares += pow(shares[n] - mean, 2);
+    for (int k = 0; k < ridge->outputs; k++)
+        weights += pow(ridge->weights[(size_t)i * ridge->outputs + k], 2);
+    return squares * weights;
+}
+
+static int compare_importances(const void *left, const void *right) {
+    const BankFilter *a = left, *b = right;
+    return compare_doubles(&b->importance, &a->importance)
+               ?: (a->threshold > b->threshold) - (a->threshold < b->threshold);
+}
+
+// Filters that are alike share their weight. So only a third are dropped at a time, and a new fit
+// then shows which of the others have taken over their work.
+static bool fit_and_prune(Solver *s, Error *error) {
+    bool ok = fit(s, error);
+    for (; ok && s->banks.width > s->room; ok = fit(s, error)) {
+        for (int i = 0; i < s->ridge.width; i++)
+            filter_at(s, i)->importance = importance_of(s, i);
+        for (int bank = 0; bank < s->banks.count; bank++) {
+            qsort(s->filters[bank], s->banks.width, sizeof(BankFilter), compare_importances);
+            set_filters(s, bank, s->filters[bank]);
+        }
+        s->banks.width = MAX(2 * s->banks.width / 3, s->room);
     }
-    return views && s->trainer->backend->check(s->trainer->backend, error);
+    return ok;
 }
 
 static double left_out_loss(const Ridge *ridge, bool has_targets, double factor) {
@@ -177,11 +257,13 @@ bool solve_ridge(Trainer *trainer, Error *error) {
                 .view = arch->cells[0].shape,
                 .banks = banks_for(arch->cells[0].shape.dims[1]),
                 .rng = rng_fork(trainer->recipe.rng, "ridge", 0)};
+    Candidate head = arch->head.candidates[0];
+    s.room = head.family == FAMILY_RIDGE_HEAD ? s.banks.width : head.size;
+    s.banks.width = divide_up(s.banks.width, s.room) * s.room;
     size_t cases = MIN(trainer->weights.batcher.count, MOST_CASES), outputs = arch->outputs;
     size_t width = (size_t)s.banks.count * s.banks.width;
     s.cases = POOL_NEW(&s.pool, const float *, cases);
     s.ridge = (Ridge){.cases = (int)cases,
-                      .width = (int)width,
                       .outputs = (int)outputs,
                       .features = POOL_NEW(&s.pool, double, cases *width),
                       .targets = POOL_NEW(&s.pool, double, cases *outputs),
@@ -189,7 +271,7 @@ bool solve_ridge(Trainer *trainer, Error *error) {
                       .biases = POOL_NEW(&s.pool, double, outputs),
                       .left_out = POOL_NEW(&s.pool, double, cases *outputs)};
     choose_cases(&s);
-    bool ok = find_features(&s, error) && ridge_fit(&s.ridge, error);
+    bool ok = draw_banks(&s, error) && fit_and_prune(&s, error);
     if (ok) {
         double factor = arch->task->has_targets ? 1 : calibrate(&s.ridge);
         set_weights(&s, factor);

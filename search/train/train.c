@@ -177,7 +177,7 @@ static bool take_step(Loop *loop, Error *error) {
     Job *job = loop->job;
     Trainer *trainer = &loop->trainer;
     trainer->steps = job->steps;
-    if (!arch_is_ridge(job->recipe.arch))
+    if (!job->recipe.is_solved)
         train_step(trainer, job->step);
     else if (!solve_ridge(trainer, error))
         return false;

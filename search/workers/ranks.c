@@ -28,6 +28,7 @@ int message_number(const cJSON *message, const char *key) {
 void message_add_recipe(cJSON *message, const Recipe *recipe) {
     cJSON_AddNumberToObject(message, "least_steps", recipe->least_steps);
     cJSON_AddNumberToObject(message, "planned_steps", recipe->steps);
+    cJSON_AddNumberToObject(message, "is_brief", recipe->is_brief);
     cJSON_AddNumberToObject(message, "mixes", recipe->mixes);
     cJSON_AddNumberToObject(message, "shrinks", recipe->shrinks);
     for (int resource = 0; resource < RESOURCE_COUNT; resource++)
@@ -170,6 +171,8 @@ static bool read_job(RemoteJob *remote, const Experiment *experiment, const Fold
     if (!arch_from_json(&remote->arch, json_get(state, "arch"), error))
         return false;
     Recipe recipe = effort_recipe(experiment, phase, slot, &remote->arch);
+    if (message_number(message, "is_brief"))
+        effort_make_brief(experiment, phase, &recipe);
     recipe.damping = (float)json_number(state, "damping");
     read_recipe(&recipe, message, &remote->paths);
     remote->job = job_create(&recipe, folder);
