@@ -8,14 +8,18 @@
 
 static bool on_prediction(void *card, const Reader *reader, const Prediction *prediction,
                           Error *error) {
-    scorecard_add(card, reader, prediction->outputs, prediction->truth, prediction->group,
-                  prediction->recording);
+    if (prediction->has_label && prediction->outputs) // only rows of a log can lack either
+        scorecard_add(card, reader, prediction->outputs, prediction->truth, prediction->group,
+                      prediction->recording);
     return true;
 }
 
 static bool report(const Scoring *scoring, Scorecard *card, Error *error) {
     const Reader *reader = &scoring->reader;
     Tally all = card->all;
+    if (all.count == 0)
+        return FAIL(error, "%s: no row has both a %s and a prediction", reader->files.items[0].path,
+                    reader->task->label_noun);
     if (all.known == 0)
         return FAIL(error,
                     "%s: none of its labels, such as %s, is a class of the model, such as %s",
@@ -61,7 +65,8 @@ const Command command_eval = {
     .details =
         "MODEL is a run folder or its .onnx. DATA is read as the training data was; of an archive, "
         "the\n"
-        "test arrays. The fields are those of a score in result.json.\n\n"
+        "test arrays. The fields are those of a score in result.json. With --per-step, each\n"
+        "labelled row of a log counts as a case.\n\n"
         "Example: nas eval runs/ecg ecg_TEST.tsv\n",
     .options = TAKES(OPTION_LABELS) | SCORING_OPTIONS,
     .run = eval,

@@ -168,7 +168,8 @@ const Command command_predict = {
         "MODEL is a run folder or its .onnx. DATA is read as the training data was, and may hold "
         "labels\n"
         "or not. --set changes a key that says how, such as data.stride.\n\n"
-        "Example: nas predict runs/ecg new.csv -o predictions.csv\n",
+        "Example: nas predict runs/ecg new.csv -o predictions.csv\n"
+        "         nas predict runs/walk log.csv --per-step --smooth 5\n",
     .options = TAKES(OPTION_OUTPUT) | TAKES(OPTION_PER_RECORDING) | SCORING_OPTIONS,
     .run = predict,
 };

@@ -8,6 +8,8 @@
 #include <limits.h>
 #include <stdlib.h>
 
+enum { MAX_SMOOTHING = 10000 };
+
 static bool read_from_run(const Folder *folder, Bytes *onnx, Error *error) {
     Error failure;
     if (!folder_check_run(folder, error))
@@ -87,6 +89,23 @@ static bool read_threshold(Scoring *scoring, const char *text, Error *error) {
     return true;
 }
 
+static bool read_smoothing(Request *request, const Arguments *arguments, Error *error) {
+    const char *text = arguments->values[OPTION_SMOOTH];
+    double count = 1;
+    if (!arguments->values[OPTION_PER_STEP])
+        return !text || FAIL(error, "--smooth needs --per-step");
+    if (arguments->values[OPTION_PER_RECORDING])
+        return FAIL(error, "give either --per-step or --per-recording");
+    if (text && !(text_to_number(text, &count) && count >= 1 && count <= MAX_SMOOTHING &&
+                  count == (int)count))
+        return FAIL(error, "--smooth needs a whole number of windows from 1 to %d, not '%s'",
+                    MAX_SMOOTHING, text);
+    request->smoothing = (int)count;
+    return request->options.window ||
+           FAIL(error, "--per-step needs windows, and this model takes whole cases; to slide it "
+                       "along a log, give its length with --set data.window");
+}
+
 bool scoring_open(Scoring *scoring, const Arguments *arguments, Error *error) {
     *scoring = (Scoring){0};
     Model *model = &scoring->model;
@@ -109,7 +128,7 @@ bool scoring_open(Scoring *scoring, const Arguments *arguments, Error *error) {
                   .part = PART_TEST,
                   .options = settings->data.options};
     const Backend *backend = cpu_backend(settings->kernels, error);
-    return backend &&
+    return backend && read_smoothing(&scoring->request, arguments, error) &&
            (model_bind(model, backend, 0,
                        settings->threads == AUTO ? cpu_count_cores() : settings->threads, error) ||
             FAIL_IN(error, "%s", arguments->operand));
@@ -122,10 +141,16 @@ bool scoring_run(Scoring *scoring, const Arguments *arguments, PredictionSink *s
         return false;
     for (int i = 0; i < reader->warnings.count; i++)
         terminal_line(stderr, "nas: %s", reader->warnings.items[i]);
+    if (reader->repairs.rows_without_answer)
+        terminal_line(stderr,
+                      "nas: stretches that are shorter than a window leave %s of the rows without "
+                      "a prediction",
+                      terminal_count((double)reader->repairs.rows_without_answer).text);
     char *account = reader_describe(reader);
     if (!arguments->values[OPTION_QUIET])
-        terminal_line(stderr, "Data: %s; %s case%s", account,
-                      terminal_count((double)reader->count).text, reader->count == 1 ? "" : "s");
+        terminal_line(stderr, "Data: %s; %s %s%s", account,
+                      terminal_count((double)reader->count).text,
+                      reader->request.smoothing ? "window" : "case", reader->count == 1 ? "" : "s");
     free(account);
     return true;
 }

@@ -4,9 +4,9 @@
 #include "cli/commands/command.h"
 #include "search/model/predict.h"
 
-#define SCORING_OPTIONS                                                                          \
-    (TAKES(OPTION_GRAPH) | TAKES(OPTION_THRESHOLD) | TAKES(OPTION_SET) | TAKES(OPTION_THREADS) | \
-     TAKES(OPTION_QUIET))
+#define SCORING_OPTIONS                                                       \
+    (TAKES(OPTION_GRAPH) | TAKES(OPTION_THRESHOLD) | TAKES(OPTION_PER_STEP) | \
+     TAKES(OPTION_SMOOTH) | TAKES(OPTION_SET) | TAKES(OPTION_THREADS) | TAKES(OPTION_QUIET))
 
 // It holds pointers into itself, so it must not be moved.
 typedef struct {

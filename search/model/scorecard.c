@@ -4,6 +4,8 @@
 #include "search/data/reader/groups.h"
 #include "search/task/interval.h"
 
+#include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 
 // Neighbouring windows tend to be right or wrong together, so all that start within STRETCH
@@ -69,6 +71,11 @@ void scorecard_add(Scorecard *card, const Reader *reader, const float *outputs, 
         card->overlap = divide_up(options->window, options_stride(options));
         add_window(card, outputs, truth, recording);
     }
+    // Two rows share values if their windows overlap, however many rows lie between the windows.
+    if (reader->request.smoothing)
+        card->overlap =
+            (int)fmin(options->window + (reader->request.smoothing - 1.0) * options_stride(options),
+                      INT_MAX / STRETCH);
     int part = card->all.count / MAX(STRETCH * card->overlap, 1) % PARTS;
     tally_add(tally_at(&card->parts, part, &card->all), outputs, truth);
     if (group != NO_GROUP) {

@@ -16,7 +16,7 @@ typedef struct {
     Labels group_names;
     Tallies groups; // by the ids of those names
     Tallies parts;  // cases or stretches of windows are dealt into these, for the intervals
-    int overlap;    // the most windows that share a row; 0 if the cases are no windows
+    int overlap;    // the most cases that share a value; 0 if the cases are no windows
 
     // The recordings whose windows all have the same label, each as one case.
     Tally recordings;

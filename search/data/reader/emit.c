@@ -204,23 +204,28 @@ bool reader_take_label(Reader *reader, const char *things, Case *item, Error *er
     return true;
 }
 
-static bool complete(Reader *reader, Case *item, Error *error) {
+// Gives a case the label and the group that all of its file's cases share, if any.
+static bool take_from_file(Reader *reader, Case *item, Error *error) {
     if (reader->labelling != LABELS_INSIDE && !reader->request.skips_labels &&
         !annotate_by_path(reader, item, error))
         return false;
-    bool has_label = item->label != NO_LABEL || item->targets;
-    if (!has_label && reader->listed.count && !reader_take_label(reader, "cases", item, error))
-        return false;
-    if (!has_label && !reader->listed.count && !reader->request.skips_labels)
-        return FAIL(error, "it has no %s", reader->task->label_noun);
-    if (reader->listed_groups)
-        item->group = reader->listed_groups[reader->count - reader->file_start];
     if (reader->file && option_is(reader->request.options.group, "file") &&
         !add_group(reader, reader->file->group, &item->group, error))
         return false;
-    if (reader->file && reader->file->listed_group &&
-        !reader_group(reader, reader->file->listed_group, &item->group, error))
+    return !reader->file || !reader->file->listed_group ||
+           reader_group(reader, reader->file->listed_group, &item->group, error);
+}
+
+static bool complete(Reader *reader, Case *item, Error *error) {
+    if (reader->listed_groups)
+        item->group = reader->listed_groups[reader->count - reader->file_start];
+    if (!take_from_file(reader, item, error))
         return false;
+    bool lacks_label = item->label == NO_LABEL && !item->targets && !reader->request.row_sink;
+    if (lacks_label && reader->listed.count && !reader_take_label(reader, "cases", item, error))
+        return false;
+    if (lacks_label && !reader->listed.count && !reader->request.skips_labels)
+        return FAIL(error, "it has no %s", reader->task->label_noun);
     return reader->count < INT_MAX || FAIL(error, "there are more than %d cases", INT_MAX);
 }
 
@@ -270,6 +275,15 @@ bool reader_emit(Reader *reader, Case item, Error *error) {
     bool ok = complete(reader, &item, error) && hand_over(reader, &item, error);
     reader->count += ok;
     return ok;
+}
+
+bool reader_emit_row(Reader *reader, Case row, WindowRange nearest, Error *error) {
+    const Request *request = &reader->request;
+    if (!take_from_file(reader, &row, error))
+        return false;
+    reader->repairs.rows_without_answer += !nearest.count;
+    reader->has_sink_failed = !request->row_sink(request->state, reader, &row, nearest, error);
+    return !reader->has_sink_failed;
 }
 
 bool reader_check_usable(const Reader *reader, Error *error) {

@@ -55,6 +55,9 @@ Case case_of(float *values, Shape shape, Axes axes, long row);
 
 bool reader_emit(Reader *reader, Case item, Error *error);
 
+// Hands a row of a log to the request's `row_sink`.
+bool reader_emit_row(Reader *reader, Case row, WindowRange nearest, Error *error);
+
 // Call this when a case has failed with `error`. For predictions it warns, and hands on a case
 // without values, so that the others keep their places. It fails if labels are wanted, or if most
 // cases are unusable. `id` may be NULL.

@@ -13,6 +13,16 @@ typedef struct Reader Reader;
 // Gets each case as [channels, size...]; with a model, in its shape and without gaps.
 typedef bool Sink(void *state, const Reader *reader, const Case *item, Error *error);
 
+// Consecutive windows, by their numbers among the reader's cases, from 0.
+typedef struct {
+    long first, count;
+} WindowRange;
+
+// Gets each row of a log as a case without values, after all the windows of that log. It may lack a
+// label. The range is empty if the row lies in a stretch that is shorter than a window.
+typedef bool RowSink(void *state, const Reader *reader, const Case *row, WindowRange nearest,
+                     Error *error);
+
 typedef struct {
     Names paths, label_paths;
     Part part; // which arrays to take from an archive, and which keys to name in messages
@@ -22,6 +32,8 @@ typedef struct {
     bool skips_labels;          // labels are ignored, and need not be present
     bool keeps_cases;           // if set, a file too large for memory is refused at its header
     Sink *sink;
+    RowSink *row_sink; // or NULL. With it, `sink` gets the windows without a label too
+    int smoothing;     // the most windows for one row
     void *state;
     const Task *task; // NULL to infer it from the labels; a model overrides it
     // The names of the groups that data.test lists, or NULL. Their cases are passed over, unless
@@ -44,7 +56,7 @@ typedef struct {
 
 // Counts of what was skipped or filled in, over all files.
 typedef struct {
-    long title_lines, rows_outside_windows, unlabelled_windows, time_gaps;
+    long title_lines, rows_outside_windows, rows_without_answer, unlabelled_windows, time_gaps;
     long missing_values, short_cases, long_cases, resized_images;
     long resampled_files, remixed_files, cropped_clips;
     long wild_values, wild_cases, unusable_cases;

@@ -17,7 +17,7 @@ bool log_begin(Log *log, Reader *reader, LogForm form, Error *error) {
     const ReadOptions *options = &reader->request.options;
     size_t width = form.channels + MAX(reader->targets.count, 1);
     bool resamples = options->rate > 0 && !form.is_at_rate;
-    bool holds_all = resamples || form.mixes_tracks || reader->gathered;
+    bool holds_all = resamples || form.mixes_tracks || reader->gathered || reader->request.row_sink;
     *log = (Log){.form = form,
                  .windows = {reader, form.channels, width, form.has_labels, form.has_times},
                  .step = NEW(float, width),
@@ -96,8 +96,10 @@ static bool release(Log *log, Pace pace, Error *error) {
     log->windows.max_step = pace.max_step;
     log->is_holding = false;
     bool ok = true;
-    for (size_t i = 0; ok && i < log->held.count; i++)
+    for (size_t i = 0; ok && i < log->held.count; i++) {
         ok = windows_add(&log->windows, recording_step(&log->held, i), log->held.moments[i], error);
+        timeline_follow(&log->timeline, &log->windows);
+    }
     return ok;
 }
 
@@ -167,12 +169,16 @@ static bool release_all(Log *log, Error *error) {
         return true;
     }
     Pace pace = measure(log);
-    return (reader->request.options.rate == 0 || resample(log, &pace, error)) &&
-           release(log, pace, error);
+    bool resamples = reader->request.options.rate > 0 && !log->form.is_at_rate;
+    return (!reader->request.row_sink ||
+            timeline_begin(&log->timeline, &log->held, reader, error)) &&
+           (!resamples || resample(log, &pace, error)) && release(log, pace, error) &&
+           timeline_emit(&log->timeline, &log->windows, error);
 }
 
 bool log_finish(Log *log, bool ok, Error *error) {
     ok = ok && (!log->is_holding || release_all(log, error)) && windows_break(&log->windows, error);
+    timeline_free(&log->timeline);
     windows_free(&log->windows);
     recording_free(&log->held);
     free(log->step);

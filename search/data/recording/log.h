@@ -1,10 +1,10 @@
 // Takes the time steps of one file, in any format, and passes them on to be cut into cases. It
 // holds the first ones back to measure their pace, and all of them if they must be reordered or
-// resampled.
+// resampled, or are to get a prediction each.
 #pragma once
 
 #include "search/data/recording/pace.h"
-#include "search/data/recording/windows.h"
+#include "search/data/recording/timeline.h"
 
 // What a format knows of its steps.
 typedef struct {
@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     LogForm form;
     Windows windows;
+    Timeline timeline;
     float *step;    // for the format to fill: the channels, then any targets
     char label[32]; // the text of the step's label if it is short, since most steps repeat it
     int track_count;

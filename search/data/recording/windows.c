@@ -81,7 +81,8 @@ static bool emit_steps(Windows *windows, int length, Error *error) {
     bool has_targets = reader->task->has_targets;
     int label = is_labelled && !has_targets ? majority_label(windows, first, length) : NO_LABEL;
     const float *targets = is_labelled && has_targets ? last_targets(windows, first, length) : NULL;
-    if (label == NO_LABEL && !targets && window_of(windows) && windows->has_labels) {
+    if (label == NO_LABEL && !targets && window_of(windows) && windows->has_labels &&
+        !reader->request.row_sink) {
         reader->repairs.unlabelled_windows++;
         return true;
     }
