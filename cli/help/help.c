@@ -45,7 +45,7 @@ void help_command(const Command *command) {
         Phrase form =
             phrase_format("%s --%s %s", letter ? phrase_format("-%c,", letter).text : "   ",
                           options[option].name, options[option].value ? options[option].value : "");
-        printf("  %-22s%s\n", form.text, options[option].help);
+        printf("  %-23s %s\n", form.text, options[option].help);
     }
     printf("\n%s", command->details);
 }
