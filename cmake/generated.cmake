@@ -25,5 +25,7 @@ const size_t embedded_@name@_size = sizeof embedded_@name@ - 1;
 endfunction()
 embed(digits ${PROJECT_SOURCE_DIR}/configs/data/digits.csv.gz)
 embed(style ${PROJECT_SOURCE_DIR}/cli/report/style.css)
-embed(c_layers ${PROJECT_SOURCE_DIR}/search/codegen/templates/c_layers.h)
+embed(c_prelude ${PROJECT_SOURCE_DIR}/search/firmware/layers/prelude.h)
+embed(c_float32 ${PROJECT_SOURCE_DIR}/search/firmware/layers/float32.h)
+embed(c_int8 ${PROJECT_SOURCE_DIR}/search/firmware/layers/int8.h)
 embed(torch_layers ${PROJECT_SOURCE_DIR}/search/codegen/templates/torch_layers.py)

@@ -40,7 +40,7 @@ static bool expand_layer(Saver *saver, Operation *layer) {
     wiring.is_plain = true;
     ok = ok && translate(&plain, &wiring, inputs, MODE_EVALUATE, saver->error) &&
          graph_fold(&folded, &plain.graph, plain.outputs[0], &executor->store, saver->error) &&
-         program_add_graph(&saver->program, &folded, prefix, layer->output[0], saver->error);
+         program_add_graph(&saver->program, &folded, NULL, prefix, layer->output[0], saver->error);
     free(prefix);
     graph_free(&folded);
     translation_free(&plain);

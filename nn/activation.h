@@ -16,32 +16,32 @@ typedef enum { EXP_NONE, EXP_X, EXP_GELU, EXP_COUNT } Exponential;
     X(GELU, gelu, EXP_GELU,                                                                      \
       ONNX("Mul", x, ONNX("Sigmoid", ONNX("Mul", ONNX("Add",                                     \
           ONNX("Mul", ONNX("Mul", x, x), SCALAR(GELU_CUBIC)), SCALAR(GELU_LINEAR)), x))),        \
-      "x * model_logistic(1.59576912f * (x + 0.044715f * x * x * x))",                           \
+      x * model_logistic(1.59576912f * (x + 0.044715f * x * x * x)),                             \
       "nn.GELU(approximate=\"tanh\")")                                                           \
     X(HARDSIGMOID, hardsigmoid, EXP_NONE,                                                        \
       WITH_ALPHA(ONNX("HardSigmoid", x), HARDSIGMOID_SLOPE),                                     \
-      "x < -3 ? 0 : x > 3 ? 1 : x / 6 + 0.5f", "nn.Hardsigmoid()")                               \
+      x < -3 ? 0 : x > 3 ? 1 : x / 6 + 0.5f, "nn.Hardsigmoid()")                                 \
     X(HARDTANH, hardtanh, EXP_NONE,                                                              \
-      ONNX("Clip", x, SCALAR(-1), SCALAR(1)), "x < -1 ? -1 : x > 1 ? 1 : x", "nn.Hardtanh()")    \
+      ONNX("Clip", x, SCALAR(-1), SCALAR(1)), x < -1 ? -1 : x > 1 ? 1 : x, "nn.Hardtanh()")      \
     X(LISHT, lisht, EXP_X,                                                                       \
-      ONNX("Mul", x, ONNX("Tanh", x)), "x * tanhf(x)", "x * x.tanh()")                           \
+      ONNX("Mul", x, ONNX("Tanh", x)), x * model_hyperbolic_tangent(x), "x * x.tanh()")          \
     X(MISH, mish, EXP_X,                                                                         \
       ONNX("Mul", x, ONNX("Tanh", ONNX("Softplus", x))),                                         \
-      "x * tanhf(x > 20 ? x : log1pf(expf(x)))", "nn.Mish()")                                    \
+      x * model_hyperbolic_tangent(model_log(1 + model_exp(x))), "nn.Mish()")                    \
     X(RELU, relu, EXP_NONE,                                                                      \
-      ONNX("Relu", x), "x < 0 ? 0 : x", "nn.ReLU()")                                             \
+      ONNX("Relu", x), x < 0 ? 0 : x, "nn.ReLU()")                                               \
     X(LEAKYRELU, leakyrelu, EXP_NONE,                                                            \
-      ONNX("LeakyRelu", x), "x < 0 ? 0.01f * x : x", "nn.LeakyReLU()")                           \
+      ONNX("LeakyRelu", x), x < 0 ? 0.01f * x : x, "nn.LeakyReLU()")                             \
     X(SIGMOID, sigmoid, EXP_X,                                                                   \
-      ONNX("Sigmoid", x), "model_logistic(x)", "nn.Sigmoid()")                                   \
+      ONNX("Sigmoid", x), model_logistic(x), "nn.Sigmoid()")                                     \
     X(SOFTPLUS, softplus, EXP_X,                                                                 \
-      ONNX("Softplus", x), "x > 20 ? x : log1pf(expf(x))", "nn.Softplus()")                      \
+      ONNX("Softplus", x), x > 20 ? x : model_log(1 + model_exp(x)), "nn.Softplus()")            \
     X(TANH, tanh, EXP_X,                                                                         \
-      ONNX("Tanh", x), "tanhf(x)", "nn.Tanh()")                                                  \
+      ONNX("Tanh", x), model_hyperbolic_tangent(x), "nn.Tanh()")                                 \
     X(ASINH, asinh, EXP_NONE,                                                                    \
-      ONNX("Asinh", x), "asinhf(x)", "x.asinh()")                                                \
+      ONNX("Asinh", x), copysignf(model_log(fabsf(x) + sqrtf(x * x + 1)), x), "x.asinh()")       \
     X(IDENTITY, identity, EXP_NONE,                                                              \
-      ONNX("Identity", x), "x", "nn.Identity()")
+      ONNX("Identity", x), x, "nn.Identity()")
 // clang-format on
 
 typedef enum {

@@ -36,6 +36,7 @@
     X(SQUARED_ERROR, squared_error)     /* outputs, targets; the mean over all values */        \
     X(SPECTROGRAM, spectrogram)         /* see nn/spectrogram.h */                              \
     X(PERTURB, perturb)                 /* logits, chance; before their softmax */              \
+    X(ROUND, round)                     /* x, to the steps of int8; its slope counts as 1 */    \
     X(TAP_CONV, tap_conv)               /* x, weight [taps..., in, out or 1], optional bias */  \
     X(MIX, mix)                         /* parts of one shape..., p */                          \
     X(MIX_FILTERS, mix_filters)         /* weights [taps..., in, out]..., p; for TAP_CONV */    \
@@ -94,6 +95,12 @@ typedef struct {
     int channels, steps;
 } Crop;
 
+// ROUND gives a weight a range for each of its output channels, which is its innermost axis. With 0
+// channels, the whole tensor has one.
+typedef struct {
+    int channels;
+} Rounding;
+
 typedef enum { NOISE_NONE, NOISE_GUMBEL, NOISE_DIRICHLET } Noise;
 
 typedef struct {
@@ -116,6 +123,7 @@ typedef union {
     Recurrence recurrence;         // RECURRENT
     Crop crop;                     // CROP
     Spectrogram spectrogram;       // SPECTROGRAM
+    Rounding rounding;             // ROUND
     PerturbAttributes perturb;     // PERTURB
     GeneralAttributes general;     // GENERAL_OPS
 } Attributes;

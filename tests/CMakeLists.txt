@@ -29,6 +29,8 @@ target_link_libraries(probe PRIVATE config)
 add_executable(dump dump.c)
 target_link_libraries(dump PRIVATE config)
 set_target_properties(dump PROPERTIES BUILD_RPATH "$ORIGIN/..") # for the MATLAB module
+add_executable(turns turns.c)
+target_link_libraries(turns PRIVATE search)
 add_executable(branching branching.c)
 target_link_libraries(branching PRIVATE config)
 

@@ -65,6 +65,7 @@ static void add_export(NpzWriter *writer, const Experiment *experiment, const Tr
     Bytes onnx;
     Model model;
     require(model_encode(&(const Arch *){&experiment->graphs[1]}, &trainer->store, 1,
+                         &experiment->partition.splits[PART_TRAIN],
                          &experiment->dataset.preprocessing, &onnx, &error));
     require(file_replace(path, onnx.data, onnx.size, &error));
     require(model_decode(&model, onnx, &error));

@@ -81,9 +81,10 @@ def check_exports(nas, cases, *options, model="run"):
     return compiled, module
 
 
-def check_cost(nas, compiled, cost):
+def check_cost(nas, compiled, cost, uses_all=True):
     assert 4 * sum(compiled.sizes) == cost["ram"]
-    assert not np.isnan(compiled.buffers[2][-GUARD - 1])  # it uses the workspace to its end
+    if uses_all:  # of the workspace, to its end. A few codes may leave the last word a NaN
+        assert not np.isnan(compiled.buffers[2][-GUARD - 1])
     sections = sections_on_arm(nas.folder / "model.c")
     assert sum(sections[name] for name in sections if "rodata" in name) == cost["flash"]
     assert sections[".data"] == sections[".bss"] == 0
@@ -98,7 +99,7 @@ def test_every_candidate_in_every_rank(nas, size, smaller, head):
     compiled, _ = check_exports(nas, cases)
     check_cost(nas, compiled, result_of(nas.folder / "run")["best"])
     imports = shell("arm-none-eabi-nm", "-uj", nas.folder / "model.o").decode().split()
-    assert set(imports) <= {"asinhf", "expf", "log1pf", "sqrtf", "tanhf", "memset"}
+    assert set(imports) <= {"sqrtf", "memmove", "memset"}
 
 
 @pytest.mark.parametrize("head", ["mean", "max"])

@@ -191,7 +191,7 @@ const Command command_export = {
     "  json   describes the network\n"
     "  onnx   is the trained model\n"
     "  dot    draws it, for Graphviz\n"
-    "  c      is one C99 file in float32, which needs only libm\n"
+    "  c      is one C99 file, in float32 or int8, which needs only libm\n"
     "  torch  is a trainable PyTorch module, FILE.py, with its weights in FILE.npz\n\n"
     "A file's extension implies the format. Without -o, the result goes to standard output.\n"
     "A run that has not finished gives its best network so far, for which it reads its data\n"

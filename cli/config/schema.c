@@ -228,11 +228,21 @@ const Key schema[] = {
      .help = "The largest number of multiply-adds that one prediction may take."},
     {.path = "budget.flash", .type = &type_amount, AT(budget.flash), .fallback = "none",
      WORDS(COUNT_UNITS, BYTE_UNITS),
-     .help = "The most bytes that the C export's float32 constants may take, not counting its "
+     .help = "The most bytes that the C export's constants may take, not counting its "
              "code."},
     {.path = "budget.ram", .type = &type_amount, AT(budget.ram), .fallback = "none",
      WORDS(COUNT_UNITS, BYTE_UNITS),
      .help = "The most bytes that the C export's input, output and workspace may take together."},
+    {.path = "budget.instructions", .type = &type_amount, AT(budget.instructions),
+     .fallback = "none", WORDS(COUNT_UNITS),
+     .help = "The most instructions that one prediction of the C export may take on a Cortex-M4. "
+             "They are instructions, not cycles."},
+
+    {.path = "deploy.precision", .type = &type_choice, AT(space.precision), .fallback = "float32",
+     .words = precision_names,
+     .help = "What the exported model computes in. An int8 model takes about a third of the flash "
+             "and of the time on a microcontroller. Budgets and scores are then those of the "
+             "integer model."},
 
     {.path = "search.method", .type = &type_choice, AT(method), .fallback = "auto",
      WORDS("auto", "darts", "darts2", "gumbel", "dirichlet", "random", "largest"),

@@ -264,6 +264,11 @@ void conclusion_print(const Run *run) {
         "Size:", terminal_count(run->schedule.cost.params).text,
         terminal_count(run->schedule.cost.macs).text, terminal_count(run->schedule.cost.flash).text,
         terminal_count(run->schedule.cost.ram).text);
+    terminal_line(stdout,
+                  "%-12s%s: about %s bytes of code, and %s instructions (not cycles) a case",
+                  "Cortex-M4:", precision_names[run->experiment->settings.space.precision],
+                  terminal_count(run->schedule.cost.code).text,
+                  terminal_count(run->schedule.cost.instructions).text);
     print_finding("Budget:", findings_budget(outcome));
     print_sizes(outcome);
     print_diverged(run);

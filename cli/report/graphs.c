@@ -98,7 +98,7 @@ static void print_table(Page *page, const GraphResult *graphs, int count) {
     page_print(page, "<div class='wide'><table class='graphs'><tr><th>Graph</th>"
                      "<th class='words'>Status</th><th>In the search</th><th>Retrained</th>"
                      "<th>Parameters</th><th>Multiply-adds</th><th>Flash, bytes</th>"
-                     "<th>RAM, bytes</th></tr>\n");
+                     "<th>RAM, bytes</th><th>Instructions</th></tr>\n");
     for (int i = 0; i < count; i++)
         print_row(page, &graphs[i]);
     page_print(page, "</table></div>\n");

@@ -113,31 +113,16 @@ static bool take_searched(Graph *searched, Translation *translation, Error *erro
     return ok && graph_check(searched, error);
 }
 
-static void copy_metadata(OnnxModel *model, const Program *program) {
-    Pool *pool = &model->graph.pool;
-    model->metadata = POOL_NEW(pool, Metadata, program->metadata_count);
-    for (size_t i = 0; i < program->metadata_count; i++)
-        model->metadata[model->metadata_count++] =
-            (Metadata){pool_adopt(pool, text_format("%s", or_empty(program->metadata[i]->key))),
-                       pool_adopt(pool, text_format("%s", or_empty(program->metadata[i]->value)))};
-}
-
-bool onnx_decode(OnnxModel *model, Bytes bytes, Error *error) {
-    Program program;
+bool onnx_decode(Graph *graph, Program *program, Error *error) {
     Wiring wiring = {0};
     Translation translation = {0};
     Value input;
-    *model = (OnnxModel){0};
-    bool ok = program_unpack(&program, bytes, NULL, error);
-    if (ok)
-        recognise_spectrograms(&program);
-    ok = ok && wiring_create(&wiring, &program, NULL, error) && read_case(&wiring, &input, error) &&
-         translate(&translation, &wiring, &input, MODE_EVALUATE, error) &&
-         take_searched(&model->graph, &translation, error);
-    if (ok)
-        copy_metadata(model, &program);
+    *graph = (Graph){0};
+    recognise_spectrograms(program);
+    bool ok = wiring_create(&wiring, program, NULL, error) && read_case(&wiring, &input, error) &&
+              translate(&translation, &wiring, &input, MODE_EVALUATE, error) &&
+              take_searched(graph, &translation, error);
     translation_free(&translation);
     wiring_free(&wiring);
-    program_free(&program);
     return ok;
 }

@@ -1,6 +1,7 @@
 // Attributes that equal ONNX's defaults, such as the norms' epsilon, are left out.
 #include "nn/onnx/encode.h"
 
+#include "nn/onnx/codes.h"
 #include "nn/onnx/onnx.h"
 #include "nn/onnx/tensor.h"
 
@@ -15,7 +16,9 @@ typedef struct {
     Program *program;
     const Graph *graph;
     const char *prefix;
-    const char **names; // by node
+    const Coding *codings; // NULL for float32
+    int coded_count;
+    const char **names, **coded_names; // by node: its value, and that after rounding to its codes
     Scalar *scalars;
     int scalar_count;
     Operation *last;
@@ -215,8 +218,9 @@ static const char *add_spectrogram(Encoder *encoder, const Node *node, const cha
 // Returns the name of the node's value, or NULL if ONNX cannot express it.
 static const char *encode_node(Encoder *encoder, const Node *node) {
     const char *inputs[MAX_INPUTS + 1] = {0};
+    bool is_integer = encoder->codings && encoder->codings[node - encoder->graph->nodes].is_integer;
     for (int i = 0; i < node->input_count; i++)
-        inputs[i] = encoder->names[node->inputs[i]];
+        inputs[i] = (is_integer ? encoder->coded_names : encoder->names)[node->inputs[i]];
     if (node->op == OP_INPUT)
         return node->name;
     if (node->op == OP_PARAMETER && node->initial.values)
@@ -247,17 +251,45 @@ static const char *encode_node(Encoder *encoder, const Node *node) {
     return name;
 }
 
-bool program_add_graph(Program *program, const Graph *graph, const char *prefix, const char *output,
-                       Error *error) {
+// A runtime finds an integer layer by the DequantizeLinear on each of its inputs, and the
+// QuantizeLinear on its output.
+static void encode_with_codes(Encoder *encoder, NodeId id) {
+    const Node *node = &encoder->graph->nodes[id];
+    const Coding *coding = &encoder->codings[id];
+    CodingNames names;
+    if (node->op == OP_PARAMETER) {
+        encoder->ok &= codes_add_parameter(encoder->program, node, coding, &names, encoder->error);
+        if (!encoder->ok)
+            return;
+        encoder->coded_names[id] = ADD("DequantizeLinear", node->name, names.scale, names.zero);
+        add_attribute(encoder, "axis", ATTRIBUTE_TYPE(INT))->i = coding->axis;
+    } else {
+        const char *value = encoder->names[id] = encode_node(encoder, node);
+        encoder->ok &= codes_add_coding(encoder->program, ++encoder->coded_count, coding, &names,
+                                        encoder->error);
+        const char *codes = ADD("QuantizeLinear", value, names.scale, names.zero);
+        encoder->coded_names[id] = ADD("DequantizeLinear", codes, names.scale, names.zero);
+    }
+    if (coding->is_integer || node->op == OP_PARAMETER)
+        encoder->names[id] = encoder->coded_names[id];
+}
+
+bool program_add_graph(Program *program, const Graph *graph, const Coding *codings,
+                       const char *prefix, const char *output, Error *error) {
     Encoder *encoder = &(Encoder){.program = program,
                                   .graph = graph,
                                   .prefix = prefix,
+                                  .codings = codings,
                                   .names = NEW(const char *, graph->count),
+                                  .coded_names = NEW(const char *, graph->count),
                                   .ok = true,
                                   .error = error};
     for (NodeId id = 0; encoder->ok && id < graph->count; id++) {
-        encoder->names[id] = encode_node(encoder, &graph->nodes[id]);
-        if (!encoder->names[id])
+        if (codings && codings[id].as)
+            encode_with_codes(encoder, id);
+        else
+            encoder->names[id] = encoder->coded_names[id] = encode_node(encoder, &graph->nodes[id]);
+        if (encoder->ok && !encoder->names[id])
             encoder->ok = FAIL(error, "%s has no ONNX form", op_name(graph->nodes[id].op));
     }
     if (encoder->ok && (!encoder->last || !op_info(graph->nodes[graph->count - 1].op)))
@@ -265,6 +297,7 @@ bool program_add_graph(Program *program, const Graph *graph, const char *prefix,
     if (encoder->ok)
         encoder->last->output[0] = pool_adopt(&program->pool, text_format("%s", output));
     free(encoder->names);
+    free(encoder->coded_names);
     free(encoder->scalars);
     return encoder->ok;
 }
@@ -287,7 +320,7 @@ bool onnx_encode(const OnnxModel *model, const char *output_name, Bytes *bytes, 
            declare_batched(&program, output_name, output->shape));
     for (int i = 0; i < model->metadata_count; i++)
         program_add_metadata(&program, model->metadata[i].key, model->metadata[i].value);
-    bool ok = program_add_graph(&program, &model->graph, "", output_name, error) &&
+    bool ok = program_add_graph(&program, &model->graph, model->codings, "", output_name, error) &&
               program_pack(&program, bytes, error);
     program_free(&program);
     return ok;

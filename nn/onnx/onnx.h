@@ -3,7 +3,8 @@
 #pragma once
 
 #include "base/file.h"
-#include "nn/graph.h"
+#include "nn/coding.h"
+#include "nn/onnx/program.h"
 
 enum { ONNX_OPSET = 17 };
 
@@ -15,12 +16,14 @@ typedef struct {
 // output. Its parameters hold explicit values, as graph_fold leaves them.
 typedef struct {
     Graph graph;
-    Metadata *metadata; // a loaded model's belongs to the graph's pool
+    const Coding *codings; // NULL for float32
+    Metadata *metadata;
     int metadata_count;
 } OnnxModel;
 
 bool onnx_encode(const OnnxModel *model, const char *output_name, Bytes *bytes, Error *error);
 
-// Refuses a model that needs general ops, whose shapes a Plan cannot adapt to another batch size.
-// Release the graph also after a failure.
-bool onnx_decode(OnnxModel *model, Bytes bytes, Error *error);
+// Gives the graph of a float32 model, and may change the program. Refuses one that needs general
+// ops, whose shapes a Plan cannot adapt to another batch size. Release the graph also after a
+// failure.
+bool onnx_decode(Graph *graph, Program *program, Error *error);

@@ -8,7 +8,7 @@
 
 // Each list is in the order of its attribute's choices in read_method, with the default first.
 typedef enum { NEAREST, LINEAR, CUBIC } Filtering;
-typedef enum { HALF_DOWN, HALF_UP, DOWN, UP } Rounding;
+typedef enum { HALF_DOWN, HALF_UP, DOWN, UP } NearestMode;
 typedef enum {
     HALF_PIXEL,
     HALF_PIXEL_SYMMETRIC,
@@ -21,7 +21,7 @@ typedef enum {
 
 typedef struct {
     Filtering filtering;
-    Rounding rounding;
+    NearestMode rounding;
     Mapping mapping;
     double cubic_a;
     bool antialias, excludes_outside;
@@ -78,7 +78,7 @@ static double source_of(Mapping mapping, Stretch s, int i) {
 }
 
 // A scale such as 0.6 is inexact, and rounding the place to float32 undoes that.
-static double nearest(Rounding rounding, float place) {
+static double nearest(NearestMode rounding, float place) {
     return rounding == HALF_DOWN ? ceil(place - 0.5)
            : rounding == HALF_UP ? floor(place + 0.5)
            : rounding == DOWN    ? floorf(place)

@@ -83,6 +83,13 @@ const OpInfo op_activation = {
     .runs_in_place = true,
 };
 
+const OpInfo op_round = {
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .layout = WANTS_ONE_LAYOUT,
+    .infer = op_infer_same,
+};
+
 const OpInfo op_mix_activations = {
     .min_inputs = 2,
     .max_inputs = 2,

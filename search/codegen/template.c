@@ -4,12 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-extern const unsigned char embedded_c_layers[], embedded_torch_layers[];
+extern const unsigned char embedded_c_prelude[], embedded_c_float32[], embedded_c_int8[];
+extern const unsigned char embedded_torch_layers[];
 
 static const struct {
     const char *c, *torch;
 } forms[] = {
-#define X(ID, name, exponential, onnx, c_form, torch_form) {.c = c_form, .torch = torch_form},
+#define X(ID, name, exponential, onnx, c_form, torch_form) {.c = #c_form, .torch = torch_form},
     ACTIVATIONS(X)
 #undef X
 };
@@ -41,8 +42,10 @@ static Phrase define_activation(Language language, Activation activation) {
 
 // The whole text of a language's template. Release it with free().
 static char *template_of(Language language) {
-    char *text = language == LANGUAGE_C ? text_format("%s\n", embedded_c_layers)
-                                        : text_format("%s\n\n", embedded_torch_layers);
+    char *text = language == LANGUAGE_C
+                     ? text_format("%s%s\n", embedded_c_float32,
+                                   strstr((const char *)embedded_c_int8, "\n\n") + 1)
+                     : text_format("%s\n\n", embedded_torch_layers);
     for (Activation activation = 0; activation < ACTIVATION_COUNT; activation++) {
         char *shorter = text;
         text = text_format("%s%s", shorter, define_activation(language, activation).text);
@@ -59,17 +62,21 @@ static const char *next_definition(const char *text) {
     return text;
 }
 
-// A definition's name is the word before its first bracket, not counting the comments above it. A
-// block of imports has no bracket, so its name is empty.
+// A definition's name is its first word that begins with model_, in C, and otherwise the word
+// before its first bracket. The comments above it do not count. A block of imports has no name.
 static Phrase name_of(const char *definition) {
     while (*definition == '/')
         definition = strchr(definition, '\n') + 1;
-    const char *end = memchr(definition, '(', next_definition(definition) - definition);
-    if (!end)
+    size_t length = next_definition(definition) - definition;
+    const char *start = memmem(definition, length, "model_", strlen("model_"));
+    start = start ?: memchr(definition, '(', length);
+    if (!start)
         return (Phrase){0};
-    const char *start = end;
+    const char *end = start;
     while (listing_is_in_word(start[-1]))
         start--;
+    while (listing_is_in_word(*end))
+        end++;
     return phrase_format("%.*s", (int)(end - start), start);
 }
 
@@ -90,6 +97,10 @@ static bool is_needed(const char *definition, const char *code) {
         if (has_word(later, next_definition(later), name.text) && is_needed(later, code))
             return true;
     return has_word(code, code + strlen(code), name.text);
+}
+
+const char *template_c_prelude(void) {
+    return next_definition((const char *)embedded_c_prelude);
 }
 
 void template_write_needed(FILE *file, Language language, const char *code) {

@@ -28,6 +28,10 @@ static bool lower_networks(Trained *trained, Error *error) {
 static bool rebuild_graph(Trained *trained, Error *error) {
     Graph *graph = &trained->graph;
     const Store *store = &trained->model.store;
+    if (trained->model.codings) { // an int8 model's graph was built in this way
+        graph_copy_needed(graph, &trained->model.graph, trained->model.graph.count - 1);
+        return graph_check(graph, error);
+    }
     if (!fold_networks(graph, trained, NULL, error))
         return false;
     for (Node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
@@ -86,13 +90,18 @@ static bool load_network(Store *store, const Arch *arch, int graph, bool is_alon
 }
 
 // Compares the parameters of two graphs that have the same nodes. There is a tolerance, because the
-// build that wrote the model may have rounded differently as it folded.
-static bool have_same_values(const Graph *a, const Graph *b) {
+// build that wrote the model may have rounded differently as it folded. An int8 model's
+// values may also lie half a step away.
+static bool have_same_values(const Graph *a, const Graph *b, const Coding *codings) {
     for (NodeId id = 0; id < a->count; id++) {
         const float *left = a->nodes[id].initial.values, *right = b->nodes[id].initial.values;
-        for (size_t i = 0; left && i < shape_count(a->nodes[id].shape); i++)
-            if (!(fabsf(left[i] - right[i]) <= 1e-5f * (1 + fabsf(left[i]))))
+        const Coding *coding = codings && codings[id].as ? &codings[id] : NULL;
+        Shape shape = a->nodes[id].shape;
+        for (size_t i = 0; left && i < shape_count(shape); i++) {
+            float step = coding ? coding->scales[coding_channel(coding, shape, i)] : 0;
+            if (!(fabsf(left[i] - right[i]) <= 1e-5f * (1 + fabsf(left[i])) + step / 2))
                 return false;
+        }
     }
     return true;
 }
@@ -105,7 +114,7 @@ bool trained_load_weights(const Trained *trained, const Folder *folder, Store *s
         ok = load_network(&stores[i], &trained->best.archs[i], trained->best.graphs[i],
                           trained->best.count == 1, folder, error);
     ok = ok && fold_networks(&folded, trained, stores, error) &&
-         (have_same_values(&folded, &trained->graph) ||
+         (have_same_values(&folded, &trained->graph, trained->model.codings) ||
           FAIL(error, "the last one is missing from %s, or is damaged", folder->checkpoints));
     graph_free(&folded);
     return ok || FAIL_IN(error, "the weights from before folding need the run's checkpoints");

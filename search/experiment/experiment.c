@@ -139,6 +139,7 @@ Arch experiment_empty_arch(const Experiment *experiment) {
     const Dataset *dataset = &experiment->dataset;
     return (Arch){.input = dataset->shape,
                   .rate = dataset->preprocessing.options.rate,
+                  .precision = experiment->settings.space.precision,
                   .task = dataset->task,
                   .outputs = dataset->outputs.count};
 }

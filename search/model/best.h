@@ -16,4 +16,7 @@ typedef struct {
 // Release it also after a failure.
 bool best_parse(Best *best, Bytes best_json, Error *error);
 
+// Adds a list of networks to an empty Best. `json` is the object that names their outputs.
+bool best_read_networks(Best *best, const cJSON *json, const cJSON *list, Error *error);
+
 void best_free(Best *best);

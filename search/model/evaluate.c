@@ -1,6 +1,7 @@
 #include "search/model/evaluate.h"
 
 #include "base/numbers.h"
+#include "search/firmware/run.h"
 
 #include <stdlib.h>
 
@@ -14,6 +15,13 @@ int evaluator_cached_batch(const Graph *graph, int most) {
     return has_copies ? MIN(most, MAX((int)(CACHED_VALUES / largest), FEWEST_CASES)) : most;
 }
 
+static bool allocate_batch(Evaluator *evaluator, Error *error) {
+    evaluator->cases = calloc(evaluator->batch, sizeof(const float *));
+    evaluator->outputs = calloc(evaluator->batch, evaluator->width * sizeof(float));
+    return (evaluator->cases && evaluator->outputs) ||
+           FAIL(error, "not enough memory for a batch of %d", evaluator->batch);
+}
+
 bool evaluator_create(Evaluator *evaluator, const Graph *graph, NodeId output, const Store *store,
                       int batch, int threads, Error *error) {
     PlanOptions options = {
@@ -25,11 +33,21 @@ bool evaluator_create(Evaluator *evaluator, const Graph *graph, NodeId output, c
         return false;
     if (!plan_input(evaluator->plan, 0))
         return FAIL(error, "the network's output does not depend on its input");
-    evaluator->outputs = calloc(batch, evaluator->width * sizeof(float));
-    if (!evaluator->outputs)
-        return FAIL(error, "not enough memory for a batch of %d", batch);
-    return feeder_create(&evaluator->feeder, store->backend, batch,
+    return allocate_batch(evaluator, error) &&
+           feeder_create(&evaluator->feeder, store->backend, batch,
                          shape_tail(graph_shape(graph, 0), 1), 0, NULL, error);
+}
+
+bool evaluator_create_int8(Evaluator *evaluator, const Graph *graph, const Coding *codings,
+                           int batch, int threads, Error *error) {
+    *evaluator = (Evaluator){.batch = batch, .threads = MIN(threads, batch)};
+    if (!routine_compile(&evaluator->routine, graph, codings, error))
+        return false;
+    evaluator->width = evaluator->routine.output_size;
+    evaluator->workspaces =
+        calloc(evaluator->routine.workspace + 1, evaluator->threads * sizeof(float));
+    return (evaluator->workspaces || FAIL(error, "not enough memory for the model's workspace")) &&
+           allocate_batch(evaluator, error);
 }
 
 static void compute(void *argument) {
@@ -38,10 +56,17 @@ static void compute(void *argument) {
     plan_forward(evaluator->plan, NULL);
 }
 
-// Runs the first `count` places of the feeder, into `outputs`.
+// Runs the first `count` of the evaluator's cases, into its outputs.
 static void run_picked(Evaluator *evaluator, int count) {
+    if (!evaluator->plan) {
+        routine_run(&evaluator->routine, evaluator->cases, count, evaluator->outputs,
+                    evaluator->workspaces, MIN(evaluator->threads, count));
+        return;
+    }
     Feeder *feeder = &evaluator->feeder;
     const Backend *backend = feeder->memory.backend;
+    for (int place = 0; place < count; place++)
+        feeder_pick(feeder, place, evaluator->cases[place]);
     for (int place = count; place < evaluator->batch; place++) // a plan takes only full batches
         feeder->picks[place] = feeder->picks[count - 1];
     feeder_send(feeder);
@@ -53,8 +78,7 @@ static void run_picked(Evaluator *evaluator, int count) {
 void evaluator_predict(Evaluator *evaluator, const float *const *cases, int count, float *outputs) {
     for (int first = 0; first < count; first += evaluator->batch) {
         int size = MIN(evaluator->batch, count - first);
-        for (int place = 0; place < size; place++)
-            feeder_pick(&evaluator->feeder, place, cases[first + place]);
+        memcpy(evaluator->cases, cases + first, size * sizeof(const float *));
         run_picked(evaluator, size);
         memcpy(outputs + first * evaluator->width, evaluator->outputs,
                size * evaluator->width * sizeof(float));
@@ -64,7 +88,7 @@ void evaluator_predict(Evaluator *evaluator, const float *const *cases, int coun
 int evaluator_run_batch(Evaluator *evaluator, const Split *split, int first) {
     int size = MIN(evaluator->batch, split->count - first);
     for (int place = 0; place < size; place++)
-        feeder_pick(&evaluator->feeder, place, split_values(split, first + place));
+        evaluator->cases[place] = split_values(split, first + place);
     run_picked(evaluator, size);
     return size;
 }
@@ -86,5 +110,8 @@ void evaluator_free(Evaluator *evaluator) {
         backend->forget(backend, evaluator->recording);
     feeder_free(&evaluator->feeder);
     plan_free(evaluator->plan);
+    routine_free(&evaluator->routine);
+    free(evaluator->workspaces);
+    free(evaluator->cases);
     free(evaluator->outputs);
 }

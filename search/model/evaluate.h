@@ -2,15 +2,24 @@
 #pragma once
 
 #include "search/data/split.h"
+#include "search/firmware/routine.h"
 #include "search/model/feeder.h"
 
 typedef struct {
-    Plan *plan;
     int batch;
-    size_t width; // the outputs for one case
+    size_t width;        // the outputs for one case
+    const float **cases; // [batch], the last batch
+    float *outputs;      // [batch][width], from the last batch
+
+    // A float32 network runs on the engine.
+    Plan *plan;
     Feeder feeder;
     Recording *recording;
-    float *outputs; // [batch][width], from the last batch
+
+    // An int8 model runs as its C export does.
+    Routine routine;
+    float *workspaces;
+    int threads;
 } Evaluator;
 
 // Returns `most`, or fewer for a graph that makes so many copies of its input that such a batch
@@ -20,6 +29,10 @@ int evaluator_cached_batch(const Graph *graph, int most);
 // The graph's first node is its input. Release the evaluator also after a failure.
 bool evaluator_create(Evaluator *evaluator, const Graph *graph, NodeId output, const Store *store,
                       int batch, int threads, Error *error);
+
+// The graph must outlive the evaluator. Release that also after a failure.
+bool evaluator_create_int8(Evaluator *evaluator, const Graph *graph, const Coding *codings,
+                           int batch, int threads, Error *error);
 
 // Writes the outputs [count][width] for raw cases.
 void evaluator_predict(Evaluator *evaluator, const float *const *cases, int count, float *outputs);

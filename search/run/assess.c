@@ -98,6 +98,8 @@ bool assess_validation(Run *run, Score *valid, Error *error) {
     bool ok = open_jobs(&model, run, run->schedule.members, 1, error);
     if (ok)
         *valid = score_part(run, &model, PART_VALID, &run->experiment->folds.items[0].scored);
+    if (ok && model.codings)
+        run->valid = *valid;
     return close_model(&model, run->experiment, ok, error);
 }
 

@@ -21,8 +21,8 @@ bool deliver_encode(const Run *run, const Job *const *jobs, int count, Bytes *on
         archs[i] = &jobs[i]->derived;
         ok = deliver_load_weights(&stores[i], run->experiment, jobs[i], archs[i], error);
     }
-    ok = ok &&
-         model_encode(archs, stores, count, &run->experiment->dataset.preprocessing, onnx, error);
+    ok = ok && model_encode(archs, stores, count, &run->experiment->partition.splits[PART_TRAIN],
+                            &run->experiment->dataset.preprocessing, onnx, error);
     for (int i = 0; i < count; i++)
         store_free(&stores[i]);
     return ok;

@@ -104,6 +104,7 @@ static bool make_model(const Experiment *experiment, const Job *job, Bytes *onnx
         ok = trainer.backend->check(trainer.backend, error) &&
              (isfinite(valid.loss) || FAIL(error, "graph %d has diverged", job->recipe.graph)) &&
              model_encode(&(const Arch *){&job->derived}, &trainer.store, 1,
+                          &experiment->partition.splits[PART_TRAIN],
                           &experiment->dataset.preprocessing, onnx, error) &&
              copy_weights(weights, experiment, &trainer, error);
     }

@@ -147,11 +147,15 @@ cJSON *results_outcome_json(const Run *run) {
         cJSON_AddItemToArray(members, cJSON_CreateNumber(run->schedule.members[i]->recipe.graph));
     cJSON_AddItemToObject(json, "augment", augment_to_json(schedule_model_augment(&run->schedule)));
     cJSON_AddItemToObject(json, "views", views_of_model(&run->schedule));
+    cJSON_AddStringToObject(json, "precision", precision_names[settings->space.precision]);
     results_add_cost(json, run->schedule.cost);
+    cJSON_AddNumberToObject(json, "code", run->schedule.cost.code);
     add_budget(cJSON_AddObjectToObject(json, "budget"), settings->budget);
     cJSON_AddStringToObject(json, "metric", metric_names[settings->metric]);
-    cJSON_AddItemToObject(json, "valid",
-                          results_score_json(run, PART_VALID, run->schedule.members[0]->valid));
+    cJSON_AddItemToObject(
+        json, "valid",
+        results_score_json(run, PART_VALID,
+                           run->valid.count ? run->valid : run->schedule.members[0]->valid));
     if (run->test.count)
         cJSON_AddItemToObject(json, "test", results_score_json(run, PART_TEST, run->test));
     add_copies(json, run->findings);

@@ -21,7 +21,8 @@ struct Run {
     Observer observer;
     RunStatus status; // still RUN_RUNNING after a stop
     Schedule schedule;
-    Score test;                 // its count is 0 if there is no test set
+    Score valid; // of an int8 model's leading network, in integers; else its count is 0
+    Score test;  // its count is 0 if there is no test set
     cJSON *details[PART_COUNT]; // what result.json adds to the scores of a finished run
     cJSON *findings;            // and what it adds to `best`
     // The experiment's warnings when the run began. Some are about settings that were then changed,

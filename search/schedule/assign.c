@@ -297,6 +297,7 @@ static Budget budget_of_size(const Settings *settings, Cost top, int size) {
     Budget given = settings->space.budget;
     return (Budget){.params = share * top.params,
                     .macs = given.macs ? share * top.macs : 0,
+                    .instructions = given.instructions ? share * top.instructions : 0,
                     .flash = given.flash,
                     .ram = given.ram};
 }

@@ -54,7 +54,8 @@ Arch scale_to_budget(const Arch *arch, Budget budget, double most) {
 Arch scale_generously(const Arch *arch, Budget budget, double most) {
     for (int r = 0; r < RESOURCE_COUNT; r++)
         budget.of[r] *= GENEROSITY;
-    bool has_room = (budget.params || budget.macs || budget.flash) && fits(arch, budget);
+    bool has_room =
+        (budget.params || budget.flash || budget_limits_work(budget)) && fits(arch, budget);
     return has_room ? scale_to_budget(arch, budget, most) : arch_copy(arch);
 }
 

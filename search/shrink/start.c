@@ -17,7 +17,7 @@ static void empty(Arch *arch) {
 // Too many multiply-adds even at one channel call for a lower resolution. Too much RAM is mostly
 // the fault of the stem, so the graph is drawn again.
 static bool draw_lean(const Space *given, int id, Arch *arch) {
-    const Budget macs = {.macs = given->budget.macs};
+    const Budget macs = {.macs = given->budget.macs, .instructions = given->budget.instructions};
     Error ignored; // it will come again from the generator that is tried next
     for (Space space = *given; space.attempt < ATTEMPTS; space.attempt++) {
         bool is_drawn = space_draw(&space, id, arch, &(Fault){&ignored});

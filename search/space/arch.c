@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 const char *const join_names[] = {"sum", "product", NULL};
+const char *const precision_names[] = {"float32", "int8", NULL};
 const char *const side_names[] = {"left", "right"};
 
 void cell_make_single(Cell *cell) {
@@ -154,8 +155,11 @@ bool arch_has_choices(const Arch *arch) {
 }
 
 Arch arch_emptied(const Arch *arch) {
-    return (Arch){
-        .input = arch->input, .rate = arch->rate, .task = arch->task, .outputs = arch->outputs};
+    return (Arch){.input = arch->input,
+                  .rate = arch->rate,
+                  .precision = arch->precision,
+                  .task = arch->task,
+                  .outputs = arch->outputs};
 }
 
 Arch arch_copy(const Arch *arch) {

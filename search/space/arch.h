@@ -13,6 +13,15 @@ typedef enum { JOIN_SUM, JOIN_PRODUCT, JOIN_COUNT } Join;
 extern const char *const join_names[JOIN_COUNT + 1]; // ends in NULL
 extern const char *const side_names[2];
 
+// What the exported model computes in.
+typedef enum { PRECISION_FLOAT32, PRECISION_INT8 } Precision;
+extern const char *const precision_names[]; // ends in NULL
+
+// The bytes of a weight.
+static inline int precision_bytes(Precision precision) {
+    return precision == PRECISION_INT8 ? 1 : (int)sizeof(float);
+}
+
 typedef struct {
     int from; // an earlier cell, or FROM_INPUT
     int count;
@@ -46,6 +55,7 @@ static inline const Ensemble *cell_features(const Cell *cell) {
 typedef struct {
     Shape input; // [channels, size...]
     double rate; // of the input, in Hz; 0 if it is unknown. Only first values depend on it
+    Precision precision;
     const Task *task;
     int outputs; // classes, or targets
     Cell *cells;

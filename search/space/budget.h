@@ -3,15 +3,17 @@
 
 #include "search/space/arch.h"
 
-enum { RESOURCE_COUNT = 4 };
+enum { RESOURCE_COUNT = 5 };
 extern const char *const resource_names[RESOURCE_COUNT];
 
 typedef union {
     struct {
-        double params; // trained values
-        double macs;   // for one case
-        double flash;  // bytes of the C export's constants, its self-test's answer among them
-        double ram;    // bytes of input, output and workspace, for one case
+        double params;       // trained values
+        double macs;         // for one case
+        double flash;        // bytes of the C export's constants, its self-test's answer among them
+        double ram;          // bytes of input, output and workspace, for one case
+        double instructions; // for one case on a Cortex-M4; an estimate that errs high
+        double code;         // about the bytes of the C export's code, which no budget limits
     };
     double of[RESOURCE_COUNT];
 } Cost;
@@ -32,6 +34,9 @@ Cost cost_of_several(Cost each, int count);
 Budget budget_for_one_of(Budget budget, int count);
 
 bool budget_is_set(Budget budget);
+
+// True if it limits the work of a prediction.
+bool budget_limits_work(Budget budget);
 
 // The first resource that is over its limit, or -1.
 int budget_excess(Budget budget, Cost cost);

@@ -1,28 +1,27 @@
 #include "search/space/cost.h"
 
+#include "search/firmware/instructions.h"
+#include "search/firmware/quantize.h"
 #include "search/space/export.h"
-#include "search/space/placement.h"
 
-#include <stdlib.h>
-
-Cost cost_of_graph(const Graph *graph) {
-    Placement placement = placement_of(graph);
-    free(placement.places);
-    size_t inputs = shape_count(graph_shape(graph, 0));
-    size_t outputs = shape_count(graph_shape(graph, graph->count - 1));
-    size_t params = graph_count_values(graph, GROUP_WEIGHTS);
-    size_t constants = params + graph_count_values(graph, GROUP_STATISTICS) + outputs;
-    return (Cost){.params = (double)params,
+Cost cost_of_routine(const Routine *routine, const Graph *graph) {
+    return (Cost){.params = (double)graph_count_values(graph, GROUP_WEIGHTS),
                   .macs = graph_count_macs(graph),
-                  .flash = (double)(sizeof(float) * constants),
-                  .ram = (double)(sizeof(float) * (inputs + placement.workspace + outputs))};
+                  .flash = (double)routine_flash(routine),
+                  .ram = (double)routine_ram(routine),
+                  .instructions = instructions_of(routine),
+                  .code = instructions_code_bytes(routine)};
 }
 
 bool cost_of_model(const Arch *const *archs, int count, Cost *cost, Error *error) {
     Graph graph;
-    bool ok = export_graph(&graph, archs, NULL, count, error);
+    Routine routine = {0};
+    bool is_int8 = archs[0]->precision == PRECISION_INT8;
+    bool ok = export_graph(&graph, archs, NULL, count, error) &&
+              routine_compile(&routine, &graph, is_int8 ? quantize_plan(&graph) : NULL, error);
     if (ok)
-        *cost = cost_of_graph(&graph);
+        *cost = cost_of_routine(&routine, &graph);
+    routine_free(&routine);
     graph_free(&graph);
     return ok;
 }

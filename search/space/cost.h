@@ -1,10 +1,11 @@
-// The exact cost of an exported model.
+// The cost of an exported model.
 #pragma once
 
+#include "search/firmware/routine.h"
 #include "search/space/budget.h"
 
-// Returns the cost of a graph from export_graph.
-Cost cost_of_graph(const Graph *graph);
+// Returns the cost of a graph from export_graph, as that routine computes it.
+Cost cost_of_routine(const Routine *routine, const Graph *graph);
 
 // Returns the cost of the model that averages these derived Archs.
 bool cost_of_model(const Arch *const *archs, int count, Cost *cost, Error *error);

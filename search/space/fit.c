@@ -77,7 +77,8 @@ static bool draw_shrinking(Space space, int id, Budget budget, Arch *arch, Cost 
         Cost wanted = {.params = cost->params * room,
                        .macs = cost->macs * room,
                        .flash = cost->flash * room,
-                       .ram = cost->ram};
+                       .ram = cost->ram,
+                       .instructions = cost->instructions * room};
         int excess = budget_excess(budget, wanted);
         if (excess < 0 || !shrink(&space, arch, &wanted.of[excess] == &wanted.ram))
             return true;
@@ -130,5 +131,5 @@ bool fit_check(Cost cost, Budget budget, int networks, Fault *fault) {
     Cost all = cost_of_several(cost, networks);
     return FAULT(fault, NULL, "budget.%s is too small: the smallest %s needs %.0f%s",
                  resource_names[excess], networks > 1 ? "ensemble" : "network", all.of[excess],
-                 &all.of[excess] >= &all.flash ? " bytes" : "");
+                 &all.of[excess] == &all.flash || &all.of[excess] == &all.ram ? " bytes" : "");
 }

@@ -9,8 +9,9 @@
 enum { FEW_CHANNELS = 4 };     // a separable filter of so few channels can learn too little
 enum { DENSE_PARAMS = 20000 }; // with this budget, an image's early cells can afford dense filters
 
-static double affordable_params(Budget budget) {
-    return fmin(budget.params ?: INFINITY, budget.flash ? budget.flash / sizeof(float) : INFINITY);
+static double affordable_params(Budget budget, const Arch *arch) {
+    return fmin(budget.params ?: INFINITY,
+                budget.flash ? budget.flash / precision_bytes(arch->precision) : INFINITY);
 }
 
 // A head's bins multiply its weights. They must leave most of the budget to the cells.
@@ -20,7 +21,7 @@ static Ensemble affordable_heads(const Space *space, const Arch *arch) {
     Ensemble kept = {.kind = KIND_HEAD};
     for (const Candidate *head = all->candidates; head < all->candidates + all->count; head++) {
         double weights = pow(head->size, arch->input.rank - 1) * usual_width * arch->outputs;
-        if (head->size == 1 || weights <= share * affordable_params(space->budget))
+        if (head->size == 1 || weights <= share * affordable_params(space->budget, arch))
             kept.candidates[kept.count++] = *head;
     }
     return kept.count ? kept : *all;
@@ -73,7 +74,8 @@ static void draw_stem(const Space *space, const Arch *arch, Rng *rng, Cell *cell
 // Training can lower the resolution where that saves enough. Without it, chance must.
 static int draw_stride(const Space *space, Shape input, Rng *rng) {
     int usual = spine_stride(input), stride = rng_between(rng, divide_up(usual, 2), usual);
-    if (space->draws_sizes && input.rank == 2 && (space->budget.macs || space->budget.ram))
+    if (space->draws_sizes && input.rank == 2 &&
+        (budget_limits_work(space->budget) || space->budget.ram))
         stride <<= rng_between(rng, 0, 2);
     return MIN(stride, input.dims[1]);
 }
@@ -94,7 +96,7 @@ bool lean_draw(const Space *whole_space, Rng rng, Arch *arch, Error *error) {
     Shape shape = spine_strided(arch->input, draw_stride(space, arch->input, &rng));
     int most = MIN(spine_halvings(shape), space->depth - 1);
     int halvings = rng_between(&rng, most > 1 && !is_image ? most - 1 : most, most), done = 0;
-    int dense = is_image && affordable_params(space->budget) >= DENSE_PARAMS
+    int dense = is_image && affordable_params(space->budget, arch) >= DENSE_PARAMS
                     ? rng_between(&rng, space->depth / 2, space->depth)
                     : 1;
     arch->head = affordable_heads(space, arch);

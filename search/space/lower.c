@@ -15,6 +15,7 @@ typedef struct {
     bool keeps_skips; // see LOWER_PLAIN_WITH_SKIPS
     NodeId chance;    // the parameter LOWER_CHANCE, if there is noise
     Prices *prices;   // of each ensemble's candidates; NULL without a budget
+    int resources;    // how many of the resources the penalty covers
     int ensembles;    // how many have been lowered so far
     // The share of each limit that the ensembles take. For those with a choice it is a node of the
     // shape [resources, 1], which depends on their logits. For the others it is constant.
@@ -52,12 +53,12 @@ static float share_of(const Lowerer *lowerer, Cost cost, int resource) {
 static void add_expected_cost(Lowerer *lowerer, const Site *site, int count, NodeId probabilities) {
     Graph *graph = lowerer->graph;
     float shares[RESOURCE_COUNT * MAX_PARTS];
-    for (int resource = 0; resource < RESOURCE_COUNT; resource++)
+    for (int resource = 0; resource < lowerer->resources; resource++)
         for (int i = 0; i < count; i++)
             shares[resource * count + i] =
                 share_of(lowerer, lowerer->prices[lowerer->ensembles].of[i], resource);
     NodeId prices =
-        site_fixed(site, "prices", SHAPE(RESOURCE_COUNT, count), (Initial){.values = shares});
+        site_fixed(site, "prices", SHAPE(lowerer->resources, count), (Initial){.values = shares});
     NodeId column = GRAPH_ADD(graph, OP_FLATTEN, NULL, probabilities);
     NodeId own = GRAPH_ADD(graph, OP_GEMM, NULL, prices, column,
                            site_fixed(site, "zero", SHAPE(1), (Initial){0}));
@@ -71,14 +72,14 @@ static NodeId add_penalty(Lowerer *lowerer, NodeId loss) {
     if (lowerer->expected == NO_NODE)
         return loss;
     Site cost = {.graph = graph, .name = "cost"};
-    Shape column = SHAPE(RESOURCE_COUNT, 1);
-    for (int resource = 0; resource < RESOURCE_COUNT; resource++)
+    Shape column = SHAPE(lowerer->resources, 1);
+    for (int resource = 0; resource < lowerer->resources; resource++)
         lowerer->fixed[resource] -= AIM;
     NodeId fixed = site_fixed(&cost, "fixed", column, (Initial){.values = lowerer->fixed});
     NodeId over = graph_activation(graph, ACTIVATION_RELU,
                                    GRAPH_ADD(graph, OP_ADD, NULL, lowerer->expected, fixed));
     NodeId weights =
-        site_fixed(&cost, "weights", SHAPE(1, RESOURCE_COUNT), (Initial){.centre = PENALTY});
+        site_fixed(&cost, "weights", SHAPE(1, lowerer->resources), (Initial){.centre = PENALTY});
     NodeId penalty = GRAPH_ADD(graph, OP_GEMM, NULL, weights, over,
                                site_fixed(&cost, "zero", SHAPE(1), (Initial){0}));
     return GRAPH_ADD(graph, OP_ADD, NULL, loss, penalty);
@@ -104,7 +105,7 @@ static NodeId lower_choice(Lowerer *lowerer, const Site *site, const Ensemble *e
 }
 
 static NodeId lower_step(Lowerer *lowerer, const Site *site, const Ensemble *ensemble) {
-    for (int resource = 0; lowerer->prices && ensemble->count == 1 && resource < RESOURCE_COUNT;
+    for (int resource = 0; lowerer->prices && ensemble->count == 1 && resource < lowerer->resources;
          resource++)
         lowerer->fixed[resource] +=
             share_of(lowerer, lowerer->prices[lowerer->ensembles].of[0], resource);
@@ -180,6 +181,8 @@ static bool lower_with(Network *network, const Arch *arch, const Scaling *scalin
                        .relaxation = relaxation,
                        .keeps_skips = lowering == LOWER_PLAIN_WITH_SKIPS,
                        .expected = NO_NODE};
+    // The prices are in checkpoints, and those of the first release have no row for instructions.
+    lowerer.resources = RESOURCE_COUNT - !relaxation.budget.instructions;
     begin_scope(&lowerer, "input");
     network->input = graph_input(graph, "input", shape_join(SHAPE(1), arch->input));
     if (relaxation.noise != NOISE_NONE)

@@ -29,9 +29,10 @@ typedef struct {
     Networks networks;   // if there are any, the graphs are these in turn, and nothing is searched
     Character character; // of the data
     double rate;         // of the data, in Hz; 0 if it is unknown
-    Budget budget;       // of each network; with one, the defaults include the smallest filters
-    bool is_lean;        // `blocks` draws generous graphs of cheap cells, for training to shrink
-    bool draws_sizes;    // chance chooses a lean graph's widths, taps and resolution instead
+    Precision precision;
+    Budget budget;    // of each network; with one, the defaults include the smallest filters
+    bool is_lean;     // `blocks` draws generous graphs of cheap cells, for training to shrink
+    bool draws_sizes; // chance chooses a lean graph's widths, taps and resolution instead
     // `blocks` draws for size and not for speed: in finer steps of width, and with a first cell
     // that does not pool. The first release always did.
     bool is_fine;

@@ -154,7 +154,10 @@ bool shrinking_choose(Pruned *pruned, Cut *cut, Trainer *trainer, const Job *job
 
     // Pooling saves weights too, by its shorter filters, but far too few to be worth it.
     int cell = -1;
-    if (ok && budget_excess((Budget){.macs = budget.macs, .ram = budget.ram}, stage.cost) >= 0)
+    if (ok &&
+        budget_excess(
+            (Budget){.macs = budget.macs, .instructions = budget.instructions, .ram = budget.ram},
+            stage.cost) >= 0)
         ok = try_pooling(&stage, pruned, &cell, error);
     if (cell >= 0) {
         pruned_free(pruned);

@@ -9,6 +9,7 @@
 #include "base/numbers.h"
 #include "search/folder/checkpoint.h"
 #include "search/model/stress.h"
+#include "search/train/rounding.h"
 #include "search/train/second_order.h"
 #include "search/train/shrinking.h"
 #include "search/train/solve.h"
@@ -81,6 +82,8 @@ static void learn_both(void *argument) {
 // The learning is the same work at every step, so a device records it once and then replays it.
 void train_step(Trainer *trainer, int step) {
     const Backend *backend = trainer->backend;
+    if (step >= (1 - ROUNDED_SHARE) * trainer->steps)
+        trainer_begin_rounding(trainer);
     send_noise(trainer, step);
     send_batch(trainer, &trainer->weights, step);
     if (!trainer->logits.plan || step < first_step_of(trainer, &trainer->logits)) {

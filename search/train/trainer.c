@@ -1,6 +1,7 @@
 #include "search/train/trainer.h"
 
 #include "base/numbers.h"
+#include "search/train/rounding.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -49,7 +50,7 @@ static bool allocate_second_order(Trainer *trainer, Error *error) {
 
 // The plans never run at once, so they share their memory.
 static bool create_plans(Trainer *trainer, Method method, Error *error) {
-    const Network *network = &trainer->network;
+    Network *network = &trainer->network;
     GroupSet weights = trainer->weights.groups, logits = trainer->logits.groups;
     Mode mode = trainer->recipe.freezes_norms ? MODE_EVALUATE : MODE_TRAIN;
     PlanOptions options[] = {
@@ -63,12 +64,30 @@ static bool create_plans(Trainer *trainer, Method method, Error *error) {
         options[i].threads = trainer->threads;
     }
     int count = !trainer->store.groups[GROUP_LOGITS].length ? 1 : method == METHOD_DARTS2 ? 3 : 2;
+    bool rounds = count == 1 && trainer->recipe.arch->precision == PRECISION_INT8 &&
+                  trainer->recipe.keeps_weights && !trainer->recipe.is_teacher;
+    if (rounds) {
+        options[count++] = options[0];
+        options[1].output = rounding_add(&network->graph, network->loss);
+    }
     Plan *plans[COUNT_OF(options)] = {0};
     bool ok = plan_create_group(plans, options, count, &network->graph, &trainer->store, error);
     trainer->weights.plan = plans[0];
-    trainer->logits.plan = plans[1];
+    *(rounds ? &trainer->other_plan : &trainer->logits.plan) = plans[1];
     trainer->second_order.plan = plans[2];
     return ok;
+}
+
+// The plans are freed together, so the plain one stays.
+void trainer_begin_rounding(Trainer *trainer) {
+    if (!trainer->other_plan || trainer->rounds)
+        return;
+    trainer->backend->forget(trainer->backend, trainer->weights_step);
+    trainer->weights_step = NULL;
+    Plan *plain = trainer->weights.plan;
+    trainer->weights.plan = trainer->other_plan;
+    trainer->other_plan = plain;
+    trainer->rounds = true;
 }
 
 static bool create_learners(Trainer *trainer, const Experiment *experiment, Error *error) {
@@ -164,12 +183,15 @@ static void free_network(Trainer *trainer) {
     backend->forget(backend, trainer->weights_step);
     backend->forget(backend, trainer->whole_step);
     plan_free(trainer->weights.plan);
+    plan_free(trainer->other_plan);
     plan_free(trainer->logits.plan);
     plan_free(trainer->second_order.plan);
     evaluator_free(&trainer->evaluator);
     graph_free(&trainer->network.graph);
     trainer->weights_step = trainer->whole_step = NULL;
     trainer->weights.plan = trainer->logits.plan = trainer->second_order.plan = NULL;
+    trainer->other_plan = NULL;
+    trainer->rounds = false;
     trainer->evaluator = (Evaluator){0};
 }
 

@@ -40,6 +40,8 @@ typedef struct {
     Learner logits;  // learns on validation batches
     SecondOrder second_order;
     Teachers teachers;
+    Plan *other_plan; // an int8 model's weights have a plain plan and one that rounds, in turn
+    bool rounds;
     Recording *weights_step, *whole_step;
     float *loss_sum; // on the device
     Evaluator evaluator;
@@ -56,6 +58,9 @@ bool trainer_create(Trainer *trainer, const Experiment *experiment, const Recipe
 // result is `arch`, which must equal the pruned one and outlive the trainer.
 bool trainer_shrink(Trainer *trainer, const Experiment *experiment, const Pruned *pruned,
                     const Arch *arch, Error *error);
+
+// From now on, the weights of an int8 model learn with its rounding.
+void trainer_begin_rounding(Trainer *trainer);
 
 // A parameter's values on the device, or NULL if there is none of that name.
 float *trainer_parameter(const Trainer *trainer, const char *name);

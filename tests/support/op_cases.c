@@ -128,6 +128,8 @@ const OpCase op_cases[] = {
      .attributes.crop = {.channels = 18, .steps = 2}},
     {.name = "crop to the last step", .op = OP_CROP, .inputs = {S(3, 4, 5)},
      .attributes.crop = {.channels = 4, .steps = 1}},
+    {.name = "round a tensor", .op = OP_ROUND, .inputs = {S(3, 5, 70)}},
+    {.name = "round a weight", .op = OP_ROUND, .inputs = {S(5, 40)}, .attributes.rounding = {40}},
     {.name = "spectrogram", .op = OP_SPECTROGRAM, .inputs = {S(3, 2, 70), S(32), S(17, 1)},
      .attributes.spectrogram = {.hop = 9, .frames = 5, .bands = 3}, .fixed = {true, true, true}},
     {.name = "spectrum, with scaling", .op = OP_SPECTROGRAM,

@@ -2,8 +2,8 @@
 // graphs here are built by hand, since no candidate makes such nodes. test_export.py checks the
 // results of those that are accepted.
 #include "nn/compose.h"
-#include "search/codegen/c_calls.h"
 #include "search/codegen/torch_file.h"
+#include "search/firmware/routine.h"
 #include "tests/support/check.h"
 #include "tests/support/pass.h"
 
@@ -32,18 +32,9 @@ static NodeId begin(void) {
 }
 
 static bool write_c(Error *error) {
-    char **members = NEW(char *, graph->count);
-    for (NodeId id = 0; id < graph->count; id++)
-        if (graph->nodes[id].op == OP_PARAMETER)
-            members[id] = (char *)graph->nodes[id].name;
-    Placement placement = placement_of(graph);
-    Listing listing;
-    listing_open(&listing);
-    bool ok = c_calls_write(listing.file, graph, placement, members, error);
-    ok = listing_close(&listing, error) && ok;
-    free(listing.bytes.data);
-    free(placement.places);
-    free(members);
+    Routine routine;
+    bool ok = routine_compile(&routine, graph, NULL, error);
+    routine_free(&routine);
     return ok;
 }
 

@@ -65,10 +65,35 @@ static void gradients_match_finite_differences(void **state) {
             Pass pass;
             run_case(&pass, op_case, cpu_variant(variant), 1, false);
             for (int i = 0; i < pass.store.count; i++)
-                if (pass.store.tensors[i].group == GROUP_WEIGHTS)
+                if (pass.store.tensors[i].group == GROUP_WEIGHTS && op_case->op != OP_ROUND)
                     check_gradient(&pass, &pass.store.tensors[i], op_case);
             pass_free(&pass);
         }
+}
+
+// Each value moves by at most half a step, onto a multiple of it, and its gradient passes through.
+static void rounding_keeps_the_gradient(void **state) {
+    for (const OpCase *op_case = op_cases; op_case < op_cases + op_case_count; op_case++) {
+        if (op_case->op != OP_ROUND)
+            continue;
+        Pass pass;
+        run_case(&pass, op_case, portable_backend(), 1, false);
+        const float *x = store_address(&pass.store, pass.store.tensors, PLANE_VALUE);
+        size_t channels = op_case->attributes.rounding.channels, stride = channels ?: 1;
+        for (size_t i = 0; i < pass.count; i++) {
+            double low = 0, high = 0;
+            for (size_t other = i % stride; other < pass.count; other += stride) {
+                low = fmin(low, x[other]);
+                high = fmax(high, x[other]);
+            }
+            double step = channels ? fmax(high, -low) / 127 : (high - low) / 255;
+            assert_true(fabs((double)pass.output[i] - x[i]) <= 0.5001 * step);
+            assert_true(fabs(remainder(pass.output[i], step)) <= 1e-4 * step);
+        }
+        assert_values(op_case->name, store_address(&pass.store, pass.store.tensors, PLANE_GRADIENT),
+                      pass.output_gradient, pass.count, 0, 1);
+        pass_free(&pass);
+    }
 }
 
 static void muon_matches_its_reference(void **state) {
@@ -197,6 +222,7 @@ int main(void) {
         cmocka_unit_test(the_table_covers_every_op),
         cmocka_unit_test(gradients_match_finite_differences),
         cmocka_unit_test(variants_and_thread_counts_agree),
+        cmocka_unit_test(rounding_keeps_the_gradient),
         cmocka_unit_test(muon_matches_its_reference),
         cmocka_unit_test(gradients_accumulate),
         cmocka_unit_test(activations_match_libm_far_out),

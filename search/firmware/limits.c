@@ -1,4 +1,4 @@
-#include "search/codegen/c_limits.h"
+#include "search/firmware/limits.h"
 
 // True if broadcasting the operand to the shape y repeats each of its values in one block. That is
 // so if it has y's sizes up to some axis, and the size 1 from there on.
@@ -20,6 +20,8 @@ static const char *check_arithmetic(const Graph *graph, const Node *node) {
         return "it broadcasts both of its operands";
     if (shape_count(a) < count && node->op == OP_SUB)
         return "it broadcasts its first operand";
+    if (node->inputs[0] == 0 && shape_count(b) != (size_t)a.dims[1])
+        return "it centres the input by other than a mean for each channel";
     if (!repeats_in_blocks(a, node->shape) || !repeats_in_blocks(b, node->shape))
         return "it broadcasts an operand along other axes than the last ones";
     return NULL;
@@ -70,7 +72,7 @@ static const char *check_inputs(const Graph *graph, const Node *node) {
     return NULL;
 }
 
-const char *c_limits_obstacle(const Graph *graph, NodeId id) {
+const char *limits_obstacle(const Graph *graph, NodeId id) {
     const Node *node = &graph->nodes[id];
     Shape x = graph_shape(graph, node->inputs[0]), y = node->shape;
     const char *obstacle = check_inputs(graph, node);
