@@ -5,6 +5,7 @@ import shutil
 import signal
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import soundfile
@@ -13,6 +14,7 @@ from conftest import ROOT
 from exports import networks_of, predictions
 from helpers import files_in, metrics_of, model_of, outputs_of, result_of, table, waves
 from PIL import Image
+from test_int8 import INT8, check_everywhere
 from test_views import check_every_form
 
 STILL = ("--set", "retrain.weights.lr=0", "--set", "retrain.epochs=1")
@@ -306,3 +308,52 @@ def test_refusals(nas):
     assert files_in(nas.folder) == before
     shutil.rmtree(old / "checkpoints")
     assert "checkpoints" in nas.refusal("tune", "old", new)
+
+
+def is_int8(run):
+    has_codes = any(
+        node.op_type == "QuantizeLinear" for node in onnx.load(run / "best.onnx").graph.node
+    )
+    assert has_codes == (result_of(run)["best"]["precision"] == "int8")
+    return has_codes
+
+
+@pytest.mark.parametrize("ridge", [False, True])
+def test_a_float32_run_is_quantised(nas, ridge):
+    test = cases(200, 2)
+    old = search(
+        nas,
+        data={"test": save(nas, "test.npz", *test)},
+        search={"graphs": 1, "epochs": 1, "ridge": ridge},
+    )
+    before = files_in(old)
+    tuning, _ = tune(nas, "--set", "deploy.precision=int8")
+    run = nas.folder / "run"
+    assert (is_int8(old), is_int8(run), files_in(old)) == (False, True, before)
+    assert result_of(run)["best"]["params"] == result_of(old)["best"]["params"]
+    assert result_of(run)["best"]["flash"] < result_of(old)["best"]["flash"]
+    assert tuning["before"]["accuracy"] == pytest.approx(accuracy(old, *test))
+    assert (
+        tuning["after"]["correct"] == json.loads(nas("eval", "run", "test.npz").stdout)["correct"]
+    )
+    assert tuning["after"]["accuracy"] > tuning["before"]["accuracy"] - 0.02
+    check_everywhere(nas, test[0][:8])
+
+    if not ridge:  # which is solved afresh
+        tune(nas, "--set", "deploy.precision=int8", *STILL, output="rounded")
+        distances = abs(predictions(nas, "rounded", test[0]) - run_onnx(old, test[0]))
+        assert 1e-4 < distances.max() < 0.05
+
+
+def test_an_int8_run_stays_int8(nas):
+    old = search(nas, retrain={"epochs": 8, "ensemble": 1}, **INT8)
+    test = cases(120, 2, range(4), gain=-1)
+    new = save(nas, "new.npz", *cases(80, 1, range(4), gain=-1))
+    tuning, _ = tune(nas, new, "--set", f"data.test={save(nas, 'test.npz', *test)}")
+    assert is_int8(nas.folder / "run")
+    assert tuning["before"]["correct"] == json.loads(nas("eval", old, "test.npz").stdout)["correct"]
+    assert tuning["after"]["accuracy"] > 0.9
+    check_everywhere(nas, test[0][:8])
+
+    tune(nas, new, *BRIEF, "--set", "deploy.precision=float32", output="back")
+    assert not is_int8(nas.folder / "back")
