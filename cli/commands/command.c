@@ -13,7 +13,9 @@ const Command *const commands[] = {&command_init,    &command_check,
 
 const OptionForm options[OPTION_COUNT] = {
     [OPTION_OUTPUT] = {.name = "output", .letter = 'o', .value = "PATH", .help = "where to write"},
-    [OPTION_FORMAT] = {.name = "format", .value = "NAME", .help = "json, onnx, dot, c or torch"},
+    [OPTION_FORMAT] = {.name = "format",
+                       .value = "NAME",
+                       .help = "json, onnx, dot, c, torch or arduino"},
     [OPTION_GRAPH] = {.name = "graph",
                       .value = "ID",
                       .help = "any graph that was retrained, in place of the best"},

@@ -5,6 +5,7 @@
 #include "cli/commands/chosen.h"
 #include "cli/output/terminal.h"
 #include "cli/report/dot.h"
+#include "search/codegen/arduino.h"
 #include "search/codegen/c_file.h"
 #include "search/codegen/torch_file.h"
 
@@ -33,7 +34,7 @@ static bool write_dot(const ExportSource *source, ExportFiles *files, Error *err
 
 typedef struct {
     const char *name;      // the value of --format
-    const char *extension; // of the files that imply the format
+    const char *extension; // of the files that imply the format, or NULL
     bool (*write)(const ExportSource *source, ExportFiles *files, Error *error);
 
     // What `write` reads from its source.
@@ -46,6 +47,8 @@ typedef struct {
     bool (*check_prefix)(const char *prefix, Error *error);
     // For a format with a second file: its path, given the first file's, which may be NULL.
     char *(*weights_path)(const char *path, Error *error);
+    // For a format that writes a folder: checks its path, which may be NULL.
+    bool (*check_folder)(const char *path, Error *error);
 } Format;
 
 static const Format formats[] = {
@@ -69,6 +72,12 @@ static const Format formats[] = {
      .needs_graphs = true,
      .needs_stores = true,
      .weights_path = torch_file_weights_path},
+    {.name = "arduino",
+     .write = arduino_write,
+     .need = NEED_MODEL,
+     .needs_graphs = true,
+     .check_prefix = c_file_check_prefix,
+     .check_folder = arduino_check_folder},
 };
 
 const char *export_format_name(int index) {
@@ -77,9 +86,11 @@ const char *export_format_name(int index) {
 
 // Finds a format by its name or its extension, in any case. Returns NULL if there is none.
 static const Format *find_format(const char *word, bool is_extension) {
-    for (int i = 0; i < COUNT_OF(formats); i++)
-        if (strcasecmp(is_extension ? formats[i].extension : formats[i].name, word) == 0)
+    for (int i = 0; i < COUNT_OF(formats); i++) {
+        const char *known = is_extension ? formats[i].extension : formats[i].name;
+        if (known && strcasecmp(known, word) == 0)
             return &formats[i];
+    }
     return NULL;
 }
 
@@ -89,7 +100,8 @@ static bool choose_format(const char *name, const char *output, const Format **f
     const Format *implied = dot ? find_format(dot + 1, true) : NULL;
     Phrase allowed = {0};
     for (int i = 0; i < COUNT_OF(formats); i++)
-        phrase_list(&allowed, name ? formats[i].name : formats[i].extension);
+        if (name || formats[i].extension)
+            phrase_list(&allowed, name ? formats[i].name : formats[i].extension);
     *format = name ? find_format(name, false) : implied;
     if (!*format && name)
         return FAIL(error, "unknown format '%s'; allowed: %s", name, allowed.text);
@@ -118,6 +130,8 @@ static bool check_options(const Format *format, const Arguments *arguments, char
     if ((prefix && !format->check_prefix(prefix, error)) ||
         (output && !folder_check_output(output, error)))
         return false;
+    if (format->check_folder)
+        return format->check_folder(output, error);
     if (format->is_binary && (output ? terminal_is_at(output) : isatty(STDOUT_FILENO)))
         return FAIL(error, "%s is binary; name a file with -o", format->name);
     if (!format->weights_path)
@@ -133,7 +147,8 @@ static bool make_files(const Format *format, Chosen *chosen, ExportFiles *files,
                            .onnx = &chosen->onnx,
                            .trained = &trained,
                            .stores = chosen->weights,
-                           .prefix = chosen->arguments->values[OPTION_PREFIX]};
+                           .prefix = chosen->arguments->values[OPTION_PREFIX],
+                           .path = chosen->arguments->values[OPTION_OUTPUT]};
     bool ok = chosen_read(chosen, format->need, error);
     if (ok && format->needs_graphs)
         ok = trained_open(&trained, chosen->json, chosen->onnx, error);
@@ -160,6 +175,27 @@ static bool write_output(const char *path, Bytes bytes, Error *error) {
     return ok;
 }
 
+static bool write_members(const char *root, const ExportFiles *files, Error *error) {
+    bool ok = true;
+    for (int i = 0; ok && i < files->member_count; i++) {
+        const ExportMember *member = &files->members[i];
+        char *path = text_format("%s/%s", root, member->path.text), *folder = path_folder(path);
+        ok = folder_create(folder, error) &&
+             file_replace(path, member->bytes.data, member->bytes.size, error);
+        free(folder);
+        free(path);
+    }
+    return ok;
+}
+
+static void free_files(ExportFiles *files) {
+    for (int i = 0; i < files->member_count; i++)
+        free(files->members[i].bytes.data);
+    free(files->members);
+    free(files->main.data);
+    free(files->weights.data);
+}
+
 static int export(const Arguments *arguments) {
     Error error;
     const char *output = arguments->values[OPTION_OUTPUT];
@@ -174,10 +210,10 @@ static int export(const Arguments *arguments) {
         !make_files(format, &chosen, &files, &error))
         status = command_fail(STATUS_BAD_INPUT, &error);
     else if ((weights_path && !write_output(weights_path, files.weights, &error)) ||
-             !write_output(output, files.main, &error))
+             !(format->check_folder ? write_members(output, &files, &error)
+                                    : write_output(output, files.main, &error)))
         status = command_fail(STATUS_FAILED, &error);
-    free(files.main.data);
-    free(files.weights.data);
+    free_files(&files);
     free(weights_path);
     chosen_clear(&chosen);
     folder_free(&folder);
@@ -188,11 +224,12 @@ const Command command_export = {
     "export",
     "DIR",
     "Write a run's best network in another format",
-    "  json   describes the network\n"
-    "  onnx   is the trained model\n"
-    "  dot    draws it, for Graphviz\n"
-    "  c      is one C99 file, in float32 or int8, which needs only libm\n"
-    "  torch  is a trainable PyTorch module, FILE.py, with its weights in FILE.npz\n\n"
+    "  json     describes the network\n"
+    "  onnx     is the trained model\n"
+    "  dot      draws it, for Graphviz\n"
+    "  c        is one C99 file, in float32 or int8, which needs only libm\n"
+    "  torch    is a trainable PyTorch module, FILE.py, with its weights in FILE.npz\n"
+    "  arduino  is a library folder, -o FOLDER, with that C file and an example sketch\n\n"
     "A file's extension implies the format. Without -o, the result goes to standard output.\n"
     "A run that has not finished gives its best network so far, for which it reads its data\n"
     "again, as it does for --graph.\n\n"

@@ -5,7 +5,7 @@
 #include <float.h>
 #include <math.h>
 
-static bool is_signal(const Preprocessing *preprocessing) {
+bool c_entries_has_stream(const Preprocessing *preprocessing) {
     return preprocessing->shape.rank == 2;
 }
 
@@ -42,7 +42,7 @@ void c_entries_declare(FILE *file, const Preprocessing *preprocessing) {
           "#define MODEL_INPUT_FLAT 1 // a channel that varied in training does not here\n"
           "#define MODEL_INPUT_FAR 2  // a value lies far outside the range of training\n\n",
           file);
-    if (is_signal(preprocessing))
+    if (c_entries_has_stream(preprocessing))
         declare_stream(file, preprocessing);
     fputs("// Runs a made-up case in these buffers, and counts the outputs that differ\n"
           "// from those of nas. So 0 means that all is well.\n"
@@ -122,7 +122,7 @@ void c_entries_define(FILE *file, const Preprocessing *preprocessing, SelfTest t
           "}\n\n",
           file);
     define_check(file, preprocessing);
-    if (is_signal(preprocessing))
+    if (c_entries_has_stream(preprocessing))
         define_push(file);
     define_self_test(file, preprocessing->shape, test);
 }

@@ -10,6 +10,9 @@ typedef struct {
     const char *deviation; // of the targets, or NULL
 } SelfTest;
 
+// True if they include model_push, as they do for a signal.
+bool c_entries_has_stream(const Preprocessing *preprocessing);
+
 void c_entries_declare(FILE *file, const Preprocessing *preprocessing);
 
 // They call model_run, which must come before them.

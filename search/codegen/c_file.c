@@ -14,8 +14,6 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#define C_FILE_PREFIX "model" // unless the user gives another
-
 enum { MAX_PREFIX = 32, FLOATS_ON_A_LINE = 5, INTEGERS_ON_A_LINE = 8, CODES_ON_A_LINE = 16 };
 
 typedef struct {
@@ -40,19 +38,22 @@ bool c_file_check_prefix(const char *prefix, Error *error) {
                 MAX_PREFIX - 1, prefix);
 }
 
-// Copies code into the file, with the user's prefix wherever a word begins with model_ or MODEL_.
-static void write_code(const Writer *writer, const char *code) {
+void c_file_write_code(FILE *file, const char *prefix, const char *code) {
     for (const char *c = code; *c;) {
         bool is_macro = strncmp(c, "MODEL_", 6) == 0;
         if ((!is_macro && strncmp(c, "model_", 6) != 0) ||
             (c > code && listing_is_in_word(c[-1]))) {
-            fputc(*c++, writer->file);
+            fputc(*c++, file);
             continue;
         }
-        for (const char *letter = writer->prefix; *letter; letter++)
-            fputc(is_macro ? toupper((unsigned char)*letter) : *letter, writer->file);
+        for (const char *letter = prefix; *letter; letter++)
+            fputc(is_macro ? toupper((unsigned char)*letter) : *letter, file);
         c += strlen(C_FILE_PREFIX);
     }
+}
+
+static void write_code(const Writer *writer, const char *code) {
+    c_file_write_code(writer->file, writer->prefix, code);
 }
 
 static PRINTF_LIKE(2) void print(const Writer *writer, const char *format, ...) {

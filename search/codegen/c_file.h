@@ -3,6 +3,13 @@
 
 #include "search/codegen/exporter.h"
 
+#include <stdio.h>
+
+#define C_FILE_PREFIX "model" // unless the user gives another
+
+// Copies code into a file, with the prefix wherever a word begins with model_ or MODEL_.
+void c_file_write_code(FILE *file, const char *prefix, const char *code);
+
 // Checks that a prefix can begin the file's identifiers.
 bool c_file_check_prefix(const char *prefix, Error *error);
 

@@ -9,10 +9,18 @@ typedef struct {
     Trained *trained;    // the model and its graphs
     const Store *stores; // each network's weights from before folding
     const char *prefix;  // the value of --prefix, or NULL
+    const char *path;    // the value of -o, or NULL
 } ExportSource;
 
-// The caller releases both, also after a failure.
+typedef struct {
+    Phrase path; // within the folder
+    Bytes bytes;
+} ExportMember;
+
+// The caller releases all of it, also after a failure.
 typedef struct {
     Bytes main;
-    Bytes weights; // for a format that keeps them in a second file
+    Bytes weights;         // for a format that keeps them in a second file
+    ExportMember *members; // for a format that writes a folder, in place of `main`
+    int member_count;
 } ExportFiles;
