@@ -1,5 +1,6 @@
 # What is installed beside the program, and the Debian package.
 install(DIRECTORY configs DESTINATION ${CMAKE_INSTALL_DATADIR}/nas)
+install(DIRECTORY examples/board DESTINATION ${CMAKE_INSTALL_DATADIR}/nas/examples)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES README.md CONTRIBUTING.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 

@@ -30,6 +30,12 @@ def needs_arm():
         pytest.skip("skipped: gcc-arm-none-eabi is not installed")
 
 
+def needs_board():
+    needs_arm()
+    if not shutil.which("qemu-system-arm"):
+        pytest.skip("skipped: qemu-system-arm is not installed")
+
+
 def sections_on_arm(source, *options):
     """The sizes of the sections of the object file for a Cortex-M4."""
     needs_arm()

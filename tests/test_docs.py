@@ -2,28 +2,18 @@
 
 import re
 import shlex
+import shutil
 import sys
 
-import numpy as np
 import pytest
 from conftest import ROOT
-from exports import needs_arm, shell
+from exports import needs_board, shell
 from helpers import result_of
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 SHORTER = (
     "--set search.graphs=2 --set search.epochs=1 --set retrain.epochs=3 --set data.augment=none"
 )
-CLASSIFY = r"""
-#include "firmware.c"
-#include <stdio.h>
-int main(void) {
-    float samples[STEPS][MOVES_INPUT_CHANNELS];
-    while (fread(samples, sizeof samples, 1, stdin))
-        puts(classify(samples));
-    return !is_healthy();
-}
-"""
 
 
 def blocks_of(page, language):
@@ -32,7 +22,8 @@ def blocks_of(page, language):
 
 
 def test_the_tutorial(nas):
-    needs_arm()
+    needs_board()
+    shutil.copy(ROOT / "examples/board/board.h", nas.folder)
     program = shlex.quote(nas.program)
     script = f'nas() {{ [[ $1 != search ]] || set -- "$@" {SHORTER}; {program} "$@"; }}\n'
     script += "".join(blocks_of("tutorial.md", "sh"))
@@ -40,21 +31,15 @@ def test_the_tutorial(nas):
 
     best = result_of(nas.folder / "runs/moves")["best"]
     assert best["test"]["accuracy"] > 0.6
-    text, data, bss = map(int, output.splitlines()[-1].split()[:3])
-    assert data + bss == best["ram"] <= 30 * 1024
-    assert best["flash"] <= 128 * 1024
-    assert 0 < text - best["flash"] < 8 * 1024
+    text, data, bss = map(int, re.search(r".*TOTALS", output)[0].split()[:3])
+    assert data + bss - 4 == best["ram"] <= 8 * 1024
+    assert best["flash"] <= 16 * 1024
+    assert 0 < text - best["flash"] - best["code"] < 2 * 1024  # the entries beside model_predict
 
-    # Its firmware, on this machine, names the classes that `nas predict` did.
-    log = np.loadtxt(
-        nas.folder / "logs/person8.csv", "f4", delimiter=",", skiprows=1, usecols=[1, 2, 3]
-    )
-    rows = [line.split(",") for line in (nas.folder / "predictions.csv").read_text().split()[1:]]
-    windows = np.array([log[int(row[-1]) - 1 :][:128] for row in rows])
-    (nas.folder / "main.c").write_text(CLASSIFY)
-    shell("cc", "-O1", "main.c", "moves.c", "-lm", "-o", "main", cwd=nas.folder)
-    names = shell(nas.folder / "main", input=windows.tobytes()).decode().split()
-    assert names == [row[0] for row in rows]
+    # The board names the classes that `nas predict` did.
+    names = re.findall(r"s: (.*), in", (nas.folder / "board.txt").read_text())
+    rows = (nas.folder / "predictions.csv").read_text().split()[1:]
+    assert names == [row.split(",")[0] for row in rows]
 
     nas("export", "runs/moves", "-o", "moves.py")
     (example,) = blocks_of("deploy.md", "python")

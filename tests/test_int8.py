@@ -12,7 +12,7 @@ import onnx
 import onnxruntime
 import pytest
 from conftest import ROOT
-from exports import WARNINGS, Compiled, import_file, needs_arm, predictions, shell
+from exports import WARNINGS, Compiled, import_file, needs_board, predictions, shell
 from helpers import cell, result_of, waves
 from test_export import BRIEF, check_cost, every_candidate, search, search_cells, with_gaps
 
@@ -24,9 +24,7 @@ INT8 = {"deploy": {"precision": "int8"}}
 
 def on_board(nas, cases, *options):
     """Gives the outputs, and the most instructions that a case took."""
-    needs_arm()
-    if not shutil.which("qemu-system-arm"):
-        pytest.skip("skipped: qemu-system-arm is not installed")
+    needs_board()
     cases.astype(np.float32).tofile(nas.folder / "cases.bin")
     printed = run_on_board(nas.folder, ROOT / "examples/board/run_cases.c", *options)
     outputs = np.fromfile(nas.folder / "outputs.bin", np.float32).reshape(len(cases), -1)
@@ -135,11 +133,14 @@ def test_the_scores_are_those_of_the_integer_model(nas):
     for name, part in parts.items():
         np.savez(nas.folder / f"{name}.npz", x=x[part], y=y[part])
     data = {name: f"{name}.npz" for name in parts} | {"layout": "channels_first"}
-    nas.search(data=data, retrain=BRIEF | {"final_fit": False}, **INT8)
+    nas.search(data=data, retrain=BRIEF | {"final_fit": False}, search={"sizes": 2}, **INT8)
     best = result_of(nas.folder / "run")["best"]
     for name in "valid", "test":
         evaluated = json.loads(nas("eval", "run", f"{name}.npz").stdout)
         assert evaluated["loss"] == pytest.approx(best[name]["loss"], rel=1e-6)
+        size = best["sizes"][1]
+        evaluated = json.loads(nas("eval", "run", f"{name}.npz", "--graph", size["graph"]).stdout)
+        assert evaluated["loss"] == pytest.approx(size[name]["loss"], rel=1e-6)
 
 
 WILD_INPUTS = r"""
@@ -212,6 +213,12 @@ def test_integers_checks_and_streams(nas, precision):
         assert list(answers) == list(range(24, log.shape[1] + 1, stride))
         windows = [log[:, end - 24 : end] for end in answers]
         np.testing.assert_array_equal(list(answers.values()), compiled.predict(windows))
+
+
+def test_a_stored_run_gives_the_same_integers(nas):
+    run = shutil.copytree(ROOT / "tests/stored/format-1/int8", nas.folder / "run")
+    cases, expected = np.load(run / "cases.npy"), np.load(run / "probabilities.npy")
+    np.testing.assert_allclose(check_everywhere(nas, cases).predict(cases), expected, rtol=1e-6)
 
 
 def test_a_damaged_model_is_refused(nas):

@@ -5,7 +5,7 @@ import json
 import resource
 import statistics
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -242,10 +242,9 @@ def grouped(lab: Lab, names: list[str]) -> None:
             print_row(name, str(seed), metric, expected, test, f"{outcome.core_seconds:.0f} s")
 
 
-def main() -> None:
-    every = ucr, others, budget, chips, speakers, sizes, methods, recurrent, grouped
+def run_table(description: str, every: list[Callable[[Lab, list[str]], None]]) -> None:
     tables = {table.__name__: table for table in every}
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="the folder that docs/results.md describes")
     parser.add_argument("table", choices=tables)
     parser.add_argument("names", nargs="*", help="only these rows")
@@ -257,4 +256,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_table(__doc__, [ucr, others, budget, chips, speakers, sizes, methods, recurrent, grouped])

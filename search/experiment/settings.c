@@ -151,7 +151,8 @@ static bool resolve_budget(Settings *settings, Error *error) {
 }
 
 // `auto` leaves a search alone whose graphs or model the user has shaped. On many cases or
-// channels, networks learn better filters than chance finds. effort_plan decides the rest.
+// channels, networks learn better filters than chance finds. A ridge graph's RAM does not suit the
+// chips that int8 is for. effort_plan decides the rest.
 static bool resolve_ridge(Settings *settings, const Dataset *dataset, int cases, Error *error) {
     enum { MOST_CASES = 5000, MOST_CHANNELS = 8, MOST_CLASSES = 64 };
     const Space *space = &settings->space;
@@ -163,7 +164,8 @@ static bool resolve_ridge(Settings *settings, const Dataset *dataset, int cases,
         return !obstacle || FAIL(error, "search.ridge cannot be used with %s", obstacle);
     bool is_usual = space->preset == PRESET_BLOCKS && !space->cells && settings->plain &&
                     settings->graphs == AUTO && settings->finalists == AUTO &&
-                    settings->ensemble == AUTO && !budget_is_set(space->budget);
+                    settings->ensemble == AUTO && !budget_is_set(space->budget) &&
+                    space->precision == PRECISION_FLOAT32;
     bool suits = cases <= MOST_CASES && dataset->shape.dims[0] <= MOST_CHANNELS &&
                  !space->character.is_sound && !dataset->task->has_targets &&
                  dataset->outputs.count <= MOST_CLASSES &&

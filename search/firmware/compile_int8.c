@@ -133,7 +133,7 @@ static void compile_depthwise(Compiler *compiler, const Site *site, Extent e, Fi
     size_t planes = e.rank > 2 ? f.size : 1, rows = e.rank > 1 ? f.size : 1;
     size_t padded = (e.depth + (planes - 1) * dilation) * (e.height + (rows - 1) * dilation) *
                     (e.width + (size_t)(f.size - 1) * dilation);
-    size_t bytes = 2 * sizeof(int16_t) * (planes * rows * (f.size / 2 + 1) + padded + 3);
+    size_t bytes = 2 * sizeof(int16_t) * (2 * planes * rows * (f.size / 2 + 1) + padded + 3);
     Statement *statement;
     if (e.rank > 1)
         statement =

@@ -89,7 +89,7 @@ static void count_depthwise_int8(double *turns, double channels, Sweep s) {
                     (s.width + (s.taps - 1) * s.dilation);
     TURNS(padded, channels, channels * rows, channels * pairs, channels * s.depth, lines,
           lines * fours, lines * (s.width % 4), lines * (s.width % 4 > 0), lines * (fours > 0),
-          blocks * taps_on(s, 2), blocks * rows, blocks * pairs);
+          pairs, blocks, blocks * pairs);
 }
 
 static int window_of(int size, int new_size) {

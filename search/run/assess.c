@@ -164,17 +164,28 @@ static bool test_model(Run *run, Bytes onnx, const Split *test, Error *error) {
     return close_model(&model, run->experiment, ok, error);
 }
 
-static bool test_size(const Run *run, Bytes onnx, cJSON *json, Error *error) {
-    const Split *test = &run->experiment->partition.splits[PART_TEST];
+static bool score_size(const Run *run, Bytes onnx, const Split *split, const char *key, cJSON *json,
+                       Error *error) {
     Model model;
     bool ok = open_model(&model, run->experiment, onnx, error);
-    if (ok && test->count) {
+    if (ok && split->count) {
         Tally tally = tally_create(model.preprocessing.task, (int)model.evaluator.width);
-        cJSON_AddItemToObject(json, "test",
-                              score_to_json(evaluator_score(&model.evaluator, test, &tally)));
+        cJSON_AddItemToObject(json, key,
+                              score_to_json(evaluator_score(&model.evaluator, split, &tally)));
         tally_free(&tally);
     }
     return close_model(&model, run->experiment, ok, error);
+}
+
+// Training has scored the network in float32, so an int8 one is scored again.
+static bool validate_size(const Run *run, const Job *retrained, cJSON *json, Error *error) {
+    if (retrained->derived.precision == PRECISION_FLOAT32)
+        return cJSON_AddItemToObject(json, "valid", score_to_json(retrained->valid));
+    Bytes onnx = {0};
+    bool ok = deliver_encode(run, &retrained, 1, &onnx, error) &&
+              score_size(run, onnx, &run->experiment->folds.items[0].scored, "valid", json, error);
+    free(onnx.data);
+    return ok;
 }
 
 // Saves a size's model, and adds its graph, cost and scores to the list.
@@ -184,11 +195,13 @@ static bool add_size(const Run *run, const Job *retrained, cJSON *sizes, Error *
     cJSON_AddItemToArray(sizes, json);
     cJSON_AddNumberToObject(json, "graph", retrained->recipe.graph);
     results_add_cost(json, fitted->cost);
-    cJSON_AddItemToObject(json, "valid", score_to_json(retrained->valid));
+    const Split *test = &run->experiment->partition.splits[PART_TEST];
     Bytes onnx = {0};
     char *path = folder_size_model(run->folder, retrained->recipe.graph);
-    bool ok = deliver_encode(run, &fitted, 1, &onnx, error) &&
-              file_replace(path, onnx.data, onnx.size, error) && test_size(run, onnx, json, error);
+    bool ok = validate_size(run, retrained, json, error) &&
+              deliver_encode(run, &fitted, 1, &onnx, error) &&
+              file_replace(path, onnx.data, onnx.size, error) &&
+              score_size(run, onnx, test, "test", json, error);
     free(path);
     free(onnx.data);
     return ok;

@@ -58,6 +58,8 @@ static const char *default_candidates(const Space *space, Kind kind, bool is_sig
                            "diff9 diff5 diff3 diff5d2 sep9 sep7 sep5 sep3 "
                            "sep9d2 sep7d2 sep5d2 sep3d2 sep5d4 sep3d4 sep3d8"
                          : "conv3 conv1 sep5 sep3";
+    if (space->precision == PRECISION_INT8 && kind == KIND_NORM)
+        return "batch"; // it folds into a filter, while an instance norm needs float32
     if (space->is_lean && kind == KIND_HEAD)
         return "mean max bins2 bins4";
     if (!space->cells && space->preset != PRESET_CLASSIC && few[kind] &&

@@ -225,23 +225,27 @@ static inline void model_pair_up(struct model_pair *pairs, const int8_t *x, int 
     }
 }
 
+// Two neighbouring taps, and the bytes from the codes that they read to those of the next two.
+struct model_taps {
+    struct model_pair weights;
+    int32_t step;
+};
+
 // Copies a row of taps into pairs, and returns their sum. The last tap has no partner.
-static inline int32_t model_pair_taps(struct model_pair *pairs, const int8_t *weight, int taps) {
+static inline int32_t model_pair_taps(struct model_taps *to, const int8_t *weight, int taps) {
     int32_t total = 0;
-    for (const int8_t *last = weight + taps - 1; weight < last; pairs++, weight += 2)
-        total += (pairs->first = weight[0]) + (pairs->second = weight[1]);
-    pairs->second = 0;
-    return total + (pairs->first = *weight);
+    for (const int8_t *last = weight + taps - 1; weight < last; to++, weight += 2)
+        total += (to->weights.first = weight[0]) + (to->weights.second = weight[1]);
+    to->weights.second = 0;
+    return total + (to->weights.first = *weight);
 }
 
-// Adds a row of taps to the sums of four positions. The pairs that they read lie `step` bytes
-// apart.
+// Adds all taps of a filter to the sums of four positions.
 static inline void model_add_taps(int32_t sums[4], const struct model_pair *x,
-                                  const struct model_pair *taps, const struct model_pair *end,
-                                  int step) {
+                                  const struct model_taps *taps, const struct model_taps *end) {
 #if MODEL_DSP
-    int32_t w, a, b;
-    __asm__("1: ldr %[w], [%[taps]], #4\n"
+    int32_t w, step, a, b;
+    __asm__("1: ldrd %[w], %[step], [%[taps]], #8\n"
             "ldrd %[a], %[b], [%[x]]\n"
             "smlad %[s0], %[a], %[w], %[s0]\n"
             "smlad %[s1], %[b], %[w], %[s1]\n"
@@ -252,28 +256,30 @@ static inline void model_add_taps(int32_t sums[4], const struct model_pair *x,
             "cmp %[taps], %[end]\n"
             "blo 1b"
             : [s0] "+&r"(sums[0]), [s1] "+&r"(sums[1]), [s2] "+&r"(sums[2]), [s3] "+&r"(sums[3]),
-              [x] "+&r"(x), [taps] "+&r"(taps), [w] "=&r"(w), [a] "=&r"(a), [b] "=&r"(b)
-            : [end] "r"(end), [step] "r"(step)
+              [x] "+&r"(x), [taps] "+&r"(taps), [w] "=&r"(w), [step] "=&r"(step), [a] "=&r"(a),
+              [b] "=&r"(b)
+            : [end] "r"(end)
             : "cc", "memory");
 #else
-    for (int i = 0; taps < end; taps++, i += step / 4)
+    for (int i = 0; taps < end; i += taps++->step / 4)
         for (int p = 0; p < 4; p++)
-            sums[p] += x[i + p].first * taps->first + x[i + p].second * taps->second;
+            sums[p] +=
+                x[i + p].first * taps->weights.first + x[i + p].second * taps->weights.second;
 #endif
 }
 
 // One channel's filter, as model_slide reads it.
 struct model_filter {
-    int32_t bias, multiplier, zero, step;
-    const struct model_pair *taps, *end;
+    int32_t bias, multiplier, zero;
+    const struct model_taps *taps, *end;
 };
 
-// Filters a signal of one channel, four positions at a time.
+// Filters a line of one channel, four positions at a time.
 MODEL_LAYER void model_slide(int8_t *y, const struct model_pair *x, const struct model_filter *f,
                              int left) {
     for (;; x += 4, y += 4) {
         int32_t sums[4] = {f->bias, f->bias, f->bias, f->bias};
-        model_add_taps(sums, x, f->taps, f->end, f->step);
+        model_add_taps(sums, x, f->taps, f->end);
         model_store(y, sums, left, f->multiplier, f->zero);
         if ((left -= 4) <= 0)
             return;
@@ -285,8 +291,11 @@ MODEL_LAYER void model_slide(int8_t *y, const struct model_pair *x, const struct
 MODEL_LAYER void model_depthwise1d_int8(int8_t *y, const int8_t *x, const int8_t *weight,
                                         const int16_t *scaling, void *scratch, int channels,
                                         int length, int taps, int dilation) {
-    struct model_pair *filter = scratch, *pairs = filter + taps / 2 + 1;
-    struct model_filter f = {0, 0, scaling[model_y_zero], 8 * dilation, filter, pairs};
+    struct model_taps *filter = scratch;
+    struct model_filter f = {0, 0, scaling[model_y_zero], filter, filter + taps / 2 + 1};
+    struct model_pair *pairs = (void *)(filter + taps / 2 + 1);
+    for (int i = 0; i <= taps / 2; i++)
+        filter[i].step = 8 * dilation;
     for (int i = length + (taps - 1) * dilation + 2; i >= 0; i--)
         pairs[i].first = pairs[i].second = scaling[model_x_zero];
     for (int c = 0; c < channels; c++, x += length, y += length, weight += taps) {
@@ -297,48 +306,36 @@ MODEL_LAYER void model_depthwise1d_int8(int8_t *y, const int8_t *x, const int8_t
     }
 }
 
-// Filters one line of an image or a volume. The rows of taps read lines that lie `down` pairs
-// apart, and their planes `back`.
-MODEL_LAYER void model_filter_line(int8_t *y, const struct model_pair *x,
-                                   const struct model_pair *filter, const int32_t scaling[3],
-                                   int width, int planes, int taps, int back, int down,
-                                   int dilation) {
-    for (int i = 0, per_row = taps / 2 + 1; i < width; i += 4) {
-        int32_t sums[4] = {scaling[0], scaling[0], scaling[0], scaling[0]};
-        const struct model_pair *row = filter;
-        for (int plane = 0; plane < planes; plane++)
-            for (int at = i + plane * back, end = at + taps * down; at < end; at += down) {
-                model_add_taps(sums, x + at, row, row + per_row, 8 * dilation);
-                row += per_row;
-            }
-        model_store(y + i, sums, width - i, scaling[1], scaling[2]);
-    }
-}
-
 // Each channel of an image or a volume has a filter of its own, of several taps. The scratch memory
 // holds one channel's taps, and then its padded codes, so y may be x.
 MODEL_LAYER void model_depthwise_int8(int8_t *y, const int8_t *x, const int8_t *weight,
                                       const int16_t *scaling, void *scratch, int channels,
                                       int depth, int height, int width, int rank, int taps,
                                       int dilation) {
-    int planes = rank > 2 ? taps : 1, reach = taps / 2 * dilation;
+    int planes = rank > 2 ? taps : 1, reach = taps / 2 * dilation, per_row = taps / 2 + 1;
     int wide = width + 2 * reach, plane = (height + 2 * reach) * wide;
-    struct model_pair *filter = scratch, *pairs = filter + planes * taps * (taps / 2 + 1);
+    struct model_taps *filter = scratch, *end = filter + planes * taps * per_row;
+    struct model_filter f = {0, 0, scaling[model_y_zero], filter, end};
+    struct model_pair *pairs = (void *)end;
     struct model_pair *inside = pairs + planes / 2 * dilation * plane + reach * wide + reach;
+    for (int i = 1; filter + i <= end; i++) // along a row, on to the next row, or to the next plane
+        filter[i - 1].step = 4 * dilation *
+                             (i % per_row          ? 2
+                              : i / per_row % taps ? wide - (taps - 1)
+                                                   : plane - (taps - 1) * (wide + 1));
     for (int i = (depth + (planes - 1) * dilation) * plane + 2; i >= 0; i--)
         pairs[i].first = pairs[i].second = scaling[model_x_zero];
     for (int c = 0; c < channels; c++) {
-        int32_t own[3] = {0, (int32_t)scaling[model_multipliers + c] << scaling[model_left_shift],
-                          scaling[model_y_zero]};
-        for (struct model_pair *row = filter; row < pairs; row += taps / 2 + 1, weight += taps)
-            own[0] -= scaling[model_x_zero] * model_pair_taps(row, weight, taps);
+        f.multiplier = (int32_t)scaling[model_multipliers + c] << scaling[model_left_shift];
+        f.bias = 0;
+        for (struct model_taps *row = filter; row < end; row += per_row, weight += taps)
+            f.bias -= scaling[model_x_zero] * model_pair_taps(row, weight, taps);
         for (int z = 0; z < depth; z++)
             for (int v = 0; v < height; v++, x += width)
                 model_pair_up(inside + z * plane + v * wide, x, width, dilation);
         for (int z = 0; z < depth; z++)
             for (int v = 0; v < height; v++, y += width)
-                model_filter_line(y, pairs + z * plane + v * wide, filter, own, width, planes, taps,
-                                  dilation * plane, dilation * wide, dilation);
+                model_slide(y, pairs + z * plane + v * wide, &f, width);
     }
 }
 
