@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 // What `--set` changes in place of a search's defaults.
-static char *const defaults[] = {"retrain.weights.lr=0.002", "data.folds=1"};
+static char *const defaults[] = {"retrain.weights.lr=0.001", "data.folds=1"};
 
 // The keys that begin like this keep the original's values.
 static const char *const inherited[] = {"budget.",
@@ -74,6 +74,9 @@ static bool make_config(Config *config, Original *original, Source data, const A
         config_inherit(config, &original->workspace.config.settings, inherited[i]);
     choose_data(config, original, data);
     config->settings.augment = original->augment;
+    if (!original->pretrained
+             .is_own_data) // how the new sensor sits is part of what is to be learnt
+        config->settings.augment &= ~(1 << AUGMENT_ROTATE);
     config->settings.pretrained = FOLDER_PRETRAINED;
     return config_override(config, defaults, COUNT_OF(defaults), error) &&
            config_override(config, arguments->overrides, arguments->override_count, error);
@@ -149,8 +152,7 @@ static void check_held_out(Original *original, const Experiment *experiment) {
                      shared.text);
 }
 
-// The data is read twice, since what it lacks or shares decides what the pretrained model must
-// hold.
+// The data is read twice, since what it lacks or shares decides what the copy must hold.
 static bool load(Workspace *workspace, const Arguments *arguments, void *state, Error *error) {
     Original *original = state;
     Experiment *experiment = &workspace->experiment;

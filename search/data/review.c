@@ -49,9 +49,9 @@ static void warn_of_untrained_classes(const Dataset *dataset, const Partition *p
     for (int n = 0; n < train->count; n++)
         is_trained[split_class(train, n)] = true;
     Phrase names = {0};
-    for (int k = 0; k < dataset->outputs.count; k++)
-        if (!is_trained[k] &&
-            labels_find(&train->cases->reader.labels, dataset->outputs.items[k]) >= 0)
+    const Preprocessing *model = train->cases->reader.request.model; // tuning guards its classes
+    for (int k = model ? model->classes.count : 0; k < dataset->outputs.count; k++)
+        if (!is_trained[k])
             phrase_list(&names, dataset->outputs.items[k]);
     free(is_trained);
     if (names.text[0])
