@@ -86,10 +86,18 @@ def test_filters_of_odd_sizes(nas, length):
         np.testing.assert_array_equal(on_board(nas, cases, *options)[0], on_board(nas, cases)[0])
 
 
-@pytest.mark.parametrize("view", ["logmel", "envelope", "compressed", "standardized"])
+@pytest.mark.parametrize(
+    "view", ["logmel", "envelope", "compressed", "standardized", "magnitude", "trend", "intervals"]
+)
 def test_views_stay_in_float32(nas, view):
     space = {"depth": 2, "ensembles": {"features": [view]}}
-    check_everywhere(nas, search(nas, (2, 128), space=space, **INT8))
+    check_everywhere(nas, search(nas, (3 if view == "magnitude" else 2, 129), space=space, **INT8))
+
+
+def test_a_ridge_graph(nas):
+    view = {"id": "v", "left": {"from": "in", "chain": ["raw"]}, "right": {"chain": ["none"]}}
+    space = {"cells": [view], "ensembles": {"head": ["ridge8"]}}
+    check_everywhere(nas, search(nas, (2, 40), space=space, **INT8))
 
 
 def test_recurrent_layers_and_targets(nas):

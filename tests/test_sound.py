@@ -278,4 +278,4 @@ def test_balanced_classes_try_drift_and_blend(nas, clips, weights):
     run = nas.search(data={"train": str(clips), "class_weights": weights})
     tried = {line["augment"] for line in metrics_of(run, "augment")}
     for_rare = {"drift", "blend"} if weights == "balanced" else set()
-    assert tried == {"none", "shift", "warp", "gain", "noise", "mask"} | for_rare
+    assert tried == {"none", "shift", "warp", "gain", "noise", "mask", "notch"} | for_rare

@@ -302,6 +302,30 @@ def test_the_default_views_follow_the_data(nas, length, spread, preset, views):
         assert (f"{views[0]}, which the model computes" in text) == (views != ["raw"])
 
 
+def test_vibration_trains_with_a_notch_and_is_never_warped(nas):
+    """Every trial is flawless here, so their losses must not rule anything out."""
+    x, y = tones(300, (1, 1000))
+    np.savez(nas.folder / "data.npz", x=x, y=y)
+    run = nas.search(
+        data={"train": "data.npz", "valid": 0.4},
+        space={"preset": "plain", "depth": 1, "ensembles": {"features": ["spectrum"]}},
+        search={"graphs": 2},
+        retrain={"graphs": 2, "epochs": 24, "ensemble": 2, "final_fit": False},
+    )
+    trials = {line["augment"]: line["valid_accuracy"] for line in metrics_of(run, "augment")}
+    assert trials == dict.fromkeys(["none", "scale", "mask", "notch"], 1)
+    assert result_of(run)["best"]["augment"] == ["scale", "mask", "notch"]
+
+
+def test_a_wave_that_is_in_phase_in_all_cases_has_no_trend(nas):
+    x = np.tile([-1, 1], 12) + np.random.default_rng(0).normal(size=(40, 1, 24)) / 10
+    x[:, :, 12] = 3
+    np.savez(nas.folder / "data.npz", x=np.float32(x), y=np.arange(40) % 2)
+    run = nas.search(data={"train": "data.npz", "augment": "none"})
+    config = yaml.safe_load((run / "config.yaml").read_text())
+    assert config["space"]["ensembles"]["features"] == ["raw"]
+
+
 @pytest.mark.parametrize(("wave", "views"), [(0, ["raw", "trend"]), (3, ["raw"])])
 def test_lines_in_white_noise_are_offered_their_trend(nas, wave, views):
     rng = np.random.default_rng(0)

@@ -165,7 +165,8 @@ const Key schema[] = {
      .help = "The random distortions to apply to training cases. auto tries shift, scale and warp "
              "on signals, or crop, flip and erase on images, and leaves out those that clearly "
              "raise the validation loss. It also tries rotate if the channels come in threes, and "
-             "drift and blend with balanced classes. On sound it tries shift, warp, gain, noise and mask."},
+             "drift and blend with balanced classes. On vibration, mask and notch replace shift "
+             "and warp. On sound it tries shift, warp, gain, noise, mask and notch."},
     {.path = "data.class_weights", .type = &type_choice, AT(class_weights), .fallback = "auto",
      WORDS("auto", "none", "balanced"),
      .help = "balanced trains on each class equally often, however rare it is. auto does so if "

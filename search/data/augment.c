@@ -4,9 +4,9 @@
 
 #include <math.h>
 
-const char *const augment_names[] = {"shift", "scale",  "warp",  "crop", "flip",
-                                     "erase", "drift",  "blend", "gain", "offset",
-                                     "noise", "rotate", "mask",  NULL};
+const char *const augment_names[] = {"shift", "scale",  "warp",  "crop",  "flip",
+                                     "erase", "drift",  "blend", "gain",  "offset",
+                                     "noise", "rotate", "mask",  "notch", NULL};
 
 // These are fractions of an axis's length, except GAIN_DEVIATION, which is that of the log gain.
 #define MAX_SHIFT 0.08f
@@ -27,17 +27,21 @@ const char *const augment_names[] = {"shift", "scale",  "warp",  "crop", "flip",
 #define LEAST_NOISE 0.003f
 #define MOST_NOISE 0.1f
 #define ROTATION_DEVIATION 0.14f // in radians about each axis, which is 8°
-#define MAX_MASKED 0.15f
+#define MAX_MASKED 0.15f         // of the length, or of the range of frequencies
 
-AugmentSet augment_options(Shape shape, const ReadOptions *options, bool has_rare_classes) {
+// A machine rings at the same frequencies whatever its speed, so a warp would falsify its
+// vibration.
+AugmentSet augment_options(Shape shape, const ReadOptions *options, bool vibrates,
+                           bool has_rare_classes) {
+    const AugmentSet masks = 1 << AUGMENT_MASK | 1 << AUGMENT_NOTCH;
     AugmentSet for_rare = has_rare_classes ? AUGMENT_FOR_RARE : 0;
     if (options->is_sound)
         return 1 << AUGMENT_SHIFT | 1 << AUGMENT_WARP | 1 << AUGMENT_GAIN | 1 << AUGMENT_NOISE |
-               1 << AUGMENT_MASK | for_rare;
+               masks | for_rare;
     bool may_have_axes = shape.dims[0] % 3 == 0 && !options->has_first_rules;
     if (shape.rank > 2)
         return 1 << AUGMENT_CROP | 1 << AUGMENT_FLIP | 1 << AUGMENT_ERASE;
-    return 1 << AUGMENT_SHIFT | 1 << AUGMENT_SCALE | 1 << AUGMENT_WARP |
+    return 1 << AUGMENT_SCALE | (vibrates ? masks : 1 << AUGMENT_SHIFT | 1 << AUGMENT_WARP) |
            (may_have_axes ? 1 << AUGMENT_ROTATE : 0) | for_rare;
 }
 
@@ -136,6 +140,24 @@ static void mask(float *values, Shape shape, const float *means, Rng *rng) {
             values[row + first + i] = means[row / length];
 }
 
+// Removes a band of frequencies along the last axis, by subtracting the output of a second-order
+// band-pass filter. Its centre and its width at half power are in radians for each sample.
+static void notch(float *values, Shape shape, const float *means, Rng *rng) {
+    size_t width = size_at(shape, 0), length = shape_count_from(shape, 1);
+    float centre = (float)M_PI * rng_uniform(rng);
+    float bandwidth = (float)M_PI * MAX_MASKED * rng_uniform(rng), t = tanf(bandwidth / 2);
+    float b = t / (1 + t), a1 = -2 * cosf(centre) / (1 + t), a2 = (1 - t) / (1 + t);
+    for (size_t row = 0; row < shape_count(shape); row += width) {
+        float mean = means[row / length], next = 0, later = 0;
+        for (float *value = values + row; value < values + row + width; value++) {
+            float fed = b * (*value - mean), band = fed + next;
+            next = later - a1 * band;
+            later = -fed - a2 * band;
+            *value -= band;
+        }
+    }
+}
+
 enum { NOISE_STARTS = 1 << 14 };
 
 float *augment_draw_noise(Shape shape, Rng rng) {
@@ -176,6 +198,8 @@ void augment_values(AugmentSet set, float *values, Shape shape, const Scaling *s
         rotate(values, shape, rng);
     if (set & 1 << AUGMENT_MASK)
         mask(values, shape, scaling->mean, rng);
+    if (set & 1 << AUGMENT_NOTCH)
+        notch(values, shape, scaling->mean, rng);
     if (set & (1 << AUGMENT_GAIN | 1 << AUGMENT_OFFSET | 1 << AUGMENT_NOISE))
         change_levels(set, values, shape, scaling, noise, rng);
 }

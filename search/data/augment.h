@@ -21,6 +21,7 @@ typedef enum {
     AUGMENT_NOISE,
     AUGMENT_ROTATE,
     AUGMENT_MASK,
+    AUGMENT_NOTCH,
     AUGMENT_COUNT
 } Augment;
 extern const char *const augment_names[AUGMENT_COUNT + 1]; // ends in NULL
@@ -34,7 +35,8 @@ typedef int AugmentSet; // bit i stands for Augment i
 #define AUGMENT_ON_HOST ((1 << AUGMENT_COUNT) - (1 << AUGMENT_DRIFT))
 
 // Returns the augmentations that are worth a trial on cases of this shape, read in that way.
-AugmentSet augment_options(Shape shape, const ReadOptions *options, bool has_rare_classes);
+AugmentSet augment_options(Shape shape, const ReadOptions *options, bool vibrates,
+                           bool has_rare_classes);
 
 Distortion augment_draw(AugmentSet set, Shape shape, Rng *rng);
 

@@ -50,7 +50,8 @@ static bool is_line_in_noise(const Split *sample, int channel) {
     size_t first = (size_t)channel * length;
     double centre = 0;
     for (int n = 0; n < sample->count; n++)
-        centre += (double)split_values(sample, n)[first + length / 2] / sample->count;
+        for (int t = 0; t < length; t++)
+            centre += (double)split_values(sample, n)[first + t] / length / sample->count;
     Squares squares = {0};
     for (int n = 0; n < sample->count; n++)
         add_squares(&squares, split_values(sample, n) + first, length, centre);

@@ -132,6 +132,7 @@ void experiment_reserve_graphs(Experiment *experiment) {
 
 AugmentSet experiment_augment_options(const Experiment *experiment) {
     return augment_options(experiment->dataset.shape, &experiment->dataset.preprocessing.options,
+                           experiment->settings.space.character.vibrates,
                            settings_judges_balanced(&experiment->settings));
 }
 

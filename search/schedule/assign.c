@@ -84,16 +84,19 @@ static bool add_trials(Schedule *schedule, Error *error) {
 
 // The trials are compared by their loss, which on few cases varies less than the accuracy does. But
 // the loss hardly notices rare classes, so with those the balanced error is compared. That rests on
-// few cases, and needs a wide margin.
+// few cases, and needs a wide margin. The loss of a flawless trial shows only how sure it is.
 static bool is_clearly_worse(const Schedule *schedule, Score a, Score b) {
     const double balanced_margin = 1.15;
-    if (!settings_judges_balanced(&schedule->experiment->settings))
-        return a.loss >= b.loss * members_noise_ratio(schedule);
+    const Settings *settings = &schedule->experiment->settings;
+    if (!settings_judges_balanced(settings))
+        return a.loss >= b.loss * members_noise_ratio(schedule) &&
+               (settings->has_old_schedule || !score_is_flawless(a));
     return 1 - a.balanced_accuracy >
            (1 - b.balanced_accuracy) * fmax(balanced_margin, members_noise_ratio(schedule));
 }
 
-// An augmentation for rare classes counts as helpful unless it clearly harms.
+// Some augmentations guard against what the validation cases seldom show. Those count as helpful
+// unless they clearly harm.
 static void judge_trials(Schedule *schedule) {
     const Job *trials = schedule_jobs(schedule, PHASE_AUGMENT);
     AugmentSet given = schedule->experiment->settings.augment;
@@ -104,7 +107,7 @@ static void judge_trials(Schedule *schedule) {
             is_clearly_worse(schedule, trials[slot].valid, trials[0].valid))
             continue;
         schedule->harmless |= own;
-        if (own & AUGMENT_FOR_RARE ||
+        if (own & (AUGMENT_FOR_RARE | 1 << AUGMENT_NOTCH) ||
             is_clearly_worse(schedule, trials[0].valid, trials[slot].valid))
             schedule->helpful |= own;
     }

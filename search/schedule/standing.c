@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#define CHANCE_MISTAKES 2.5 // in a fold: two, with room for rounding
-
 void standing_add(Standing *standing, const Job *job, Metric metric) {
     standing->cases += job->valid.count;
     standing->folds++;

@@ -20,6 +20,14 @@ typedef struct {
     float slope; // of truth on prediction; below 1, the predictions spread too far
 } Score;
 
+// Validation cannot tell a flawless classifier from a perfect one. On fewer cases, it may be luck.
+enum { FEWEST_FLAWLESS = 100 };
+#define CHANCE_MISTAKES 2.5 // two, with room for rounding
+
+static inline bool score_is_flawless(Score score) {
+    return score.count >= FEWEST_FLAWLESS && score.count - score.correct < CHANCE_MISTAKES;
+}
+
 typedef enum {
     METRIC_AUTO,
     METRIC_ACCURACY,

@@ -23,8 +23,7 @@
 #define FIRST_TEMPERATURE 4.0
 #define LAST_TEMPERATURE 0.5
 
-enum { FEWEST_STEPS = 30 };     // a time limit never leaves a job that finishes with fewer
-enum { FEWEST_STRESSED = 100 }; // on fewer validation cases, a perfect score may be luck
+enum { FEWEST_STEPS = 30 }; // a time limit never leaves a job that finishes with fewer
 
 // The logits wait until the weights are good enough to tell the candidates apart.
 static int first_step_of(const Trainer *trainer, const Learner *learner) {
@@ -197,7 +196,7 @@ static bool is_stress_due(const Loop *loop) {
     const Job *job = loop->job;
     return job->step == job->steps && !job->recipe.is_trial &&
            metrics[loop->experiment->settings.metric].is_share &&
-           loop->trainer.fold->scored.count >= FEWEST_STRESSED;
+           loop->trainer.fold->scored.count >= FEWEST_FLAWLESS;
 }
 
 // Scores the network and records the epoch. A loss that is no longer finite fails the job, and the

@@ -1,4 +1,5 @@
 // Batches: their targets, and the distortions of their cases.
+#include "base/numbers.h"
 #include "search/train/batch.h"
 #include "tests/support/check.h"
 #include "tests/support/pass.h"
@@ -225,6 +226,46 @@ static void levels_and_masks_stay_in_their_ranges(void **state) {
     assert_true(most_masked > 0.13 && most_masked <= 0.15);
 }
 
+// The power that a filter passes at a frequency, from its response to an impulse.
+static double passed_power(const float *response, double radians) {
+    double real = 0, imaginary = 0;
+    for (int t = 0; t < STEPS; t++) {
+        real += response[t] * cos(radians * t);
+        imaginary += response[t] * sin(radians * t);
+    }
+    return real * real + imaginary * imaginary;
+}
+
+static void a_notch_removes_one_band_from_every_channel(void **state) {
+    const Scaling scaling = {.mean = (float[]){0, 3}};
+    int widest = 0, lowest = STEPS, highest = 0;
+    for (int draw = 0; draw < 100; draw++) {
+        float v[2][STEPS];
+        for (int t = 0; t < STEPS; t++)
+            v[1][t] = 3 + (v[0][t] = t == 0);
+        Rng rng = rng_seed(draw);
+        augment_values(1 << AUGMENT_NOTCH, v[0], SHAPE(2, STEPS), &scaling, NULL, &rng);
+        int first = 0, count = 0;
+        double least = 1;
+        for (int k = 0; k < STEPS; k++) {
+            double power = passed_power(v[0], M_PI * k / STEPS);
+            assert_true(fabsf(v[1][k] - 3 - v[0][k]) < 1e-5f);
+            least = fmin(least, power);
+            first = count ? first : k;
+            count += power < 0.5;
+            assert_true(power >= 0.5 || k == first + count - 1);
+        }
+        if (count < STEPS / 20) // the response of a narrower band outlasts the case
+            continue;
+        assert_true(least < 0.05);
+        widest = MAX(widest, count);
+        lowest = MIN(lowest, first);
+        highest = MAX(highest, first + count);
+    }
+    assert_in_range(widest, 0.13 * STEPS, 0.15 * STEPS + 1);
+    assert_true(lowest < 0.1 * STEPS && highest > 0.9 * STEPS);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(distortions_have_known_results),
@@ -232,6 +273,7 @@ int main(void) {
         cmocka_unit_test(drift_follows_each_channels_deviation),
         cmocka_unit_test(a_rotation_keeps_lengths_and_angles),
         cmocka_unit_test(levels_and_masks_stay_in_their_ranges),
+        cmocka_unit_test(a_notch_removes_one_band_from_every_channel),
         cmocka_unit_test(every_augmentation_changes_half_the_cases_of_any_shape),
         cmocka_unit_test(targets_are_smoothed_and_balanced_over_both_splits)};
     return cmocka_run_group_tests(tests, NULL, NULL);
