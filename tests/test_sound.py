@@ -135,6 +135,9 @@ def test_windows_of_long_recordings(load, clips):
     [
         ("filename,label\n", "{stem}.wav,{label}\n"),
         ("", "{stem} {label}\n"),
+        (",label\n", "{stem}.wav,{label}\n"),
+        ("sep=,\nMy words,,\n,,\nfile,who,label\n", "{stem}.wav,me,{label}\n"),
+        ("# Recorded on Monday, at home\n", "{stem}.wav;{label}\n"),
         ("fold;Class;path\r\n", "1;{label};C:\\sounds\\{folder}\\{stem}.wav\r\n"),
     ],
 )

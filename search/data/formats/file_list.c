@@ -1,5 +1,6 @@
 #include "search/data/formats/file_list.h"
 
+#include "base/numbers.h"
 #include "search/data/io/rows.h"
 #include "search/data/io/value.h"
 #include "search/data/reader/emit.h"
@@ -9,7 +10,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { NONE = -1, SEVERAL = -2, SAMPLE_BYTES = 4096 };
+enum { NONE = -1, SEVERAL = -2, SAMPLE_BYTES = 4096, MOST_TITLES = 32 };
 
 // What the list says of one file.
 typedef struct {
@@ -73,11 +74,30 @@ static int find_file(const List *list, char *text, size_t *matched) {
     return is_other_part ? NONE : list->files[key];
 }
 
+// A title, a comment or a spreadsheet's "sep=," fills only the first field, and names no file.
+static bool is_title(const List *list, const Rows *rows) {
+    for (int i = 1; i < rows->count; i++)
+        if (rows->fields[i][0])
+            return false;
+    size_t matched;
+    return rows->count && find_file(list, rows->fields[0], &matched) == NONE;
+}
+
+// Reads the first row below any titles.
+static bool read_first_row(const List *list, Rows *rows, Stream *stream, Dialect dialect,
+                           Error *error) {
+    bool ok = rows_begin(rows, stream, dialect, error) && rows_next(rows, error);
+    for (int i = 0; ok && i < MOST_TITLES && is_title(list, rows); i++)
+        ok = rows_next(rows, error);
+    return ok;
+}
+
 // Bare numbers count the rows, unless they are in the first column and name every file.
-static void find_file_column(List *list, Rows *rows) {
+static void find_file_column(List *list, Rows *rows, Stream *stream, Dialect dialect) {
     Error ignored; // it will come again when the file is read as plain labels
     int numbered = 0;
-    while (list->file_column == NONE && rows_next(rows, &ignored) && rows->count > 1)
+    for (bool ok = read_first_row(list, rows, stream, dialect, &ignored);
+         ok && list->file_column == NONE && rows->count > 1; ok = rows_next(rows, &ignored))
         for (int i = rows->count - 1; i >= 0; i--) {
             double number;
             size_t matched;
@@ -162,8 +182,7 @@ static bool take_row(List *list, const Rows *rows, bool is_first, Error *error) 
 }
 
 static bool take_rows(List *list, Rows *rows, Stream *stream, Dialect dialect, Error *error) {
-    bool ok = rows_begin(rows, stream, dialect, error) && rows_next(rows, error) &&
-              find_columns(list, rows, error);
+    bool ok = read_first_row(list, rows, stream, dialect, error) && find_columns(list, rows, error);
     for (bool is_first = true; ok && rows->count; is_first = false)
         ok = (take_row(list, rows, is_first, error) || FAIL_IN(error, "line %ld", rows->line)) &&
              rows_next(rows, error);
@@ -193,12 +212,16 @@ static void label_files(const List *list) {
     reader->labelling = LABELS_BY_LIST;
 }
 
+// The first line's delimiter is tried first. That line may be a title, so the others follow.
 static bool read_list(List *list, Stream *stream, char *sample, Error *error) {
     Rows rows = {0};
     sample[strcspn(sample, "\r\n")] = '\0';
-    Dialect dialect = {strpbrk(sample, "\t;,") ? *strpbrk(sample, "\t;,") : ' '};
-    if (rows_begin(&rows, stream, dialect, error))
-        find_file_column(list, &rows);
+    const char delimiters[] = {*(strpbrk(sample, "\t;,") ?: " "), '\t', ';', ','};
+    Dialect dialect = {0};
+    for (int i = 0; list->file_column == NONE && i < COUNT_OF(delimiters); i++) {
+        dialect.delimiter = delimiters[i];
+        find_file_column(list, &rows, stream, dialect);
+    }
     bool ok = list->file_column == NONE || take_rows(list, &rows, stream, dialect, error);
     if (ok && list->file_column != NONE)
         label_files(list);
