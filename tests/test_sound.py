@@ -250,6 +250,15 @@ def test_bad_files_are_named(nas, clips, make, words):
     assert words in nas.refusal("check", clips)
 
 
+@pytest.mark.parametrize("form", [{"format": "RF64"}, {"endian": "BIG"}])
+def test_other_forms_of_wav_are_read_only_whole(nas, load, clips, form):
+    path = clips / "low/z.wav"
+    soundfile.write(path, tone(500), 8000, **form)
+    assert len(load(clips).labels) == 21
+    path.write_bytes(path.read_bytes()[:-100])
+    assert "z.wav: it is truncated" in nas.refusal("check", clips)
+
+
 def test_a_file_that_was_written_to_a_pipe(load, clips):
     path = clips / "high/high0.wav"
     whole = path.read_bytes()

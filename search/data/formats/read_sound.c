@@ -52,13 +52,23 @@ static Glimpse peek_sound(const Reader *reader, Stream *stream) {
     return (Glimpse){CONTENT_RECORDING};
 }
 
+// The size that a WAV file states, or 0. RIFX is its big-endian form, and RF64 has 64-bit sizes.
+static uint32_t stated_size(Head head) {
+    enum { RIFF_SIZE_AT = 4, RF64_SIZE_AT = 20 };
+    size_t at = head_starts_with(head, "RF64") ? RF64_SIZE_AT : RIFF_SIZE_AT;
+    uint32_t size;
+    if (head_starts_with(head, "fLaC") || head.size < at + sizeof size)
+        return 0;
+    memcpy(&size, head.bytes + at, sizeof size);
+    return head_starts_with(head, "RIFX") ? be32toh(size) : le32toh(size);
+}
+
 // libsndfile reads a WAV file that is cut short as if it were whole. A recorder that writes to a
 // pipe states a size of about 2 or 4 GiB, and some count the 8 bytes before the size too.
 static bool check_container(Reader *reader, Stream *stream, Error *error) {
     enum { UNKNOWN_SIZE = 0x7fff0000 };
     char bytes[HEAD_BYTES + 1];
     Head head;
-    uint32_t size;
     if (!head_read(&head, bytes, stream, error))
         return false;
     const Container *container = container_of(head);
@@ -68,8 +78,7 @@ static bool check_container(Reader *reader, Stream *stream, Error *error) {
     if (stream->size == SIZE_MAX)
         return FAIL(error, "it is gzipped sound; gunzip it");
     reader_note(reader, "%s", container->name);
-    memcpy(&size, bytes + 4, sizeof size);
-    size = head_starts_with(head, "RIFF") ? le32toh(size) : 0;
+    uint32_t size = stated_size(head);
     return size <= stream->size || size >= UNKNOWN_SIZE ||
            FAIL(error, "it is truncated: it has %zu of its %u bytes", stream->size, size + 8);
 }
