@@ -6,12 +6,6 @@
 // KERNEL(name), in any .cu file, defines an op's kernel.
 #define X(ID, name) extern const Kernel gpu_kernel_##name;
 OPS(X)
-#undef X
-
-// A general op need not have one. The weak symbol's address is then NULL, and a Plan refuses the
-// op.
-#define X(ID, name) \
-    extern const Kernel gpu_kernel_##name __attribute__((weak, visibility("hidden")));
 GENERAL_OPS(X)
 #undef X
 

@@ -1,6 +1,6 @@
 // The ops that only ONNX models and the library need; a search never uses them. They take any
-// element type and empty tensors. All have plain CPU kernels, and VIEW and CONCAT have CUDA kernels
-// too. nn/onnx/ composes ONNX's operators from them, and checks their operands.
+// element type and empty tensors. Each has a plain kernel on both back ends. nn/onnx/ composes
+// ONNX's operators from them, and checks their operands.
 #pragma once
 
 #include "nn/value.h"
@@ -20,6 +20,9 @@
     X(WINDOW_CONV, window_conv) /* x, weight [out, in / groups, taps...] */                    \
     X(WINDOW_POOL, window_pool) /* x */
 
+// Integer arithmetic that wraps around.
+#define WRAP(a, operation, b) ((int64_t)((uint64_t)(a)operation(uint64_t)(b)))
+
 // The elementwise functions of OP_MAP, as X(ID, real value, integer value, derivatives...). The
 // operands are a, b and c. There is one derivative for each, and it may use the result y. Integer
 // arithmetic wraps around. A function that never gets integers has the integer value 0.
@@ -32,6 +35,7 @@
     X(ASINH, asinh(a), 0, 1 / sqrt(a * a + 1))                                                     \
     X(ATAN, atan(a), 0, 1 / (1 + a * a))                                                           \
     X(ATANH, atanh(a), 0, 1 / (1 - a * a))                                                         \
+    X(BITWISE_NOT, 0, ~a, 0)                                                                       \
     X(CEIL, ceil(a), 0, 0)                                                                         \
     X(CELU, a < 0 ? alpha * expm1(a / alpha) : a, 0, a < 0 ? y / alpha + 1 : 1)                    \
     X(COS, cos(a), 0, -sin(a))                                                                     \
@@ -39,6 +43,7 @@
     X(ELU, a < 0 ? alpha * expm1(a) : a, 0, a < 0 ? y + alpha : 1)                                 \
     X(ERF, erf(a), 0, M_2_SQRTPI * exp(-a * a))                                                    \
     X(EXP, exp(a), 0, y)                                                                           \
+    X(EXPM1, expm1(a), 0, y + 1)                                                                   \
     X(FLOOR, floor(a), 0, 0)                                                                       \
     X(GELU, a * normal_cdf(a), 0, normal_cdf(a) + a * exp(-a * a / 2) / sqrt(2 * M_PI))            \
     X(GELU_TANH, a * gelu_gate(a), 0, gelu_gate(a) + y * (1 - gelu_gate(a)) * gelu_rate(a))        \
@@ -47,6 +52,7 @@
     X(INVERSE_ROOT, 1 / sqrt(a + alpha), 0, -y * y * y / 2)                                        \
     X(LEAKY_RELU, a < 0 ? alpha * a : a, 0, a > 0 ? 1 : alpha)                                     \
     X(LOG, log(a), 0, 1 / a)                                                                       \
+    X(LOG1P, log1p(a), 0, 1 / (1 + a))                                                             \
     X(MISH, a * mish_gate(a), 0, mish_gate(a) + a * sigmoid(a) * (1 - pow(mish_gate(a), 2)))       \
     X(NEG, -a, WRAP(0, -, a), -1)                                                                  \
     X(RECIPROCAL, 1 / a, 0, -y * y)                                                                \
@@ -74,6 +80,9 @@
     X(POW, pow(a, b), integer_power(a, b), b ? b * pow(a, b - 1) : 0, y ? y * log(a) : 0)          \
     X(MAX, MOST(a, b), a > b ? a : b, a >= b, a < b)                                               \
     X(MIN, LEAST(a, b), a < b ? a : b, a <= b, a > b)                                              \
+    X(BITWISE_AND, 0, a & b, 0)                                                                    \
+    X(BITWISE_OR, 0, a | b, 0)                                                                     \
+    X(BITWISE_XOR, 0, a ^ b, 0)                                                                    \
     X(PRELU, a < 0 ? a * b : a, a < 0 ? WRAP(a, *, b) : a, a > 0 ? 1 : b, a < 0 ? a : 0)           \
     X(REPLACE, b, b, 0, 1)                                                                         \
     X(WHERE, a ? b : c, a ? b : c, 0, a != 0, a == 0)                                              \
@@ -121,6 +130,14 @@ typedef struct {
     int positions;
     int gaps; // zeros that a transposed convolution sees between neighbours of its input
 } Slide;
+
+// The place that a tap reads at a position, on an axis of `size` values; −1 in padding and gaps.
+EVERYWHERE int slide_source(Slide slide, int64_t position, int64_t tap, int size) {
+    int64_t at = position * slide.stride + tap * slide.dilation - slide.before;
+    if (slide.gaps)
+        at = at % (slide.gaps + 1) ? -1 : at / (slide.gaps + 1);
+    return at >= 0 && at < size ? (int)at : -1;
+}
 
 // The attributes of all general ops. Each op reads only the fields that name it.
 typedef struct {

@@ -260,9 +260,6 @@ static bool bind_kernels(Plan *plan, size_t *scratch_count, Error *error) {
     for (NodeId id = count - 1; id >= 0; id--) {
         const Kernel *kernel = kernels[node_at(plan, id)->op];
         const Node *node = node_at(plan, id);
-        if (!kernel && op_info(node->op))
-            return FAIL(error, "%s runs only on the CPU, not on %s",
-                        node->name ? node->name : op_name(node->op), plan->store->backend->device);
         if (!kernel)
             continue;
         if (!kernel->backward && plan->slots[id].differentiated)

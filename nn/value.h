@@ -5,6 +5,13 @@
 
 #include <stdint.h>
 
+// Marks a small function that a card's kernels may call too.
+#ifdef __CUDACC__
+#define EVERYWHERE static inline __host__ __device__
+#else
+#define EVERYWHERE static inline
+#endif
+
 // The search and its ops use float32 alone. A bool is a byte, 0 or 1.
 typedef enum {
     TYPE_FLOAT32,
@@ -19,13 +26,13 @@ typedef enum {
 
 extern const char *const type_names[TYPE_COUNT + 1]; // ends in NULL
 
-static inline size_t type_size(DataType type) {
+EVERYWHERE size_t type_size(DataType type) {
     return type == TYPE_FLOAT32 || type == TYPE_INT32   ? 4
            : type == TYPE_FLOAT64 || type == TYPE_INT64 ? 8
                                                         : 1;
 }
 
-static inline bool type_is_real(DataType type) {
+EVERYWHERE bool type_is_real(DataType type) {
     return type == TYPE_FLOAT32 || type == TYPE_FLOAT64;
 }
 
@@ -34,12 +41,12 @@ int64_t type_lowest(DataType type);
 int64_t type_highest(DataType type);
 
 // Rounds toward zero and stops at the ends of the range; NaN gives 0.
-static inline int64_t integer_of_real(double x) {
+EVERYWHERE int64_t integer_of_real(double x) {
     return x >= 0x1p63 ? INT64_MAX : x > -0x1p63 ? (int64_t)x : x < 0 ? INT64_MIN : 0;
 }
 
 // For the types that are not real.
-static inline int64_t element_integer(const void *data, DataType type, size_t index) {
+EVERYWHERE int64_t element_integer(const void *data, DataType type, size_t index) {
     return type == TYPE_INT64   ? ((const int64_t *)data)[index]
            : type == TYPE_INT32 ? ((const int32_t *)data)[index]
            : type == TYPE_INT8  ? ((const int8_t *)data)[index]
@@ -47,14 +54,14 @@ static inline int64_t element_integer(const void *data, DataType type, size_t in
                                 : ((const uint8_t *)data)[index] != 0;
 }
 
-static inline double element_real(const void *data, DataType type, size_t index) {
+EVERYWHERE double element_real(const void *data, DataType type, size_t index) {
     return type == TYPE_FLOAT32   ? ((const float *)data)[index]
            : type == TYPE_FLOAT64 ? ((const double *)data)[index]
                                   : (double)element_integer(data, type, index);
 }
 
 // For the types that are not real. A number that does not fit wraps around.
-static inline void element_set_integer(void *data, DataType type, size_t index, int64_t x) {
+EVERYWHERE void element_set_integer(void *data, DataType type, size_t index, int64_t x) {
     if (type == TYPE_INT64)
         ((int64_t *)data)[index] = x;
     else if (type == TYPE_INT32)
@@ -63,7 +70,7 @@ static inline void element_set_integer(void *data, DataType type, size_t index, 
         ((uint8_t *)data)[index] = type == TYPE_BOOL ? x != 0 : (uint8_t)x;
 }
 
-static inline void element_set_real(void *data, DataType type, size_t index, double x) {
+EVERYWHERE void element_set_real(void *data, DataType type, size_t index, double x) {
     if (type == TYPE_FLOAT32)
         ((float *)data)[index] = (float)x;
     else if (type == TYPE_FLOAT64)

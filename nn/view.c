@@ -57,14 +57,6 @@ void view_locate(const View *view, size_t begin, size_t count, ptrdiff_t *offset
     ptrdiff_t offset = view->offset;
     for (int axis = 0; axis <= last; axis++)
         offset += place[axis] * view->strides[axis];
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++, offset += view_advance(view, place))
         offsets[i] = offset;
-        for (int axis = last; axis >= 0; axis--) {
-            offset += view->strides[axis];
-            if (++place[axis] < view->shape.dims[axis])
-                break;
-            offset -= place[axis] * view->strides[axis];
-            place[axis] = 0;
-        }
-    }
 }

@@ -9,14 +9,9 @@
 GENERAL_OPS(X)
 #undef X
 
+#define FORMULA static inline
+
 enum { LOCATED = 256 }; // elements of a View whose offsets are worked out together
-
-// Both give NaN if either is.
-#define MOST(a, b) ((a) > (b) || (a) != (a) ? (a) : (b))
-#define LEAST(a, b) ((a) < (b) || (a) != (a) ? (a) : (b))
-
-// Integer arithmetic that wraps around.
-#define WRAP(a, operation, b) ((int64_t)((uint64_t)(a)operation(uint64_t)(b)))
 
 static inline char *address_of(const Operand *operand, ptrdiff_t index) {
     return (char *)operand->data + index * (ptrdiff_t)type_size(operand->type);

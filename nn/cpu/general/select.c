@@ -1,5 +1,8 @@
-// Kernels that only move elements: views, concatenation and gathering.
+// Kernels that move elements: views, concatenation, gathering and scattering.
 #include "nn/cpu/general/general.h"
+
+#include "nn/formulas/scatter.h"
+#include "nn/formulas/select.h"
 
 static void view_forward(const Call *call, const Team *team) {
     const View *view = &call->attributes->general.view;
@@ -57,29 +60,16 @@ static void concat(const Call *call, const Team *team, bool backward) {
     }
 }
 
-// The input is [batches, `depth` indexed axes, run], and the output [batches, picks, run]. An index
-// that is out of range picks nothing; the graph has a check that reports it.
 static void gather(const Call *call, const Team *team, bool backward) {
-    const Operand *x = &call->inputs[0], *indices = &call->inputs[1];
-    bool is_nd = call->op == OP_GATHER_ND;
-    int axis = call->attributes->general.axis;
-    int depth = is_nd ? indices->shape.dims[indices->shape.rank - 1] : 1;
-    size_t run = shape_count_from(x->shape, axis + depth);
-    size_t picks = shape_count_from(indices->shape, is_nd ? axis : 0) / depth;
-    size_t count = run ? shape_count(call->output.shape) / run : 0;
+    const Operand *x = &call->inputs[0];
+    const Gathering g = gathering_of(call);
+    size_t count = g.batches * g.picks;
     Range range =
         backward ? (Range){0, claim_gradient(x, team) ? count : 0} : team_share(team, count, 1);
-    for (size_t i = range.begin; picks && i < range.end; i++) {
-        size_t from = i / picks, first = (is_nd ? i : i % picks) * depth;
-        bool inside = true;
-        for (int k = 0; inside && k < depth; k++) {
-            int64_t size = x->shape.dims[axis + k];
-            int64_t index = element_integer(indices->data, indices->type, first + k);
-            inside = index >= -size && index < size;
-            from = from * size + (index < 0 ? index + size : index);
-        }
-        if (inside)
-            move(call, x, from * run, i * run, run, backward);
+    for (size_t i = range.begin; i < range.end; i++) {
+        ptrdiff_t from = gathered_run(&g, i);
+        if (from >= 0)
+            move(call, x, from * g.run, i * g.run, g.run, backward);
     }
 }
 
@@ -99,7 +89,25 @@ static void gather_backward(const Call *call, const Team *team) {
     gather(call, team, true);
 }
 
+static void scatter_forward(const Call *call, const Team *team) {
+    const Scatter s = scatter_of(call);
+    if (team->thread != 0)
+        return;
+    move(call, &s.x, 0, 0, s.count, false);
+    scatter_apply(&s, call->output.data, NULL);
+}
+
+static void scatter_backward(const Call *call, const Team *team) {
+    const Scatter s = scatter_of(call);
+    claim_gradient(&s.x, team);
+    claim_gradient(&s.updates, team);
+    if (team->thread == 0)
+        scatter_add_gradients(&s, call->output.gradient, team_scratch(call, 0));
+}
+
 const Kernel kernel_view = {.forward = view_forward, .backward = view_backward};
 const Kernel kernel_concat = {.forward = concat_forward, .backward = concat_backward};
 const Kernel kernel_gather = {.forward = gather_forward, .backward = gather_backward};
 const Kernel kernel_gather_nd = {.forward = gather_forward, .backward = gather_backward};
+const Kernel kernel_scatter = {
+    .prepare = scatter_prepare, .forward = scatter_forward, .backward = scatter_backward};

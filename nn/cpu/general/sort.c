@@ -1,7 +1,8 @@
 // The order of the elements along the last axis.
 #include "nn/cpu/general/general.h"
 
-#include <math.h>
+#include "nn/formulas/select.h"
+
 #include <stdlib.h>
 
 typedef struct {
@@ -10,23 +11,10 @@ typedef struct {
     bool descending;
 } Row;
 
-// NaN counts as the largest number.
-static int compare_values(const Row *row, int64_t i, int64_t j) {
-    if (type_is_real(row->type)) {
-        double a = element_real(row->values, row->type, i);
-        double b = element_real(row->values, row->type, j);
-        return isnan(a) || isnan(b) ? !isnan(b) - !isnan(a) : (a > b) - (a < b);
-    }
-    int64_t a = element_integer(row->values, row->type, i);
-    int64_t b = element_integer(row->values, row->type, j);
-    return (a > b) - (a < b);
-}
-
 static int compare_places(const void *left, const void *right, void *argument) {
     const Row *row = argument;
-    int64_t i = *(const int64_t *)left, j = *(const int64_t *)right;
-    int order = row->descending ? compare_values(row, j, i) : compare_values(row, i, j);
-    return order ? order : (i > j) - (i < j);
+    return sorted_order(row->values, row->type, row->descending, *(const int64_t *)left,
+                        *(const int64_t *)right);
 }
 
 static void forward(const Call *call, const Team *team) {

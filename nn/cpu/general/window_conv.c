@@ -57,11 +57,8 @@ static void locate_tap(const Call *call, Task task, int tap, int *offsets) {
         int offset = 0;
         for (int axis = 0; axis < size.rank && offset >= 0; axis++) {
             Slide slide = call->attributes->general.slides[axis];
-            int64_t at = (int64_t)place[axis] * slide.stride +
-                         (int64_t)tap_place[axis] * slide.dilation - slide.before;
-            if (slide.gaps)
-                at = at % (slide.gaps + 1) ? -1 : at / (slide.gaps + 1);
-            offset = at >= 0 && at < size.dims[axis] ? offset * size.dims[axis] + (int)at : -1;
+            int at = slide_source(slide, place[axis], tap_place[axis], size.dims[axis]);
+            offset = at < 0 ? -1 : offset * size.dims[axis] + at;
         }
         offsets[i] = offset;
         for (int axis = size.rank - 1; axis >= 0 && ++place[axis] == out.dims[axis]; axis--)
