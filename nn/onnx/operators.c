@@ -29,6 +29,7 @@ static const Operator operators[] = {
     {UNARY("Asinh", 9, REALS, ASINH)},
     {UNARY("Atan", 7, REALS, ATAN)},
     {UNARY("Atanh", 9, REALS, ATANH)},
+    {UNARY("BitwiseNot", 18, WHOLES, BITWISE_NOT)},
     {UNARY("Ceil", 1, REALS, CEIL)},
     {UNARY("Celu", 12, REALS, CELU), .attributes = "alpha"},
     {UNARY("Cos", 7, REALS, COS)},
@@ -36,6 +37,7 @@ static const Operator operators[] = {
     {UNARY("Elu", 1, REALS, ELU), .attributes = "alpha"},
     {UNARY("Erf", 9, REALS, ERF)},
     {UNARY("Exp", 1, REALS, EXP)},
+    {UNARY("Expm1", 29, REALS, EXPM1)},
     {UNARY("Floor", 1, REALS, FLOOR)},
     {UNARY("Gelu", 20, REALS, GELU), .attributes = "approximate"},
     {UNARY("HardSigmoid", 1, REALS, HARD_SIGMOID), .attributes = "alpha beta"},
@@ -44,6 +46,7 @@ static const Operator operators[] = {
     {UNARY("IsNaN", 9, REALS, IS_NAN)},
     {UNARY("LeakyRelu", 1, REALS, LEAKY_RELU), .attributes = "alpha"},
     {UNARY("Log", 1, REALS, LOG)},
+    {UNARY("Log1p", 29, REALS, LOG1P)},
     {UNARY("Mish", 18, REALS, MISH)},
     {UNARY("Neg", 1, NUMBERS, NEG)},
     {UNARY("Not", 1, BOOLS, NOT)},
@@ -65,6 +68,9 @@ static const Operator operators[] = {
     {UNARY("ThresholdedRelu", 10, REALS, THRESHOLDED_RELU), .attributes = "alpha"},
     {BINARY("Add", 1, NUMBERS, ADD)},
     {BINARY("And", 1, BOOLS, AND)},
+    {BINARY("BitwiseAnd", 18, WHOLES, BITWISE_AND)},
+    {BINARY("BitwiseOr", 18, WHOLES, BITWISE_OR)},
+    {BINARY("BitwiseXor", 18, WHOLES, BITWISE_XOR)},
     {BINARY("Div", 1, NUMBERS, DIV)},
     {BINARY("Equal", 1, ANY_TYPE, EQUAL)},
     {BINARY("Greater", 1, NUMBERS, GREATER)},
@@ -117,7 +123,7 @@ static const Operator operators[] = {
     {ROW("Range", 11, 3, 3, NUMBERS, 3, range), .attributes = "stash_type"},
     {ROW("EyeLike", 9, 1, 1, ANY_TYPE, 1, eye_like), .attributes = "dtype k"},
 
-    {ROW("Identity", 1, 1, 1, ANY_TYPE, 1, identity)},
+    {ROW("Identity", 1, 1, 1, ANY_TYPE, 1, identity), .sequence_inputs = 1},
     {ROW("Flatten", 1, 1, 1, ANY_TYPE, 1, flatten), .attributes = "axis"},
     {ROW("Reshape", 5, 2, 2, ANY_TYPE, 1, reshape), .attributes = "allowzero"},
     {ROW("Squeeze", 1, 1, 2, ANY_TYPE, 1, squeeze), FORMERLY(13, "axes")},
@@ -194,7 +200,17 @@ static const Operator operators[] = {
     {ROW("If", 1, 1, 1, BOOLS, 1, if), .attributes = "else_branch then_branch",
      .extra_outputs = VARIADIC},
     {ROW("Loop", 1, 0, VARIADIC, ANY_TYPE, 0, loop), .attributes = "body",
-     .extra_outputs = VARIADIC},
+     .extra_outputs = VARIADIC, .sequence_inputs = VARIADIC},
+
+    {ROW("SequenceEmpty", 11, 0, 0, ANY_TYPE, 0, sequence_construct), .attributes = "dtype"},
+    {ROW("SequenceConstruct", 11, 1, VARIADIC, ANY_TYPE, VARIADIC, sequence_construct)},
+    {ROW("SplitToSequence", 11, 1, 2, ANY_TYPE, 1, split_to_sequence),
+     .attributes = "axis keepdims"},
+    {ROW("SequenceLength", 11, 1, 1, ANY_TYPE, 1, sequence_length), .sequence_inputs = 1},
+    {ROW("SequenceAt", 11, 2, 2, ANY_TYPE, 1, sequence_at), .sequence_inputs = 1},
+    {ROW("SequenceInsert", 11, 2, 3, ANY_TYPE, 1, sequence_insert), .sequence_inputs = 1},
+    {ROW("ConcatFromSequence", 11, 1, 1, ANY_TYPE, 1, concat_from_sequence), .sequence_inputs = 1,
+     .attributes = "axis new_axis"},
     {.type = NULL},
 };
 // clang-format on
@@ -223,8 +239,9 @@ Onnx__AttributeProto__AttributeType operator_attribute_type(const char *operator
          "allowzero antialias axis batch_axis batch_dims block_size blocksize ceil_mode cell "
          "count_include_pad detect_negative detect_positive dtype end exclude_outside exclusive "
          "fmod group hidden_size input_forget is_causal k keepdims kv_num_heads largest layout "
-         "left_window_size linear_before_reset LRN.size noop_with_empty_axes num_groups "
-         "num_outputs onesided output_dtype p precision q_num_heads qk_matmul_output_mode "
+         "left_window_size linear_before_reset LRN.size new_axis noop_with_empty_axes "
+         "num_groups num_outputs onesided output_dtype p precision q_num_heads "
+         "qk_matmul_output_mode "
          "residual_size reverse right_window_size saturate seed select_last_index "
          "softmax_precision sorted start stash_type storage_order time_axis to training_mode "
          "transA transB upper value_int"},

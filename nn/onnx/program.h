@@ -6,7 +6,7 @@
 #include "nn/onnx/message.h"
 #include "nn/value.h"
 
-enum { NEWEST_OPSET = 28, FREE_SIZE = -1, ANY_RANK = -1 };
+enum { NEWEST_OPSET = 29, FREE_SIZE = -1, ANY_RANK = -1 };
 
 typedef Onnx__NodeProto Operation;
 typedef Onnx__AttributeProto Attribute;

@@ -28,6 +28,8 @@ Rule rule_conv, rule_pool, rule_global_pool;
 Rule rule_batch_norm, rule_instance_norm, rule_group_norm, rule_layer_norm,
     rule_local_response_norm, rule_onnx_dropout;
 Rule rule_if, rule_loop;
+Rule rule_sequence_construct, rule_sequence_length, rule_sequence_at, rule_sequence_insert,
+    rule_split_to_sequence, rule_concat_from_sequence;
 Rule rule_attention, rule_einsum, rule_recurrent, rule_resize, rule_stft; // each in its own file
 
 // The rest is shared by several rules. This one works on the axes `first` to `last` together.
@@ -35,6 +37,9 @@ NodeId softmax_over(Graph *graph, NodeId x, int first, int last);
 
 // Removes the reduced axes of the first input from y, unless the attribute keepdims keeps them.
 NodeId drop_reduced_axes(Translator *t, NodeId y, const bool reduced[MAX_RANK]);
+
+// Joins `count` nodes, which are `stride` apart in their list, along a new first axis.
+NodeId stack_nodes(Translator *t, const NodeId *nodes, int count, int stride);
 
 // An int64 matrix that holds column − row.
 NodeId diagonal_numbers(Translator *t, int rows, int columns);

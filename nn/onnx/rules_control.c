@@ -47,20 +47,21 @@ static NodeId stack_nothing(Translator *t, const Declaration *declaration) {
     return graph_zeros(t->graph, value.type, shape);
 }
 
-// Joins every `stride`-th node along a new first axis.
-static NodeId stack(Translator *t, const NodeId *nodes, int steps, int stride) {
+NodeId stack_nodes(Translator *t, const NodeId *nodes, int count, int stride) {
     Value first = graph_value(t->graph, nodes[0]);
     if (first.shape.rank == MAX_RANK)
         return REFUSE(t, "the result has more than %d axes", MAX_RANK);
-    NodeId *parts = POOL_NEW(&t->pool, NodeId, steps);
-    for (int i = 0; i < steps; i++) {
+    NodeId *parts = POOL_NEW(&t->pool, NodeId, count);
+    for (int i = 0; i < count; i++) {
         Value value = graph_value(t->graph, nodes[i * stride]);
+        if (translator_sequence(t, nodes[i * stride]))
+            return REFUSE(t, "cannot stack sequences");
         if (!value_alike(value, first))
-            return REFUSE(t, "one step yields %s, and another %s", value_phrase(first).text,
+            return REFUSE(t, "cannot stack %s and %s", value_phrase(first).text,
                           value_phrase(value).text);
         parts[i] = graph_reshape(t->graph, nodes[i * stride], shape_join(SHAPE(1), first.shape));
     }
-    return graph_concat(t->graph, 0, parts, steps);
+    return graph_concat(t->graph, 0, parts, count);
 }
 
 NodeId rule_loop(Translator *t) {
@@ -92,7 +93,7 @@ NodeId rule_loop(Translator *t) {
     }
     for (int i = 0; i < t->output_count && !graph->failed; i++)
         t->outputs[i] = i < carried ? values[STATE + i]
-                        : history   ? stack(t, history + i - carried, steps, collected)
+                        : history   ? stack_nodes(t, history + i - carried, steps, collected)
                                     : stack_nothing(t, body->output[1 + i]);
     free(history);
     return t->outputs[0];

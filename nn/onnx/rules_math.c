@@ -79,17 +79,14 @@ NodeId rule_where(Translator *t) {
 }
 
 // A vector is a row on the left and a column on the right, and that axis then goes.
-NodeId rule_matmul(Translator *t) {
-    Graph *graph = t->graph;
-    NodeId a = t->inputs[0], b = t->inputs[1];
-    Shape left = t->x.shape, right = graph_shape(graph, b);
-    if (!left.rank || !right.rank)
-        return REFUSE(t, "cannot multiply a scalar");
+static NodeId multiply(Graph *graph, NodeId a, NodeId b, bool transposes_a, bool transposes_b) {
+    Shape left = graph_shape(graph, a), right = graph_shape(graph, b);
+    Attributes attributes = {.general.transposed = {transposes_a, transposes_b}};
     if (left.rank == 1)
         a = graph_reshape(graph, a, SHAPE(1, left.dims[0]));
     if (right.rank == 1)
         b = graph_reshape(graph, b, SHAPE(right.dims[0], 1));
-    NodeId y = GRAPH_ADD(graph, OP_MATMUL, NULL, a, b);
+    NodeId y = GRAPH_ADD(graph, OP_MATMUL, &attributes, a, b);
     if (y == NO_NODE || (left.rank > 1 && right.rank > 1))
         return y;
     Shape shape = graph_shape(graph, y);
@@ -99,29 +96,37 @@ NodeId rule_matmul(Translator *t) {
     return graph_reshape(graph, y, shape);
 }
 
+NodeId rule_matmul(Translator *t) {
+    return t->x.shape.rank && graph_shape(t->graph, t->inputs[1]).rank
+               ? multiply(t->graph, t->inputs[0], t->inputs[1], false, false)
+               : REFUSE(t, "cannot multiply a scalar");
+}
+
 static NodeId scale(Graph *graph, NodeId x, float factor, DataType type) {
     x = graph_cast(graph, x, type);
     return factor == 1 ? x : graph_binary_scalar(graph, FUNCTION_MUL, x, factor);
 }
 
+// From opset 29, the first input may be a vector or have leading axes.
 NodeId rule_gemm(Translator *t) {
     Graph *graph = t->graph;
     NodeId a = t->inputs[0], b = t->inputs[1], c = translator_input(t, 2);
     Shape right = graph_shape(graph, b), bias = graph_shape(graph, c);
-    if (t->x.shape.rank != 2 || right.rank != 2)
+    int rank = t->x.shape.rank;
+    if ((t->wiring->opset < 29 ? rank != 2 : !rank) || right.rank != 2)
         return REFUSE(t, "needs two matrices, not the shapes %s and %s",
                       shape_phrase(t->x.shape).text, shape_phrase(right).text);
-    bool of_a = attribute_integer(t, "transA", 0), of_b = attribute_integer(t, "transB", 0);
+    bool of_a = rank > 1 && attribute_integer(t, "transA", 0),
+         of_b = attribute_integer(t, "transB", 0);
     float alpha = attribute_real(t, "alpha", 1), beta = attribute_real(t, "beta", 1);
-    if (graph_is_native(graph, a) && graph_is_native(graph, b) && !of_a && !of_b &&
+    if (graph_is_native(graph, a) && graph_is_native(graph, b) && rank == 2 && !of_a && !of_b &&
         t->x.shape.dims[1] == right.dims[0] && shape_equal(bias, SHAPE(right.dims[1])) &&
         alpha == 1 && beta == 1)
         return GRAPH_ADD(graph, OP_GEMM, NULL, a, b, c);
     // Integers with a fractional factor are rounded once, at the end.
     bool are_whole = alpha == truncf(alpha) && beta == truncf(beta);
     DataType type = type_is_real(t->x.type) || are_whole ? t->x.type : TYPE_FLOAT64;
-    Attributes attributes = {.general.transposed = {of_a, of_b}};
-    NodeId product = scale(graph, GRAPH_ADD(graph, OP_MATMUL, &attributes, a, b), alpha, type);
+    NodeId product = scale(graph, multiply(graph, a, b, of_a, of_b), alpha, type);
     NodeId y = c == NO_NODE || beta == 0
                    ? product
                    : graph_binary(graph, FUNCTION_ADD, product, scale(graph, c, beta, type));

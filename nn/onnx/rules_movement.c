@@ -212,19 +212,21 @@ static NodeId pad_sources(Translator *t, PadMode mode, int size, int before, int
     return graph_binary_scalar(graph, FUNCTION_MIN, at, size - 1);
 }
 
-// Negative pads remove values, before the others add any.
+// Negative pads remove values, before the others add any. Where they remove more than there are,
+// the rest comes off a constant margin at the other end.
 static NodeId pad_axis(Translator *t, NodeId x, int axis, int64_t before, int64_t after) {
     static const char *const modes[] = {"constant", "reflect", "edge", "wrap", NULL};
     PadMode mode = attribute_choice(t, "mode", modes);
     int64_t size = t->x.shape.dims[axis];
-    if (MIN(before, after) < -size || MAX(before, after) > INT_MAX || size + before + after < 0 ||
-        size + MAX(before, 0) + MAX(after, 0) > INT_MAX)
+    if (MIN(before, after) < -INT_MAX || MAX(before, after) > INT_MAX ||
+        size + before + after < 0 || size + MAX(before, 0) + MAX(after, 0) > INT_MAX)
         return REFUSE(t, "pads of %" PRId64 " and %" PRId64 " do not suit the size %" PRId64,
                       before, after, size);
     if (before < 0 || after < 0)
-        x = graph_slice(t->graph, x, axis, MAX(-before, 0), size + MIN(after, 0), 1);
+        x = graph_slice(t->graph, x, axis, MAX(-before, 0), MAX(size + MIN(after, 0), 0), 1);
     int kept = graph_shape(t->graph, x).dims[axis];
-    int first = (int)MAX(before, 0), last = (int)MAX(after, 0);
+    int first = (int)MAX(before + MIN(size + after, 0), 0);
+    int last = (int)MAX(after + MIN(size + before, 0), 0);
     if (!first && !last)
         return x;
     if (mode == PAD_CONSTANT)

@@ -69,6 +69,9 @@ static void find_inputs(Translator *translator) {
 
 static void check_types(Translator *translator) {
     DataType first = translator->x.type;
+    for (int i = translator->schema->sequence_inputs; i < translator->input_count; i++)
+        if (translator_sequence(translator, translator->inputs[i]))
+            REFUSE(translator, "its input %d must be a tensor, not a sequence", i);
     if (translator->input_count && !(translator->schema->types & TYPE_BIT(first)))
         REFUSE(translator, "the type %s is not supported for its first input", type_names[first]);
     for (int i = 1; i < translator->input_count && i < translator->schema->same_type_inputs; i++) {
@@ -162,6 +165,9 @@ static void collect_outputs(Translator *translator) {
     for (int i = 0; i < wiring->output_count && !graph->failed; i++) {
         NodeId id = outputs[i];
         Value value = graph_value(graph, id), declared = wiring->outputs[i].declared;
+        if (translator_sequence(translator, id))
+            REFUSE(translator, "the output '%.200s' is a sequence, and only tensors are supported",
+                   wiring->outputs[i].name);
         if (declared.type != TYPE_COUNT && declared.type != value.type)
             REFUSE(translator, "the output '%.200s' is declared as %s, but is %s",
                    wiring->outputs[i].name, type_names[declared.type], type_names[value.type]);
@@ -197,6 +203,7 @@ bool translate(Translation *translation, const Wiring *wiring, const Value *inpu
     collect_outputs(&translator);
     free(translator.data);
     free(translator.locals);
+    free(translator.sequences);
     pool_free(&translator.pool);
     return graph_check(graph, error);
 }

@@ -14,6 +14,17 @@ NodeId translator_input(const Translator *translator, int index) {
     return index < translator->input_count ? translator->inputs[index] : NO_NODE;
 }
 
+static int compare_handles(const void *a, const void *b) {
+    return ((const Sequence *)a)->handle - ((const Sequence *)b)->handle;
+}
+
+const Sequence *translator_sequence(const Translator *translator, NodeId id) {
+    return translator->sequence_count
+               ? bsearch(&(Sequence){id}, translator->sequences, translator->sequence_count,
+                         sizeof(Sequence), compare_handles)
+               : NULL;
+}
+
 // Runs one node on the CPU, once its inputs have their data.
 static bool run_node(Translator *translator, const Node *node, void *result, Error *error) {
     Graph graph = {0};

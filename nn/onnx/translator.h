@@ -15,7 +15,8 @@ typedef NodeId Rule(Translator *translator);
 enum {
     REALS = TYPE_BIT(TYPE_FLOAT32) | TYPE_BIT(TYPE_FLOAT64),
     BYTES = TYPE_BIT(TYPE_INT8) | TYPE_BIT(TYPE_UINT8),
-    NUMBERS = REALS | BYTES | TYPE_BIT(TYPE_INT32) | TYPE_BIT(TYPE_INT64),
+    WHOLES = BYTES | TYPE_BIT(TYPE_INT32) | TYPE_BIT(TYPE_INT64),
+    NUMBERS = REALS | WHOLES,
     BOOLS = TYPE_BIT(TYPE_BOOL),
     ANY_TYPE = NUMBERS | BOOLS
 };
@@ -36,6 +37,7 @@ struct Operator {
     // Before the opset `inputs_since`, its inputs after the first were these attributes.
     const char *former_attributes[3];
     int inputs_since;
+    int sequence_inputs;     // how many inputs, from the first, may be sequences
     bool creates_parameters; // it adds parameters whose shapes depend on its input's
 };
 
@@ -44,6 +46,12 @@ typedef struct {
     const char *name;
     NodeId id;
 } Local;
+
+// Its handle is a node that nothing computes with, so that names can refer to it as to a tensor.
+typedef struct {
+    NodeId handle, *items;
+    int count;
+} Sequence;
 
 struct Translator {
     Graph *graph;
@@ -58,6 +66,8 @@ struct Translator {
 
     Local *locals; // of the subgraphs that are open, the innermost last
     int local_count;
+    Sequence *sequences; // by rising handle
+    int sequence_count;
 
     Translation *translation;
     const Value *given; // by input
@@ -74,6 +84,9 @@ typedef struct {
 } Integers;
 
 NodeId translator_input(const Translator *translator, int index);
+
+// NULL if the node is a tensor.
+const Sequence *translator_sequence(const Translator *translator, NodeId id);
 
 // The values of an input that is a list of integers, computed now.
 Integers translator_list(Translator *translator, int index);
