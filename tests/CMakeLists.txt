@@ -33,6 +33,8 @@ add_executable(turns turns.c)
 target_link_libraries(turns PRIVATE search)
 add_executable(branching branching.c)
 target_link_libraries(branching PRIVATE config)
+add_executable(gradients gradients.c)
+target_link_libraries(gradients PRIVATE library)
 
 # Preloaded, also into mpirun's ranks, so it must work without a sanitizer's library.
 add_library(faults MODULE faults.c)

@@ -94,6 +94,13 @@ def emulated_card(request, monkeypatch):
     return Path(folder)
 
 
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    if request.param == "cuda":
+        request.getfixturevalue("emulated_card")
+    return request.param
+
+
 @pytest.fixture
 def nas(request, tmp_path):
     return Nas(request.config.getoption("--nas"), tmp_path)

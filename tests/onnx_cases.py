@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from onnx import helper, numpy_helper
+from onnx import defs, helper, numpy_helper
 
 REALS = [np.float32, np.float64]
-NUMBERS = [*REALS, np.int32, np.int64]
+WHOLES = [np.int32, np.int64]
+NUMBERS = [*REALS, *WHOLES]
 TYPES = [*NUMBERS, np.bool_]
 
 
@@ -65,6 +66,10 @@ class Draw:
     def one(self, *choices):
         return choices[self.between(0, len(choices) - 1)]
 
+    def kind(self, names):
+        """One of the operators that the opset has."""
+        return self.one(*(name for name in names.split() if defs.has(name, self.opset)))
+
     def some(self, **attributes):
         return {name: value for name, value in attributes.items() if self.between(0, 1)}
 
@@ -96,40 +101,45 @@ class Draw:
         return Case(kind, [x], (attributes or {}) | ({name: values} if values else {}), outputs)
 
     def case_unary(self):
-        domains = {"Acos": (-1, 1), "Asin": (-1, 1), "Acosh": (1, 9), "Log": (0.1, 9)}
-        kinds = [
-            *domains,
-            "Abs",
-            "Neg",
-            "Relu",
-            "Asinh",
-            "Cos",
-            "Sin",
-            "Sigmoid",
-            "Softplus",
-            "Tanh",
-        ]
-        kinds += ["Elu", "LeakyRelu", "HardSigmoid"]
-        kind = self.one(*kinds, *["Mish"] * (self.opset >= 18), *["Gelu"] * 2 * (self.opset >= 20))
+        domains = dict.fromkeys(["Acos", "Asin", "Atanh", "Tan"], (-0.99, 0.99))
+        domains |= dict.fromkeys(["Acosh", "Log", "Reciprocal", "Sqrt"], (1.1, 9))
+        kind = self.kind(
+            " ".join(domains) + " Abs Asinh Atan Ceil Cos Cosh Elu Erf Exp Floor Gelu HardSigmoid "
+            "HardSwish LeakyRelu Mish Neg Relu Round Selu Shrink Sigmoid Sign Sin Sinh Softplus "
+            "Softsign Swish Tanh ThresholdedRelu"
+        )
         attributes = {
             "Elu": {"alpha": 1.5},
+            "Selu": {"alpha": 2.0, "gamma": 3.0},
+            "Shrink": {"bias": 1.5, "lambd": 2.0},
+            "Swish": {"alpha": 0.5},
+            "ThresholdedRelu": {"alpha": 2.0},
             "LeakyRelu": {"alpha": -0.3},
             "HardSigmoid": {"alpha": self.one(1 / 6, 0.4), "beta": 0.6},
             "Gelu": {"approximate": self.one("none", "tanh")},
         }.get(kind, {})
-        is_exact = kind in ("Abs", "Neg") or (kind == "Relu" and self.opset >= 14)
+        is_exact = kind in ("Abs", "Neg", "Sign") or (kind == "Relu" and self.opset >= 14)
         dtype = self.one(*(NUMBERS if is_exact else REALS))
         x = self.array(self.shape(), dtype, *domains.get(kind, (-9, 9)))
         return Case(kind, [x], self.some(**attributes))
 
     def case_broadcast(self):
-        kind = self.one("Add", "Sub", "Mul", "Div", "Pow", "Max", "Equal", "And", "Where")
+        kind = self.kind(
+            "Add And BitwiseAnd BitwiseOr BitwiseXor Div Equal Greater GreaterOrEqual Less "
+            "LessOrEqual Max Mean Min Mod Mul Or Pow PRelu Sub Sum Where Xor"
+        )
+        types = dict.fromkeys(["And", "Or", "Xor"], (np.bool_,)) | {"Equal": TYPES, "Where": TYPES}
+        types |= dict.fromkeys(["Mean", "PRelu", "Sum"], REALS)
         shape = self.shape(0, 5)
-        dtype = self.one(*{"And": [np.bool_], "Equal": TYPES, "Where": TYPES}.get(kind, NUMBERS))
-        count = {"Max": self.between(1, 4), "Where": 3}.get(kind, 2)
-        inputs = [self.array(self.narrowed(shape), dtype) for _ in range(count)]
-        if kind == "Div":
+        dtype = self.one(*(WHOLES if kind.startswith("Bit") else types.get(kind, NUMBERS)))
+        count = self.between(1, 4) if kind in ("Max", "Mean", "Min", "Sum") else 2
+        inputs = [self.array(self.narrowed(shape), dtype) for _ in range(count + (kind == "Where"))]
+        if kind in ("Div", "Mod"):
             inputs[1] = self.array(inputs[1].shape, dtype, *self.one((1, 4), (-4, -1)))
+        if kind == "Mod":
+            return Case(kind, inputs, {"fmod": 1} if dtype in REALS else self.some(fmod=1))
+        if kind in ("Mean", "PRelu"):
+            inputs[0] = self.array(shape, dtype)
         if kind == "Pow":
             inputs = [
                 np.asarray(abs(inputs[0])),
@@ -164,11 +174,15 @@ class Draw:
 
     def case_softmax(self):
         x = self.array(self.shape(2, 4, False), self.one(*REALS), 90, 100)
-        return Case("Softmax", [x], self.some(axis=self.axis(x.ndim)))
+        return Case(self.kind("Softmax LogSoftmax"), [x], self.some(axis=self.axis(x.ndim)))
 
     def case_reduce(self):
-        kind, moved = self.one(("ReduceSum", 13), ("ReduceMean", 18))
-        x = self.array(self.shape(empty=False), self.one(*NUMBERS))
+        kind = "Reduce" + self.one("L1", "Max", "Mean", "Min", "Prod", "Sum", "SumSquare")
+        moved = 13 if kind == "ReduceSum" else 18
+        x = self.array(self.shape(0, 3, False), self.one(*NUMBERS), -2.5, 2.5)
+        if self.between(0, 2) == 0:
+            kind, moved = self.kind("ReduceL2 ReduceLogSum ReduceLogSumExp"), 18
+            x = self.array(x.shape, self.one(*REALS), 0.1, 200)
         attributes = self.some(keepdims=0)
         if self.opset >= moved:
             attributes |= self.some(noop_with_empty_axes=1)
@@ -296,6 +310,25 @@ class Draw:
             attributes | self.some(kernel_shape=kernel) | {"group": groups},
         )
 
+    def case_conv_transpose(self):
+        rank, dtype = self.between(1, 3), self.one(*REALS)
+        kernel, strides = self.several(rank, 2, 4), self.several(rank, 1, 2)
+        attributes = {"strides": strides} | self.some(dilations=self.several(rank, 1, 2))
+        size = self.several(rank, 3, 4)
+        attributes |= self.one(
+            {"auto_pad": self.one("SAME_UPPER", "SAME_LOWER", "VALID")},
+            {"output_shape": [n * stride for n, stride in zip(size, strides, strict=True)]},
+            self.some(
+                pads=self.several(2 * rank, 0, 1),
+                output_padding=[self.between(0, stride - 1) for stride in strides],
+            ),
+        )
+        groups, inputs, outputs = self.several(3, 1, 2)
+        x = self.array([self.between(1, 2), groups * inputs, *size], dtype, -1, 1)
+        weight = self.array([groups * inputs, outputs, *kernel], dtype, -1, 1)
+        bias = self.one(None, self.array([groups * outputs], dtype))
+        return Case("ConvTranspose", [x, weight, bias], attributes | {"group": groups})
+
     def case_pool(self):
         kind = self.one("MaxPool", "AveragePool")
         attributes, size = self.window(kind == "MaxPool" or self.opset >= 19)
@@ -324,8 +357,150 @@ class Draw:
             )
         return Case(kind, inputs, attributes)
 
+    def case_other_norms(self):
+        kind = self.kind(
+            "GroupNormalization LayerNormalization LpNormalization LRN RMSNormalization"
+        )
+        x = self.array([2, 6, *self.several(2, 2, 4)], np.float32)
+        if kind == "LRN":
+            return Case(kind, [x], {"size": self.one(1, 3, 5)} | self.some(alpha=2.0, beta=0.5))
+        if kind == "LpNormalization" or (kind == "GroupNormalization" and self.opset < 21):
+            return Case("LpNormalization", [x], self.some(axis=self.axis(4), p=1))
+        attributes = self.some(epsilon=0.1)
+        if kind == "GroupNormalization":
+            vectors = [self.array([6], np.float32) for _ in range(2)]
+            return Case(kind, [x, *vectors], attributes | {"num_groups": self.one(1, 2, 3, 6)})
+        attributes["axis"] = self.axis(4)
+        scale, shift = (self.array(x.shape[attributes["axis"] :], np.float32) for _ in range(2))
+        if kind == "RMSNormalization":
+            return Case(kind, [x, scale], attributes)
+        return Case(kind, [x, scale, self.one(shift, None)], attributes, self.between(1, 3))
 
+    def case_pad(self):
+        mode = self.one("constant", "edge", "reflect", *["wrap"] * (self.opset >= 19))
+        x = self.array(self.several(self.between(1, 3), 4, 6), self.one(*NUMBERS))
+        axes = self.one(None, np.int64(self.axes(x.ndim, 1))) if self.opset >= 18 else None
+        pads = self.several(2 * (x.ndim if axes is None else len(axes)), -1, 2)
+        value = self.one(None, self.array((), x.dtype.type))
+        inputs = [x, np.int64(pads), value, axes]
+        return Case("Pad", inputs[: 3 + (axes is not None)], {"mode": mode})
+
+    def case_resize(self):
+        mode = self.one("nearest", "linear", "cubic")
+        mapping = self.one(
+            *["half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric"],
+            *["tf_crop_and_resize", *["half_pixel_symmetric"] * (self.opset >= 19)],
+        )
+        x = self.array([2, 2, *self.several(2, 4, 8)], np.float32)
+        attributes = {"mode": mode, "coordinate_transformation_mode": mapping}
+        if mode == "nearest":
+            attributes |= self.some(nearest_mode=self.one("floor", "ceil", "round_prefer_ceil"))
+        if mode == "cubic":
+            attributes |= self.some(cubic_coeff_a=-0.5, exclude_outside=1)
+        region, scales, sizes = np.float32([]), np.float32([]), None
+        if mapping == "tf_crop_and_resize":
+            region = np.float32([0, 0, 0.23, -0.31, 1, 1, 1.17, 0.83])
+            attributes["extrapolation_value"] = 7.0
+        elif self.opset >= 18 and mode != "nearest":
+            attributes |= self.some(antialias=1)
+        if mapping in ("align_corners", "tf_crop_and_resize") or self.between(0, 1):
+            sizes = np.int64([2, 2, *(self.one(1, 3, 9, 16) for _ in range(2))])
+        else:
+            scales = np.float32([1, 1, *(self.one(0.5, 0.7, 1.3, 2, 3) for _ in range(2))])
+        return Case("Resize", [x, region, scales, sizes], attributes)
+
+    def case_rearrange(self):
+        kind, dtype = self.kind("DepthToSpace SpaceToDepth Tile Trilu"), self.one(*REALS)
+        if kind == "Tile":
+            x = self.anything(1, 3)
+            return Case(kind, [x, np.int64(self.several(x.ndim, 0, 3))])
+        if kind == "Trilu":
+            x, k = self.array(self.shape(2, 4), dtype), np.asarray(self.between(-4, 4))
+            return Case(kind, [x, self.one(k, None)], self.some(upper=0))
+        mode = self.some(mode="CRD") if kind == "DepthToSpace" else {}
+        return Case(kind, [self.array([2, 8, 2, 4], dtype)], mode | {"blocksize": 2})
+
+    def case_along_an_axis(self):
+        kind = self.kind("ArgMax ArgMin CumSum TopK")
+        x = self.array(self.several(self.between(1, 3), 1, 9), self.one(*NUMBERS))
+        axis = self.axis(x.ndim)
+        if kind == "CumSum":
+            return Case(kind, [x, np.asarray(axis)], self.some(exclusive=1, reverse=1))
+        if kind == "TopK":
+            k = np.int64([self.between(1, x.shape[axis])])
+            return Case(kind, [x, k], {"axis": axis} | self.some(largest=0), 2)
+        last = self.some(select_last_index=1) if self.opset >= 12 else {}
+        return Case(kind, [x], {"axis": axis} | self.some(keepdims=0) | last)
+
+    def case_elements(self):
+        kind = self.kind("GatherElements ScatterElements ScatterND")
+        x = self.array(self.shape(1, 3, False), self.one(*NUMBERS))
+        axis = 0 if kind == "ScatterND" else self.axis(x.ndim)
+        reductions = ["add", "mul"] * (self.opset >= 16) + ["max", "min"] * (self.opset >= 18)
+        reduction = self.one(None, *reductions) if kind != "GatherElements" else None
+        indices = self.rng.random(x.shape).argsort(axis)  # without a reduction, they must differ
+        if reduction:
+            indices = self.rng.integers(-x.shape[axis], x.shape[axis], x.shape)
+        attributes = {"reduction": reduction} if reduction else {}
+        if kind == "ScatterND":
+            rows = indices.reshape(len(x), -1)[:, :1]
+            return Case(kind, [x, rows, self.array(x.shape, x.dtype.type)], attributes)
+        indices = indices[tuple(slice(self.between(1, size)) for size in x.shape)]
+        updates = [self.array(indices.shape, x.dtype.type)] * (kind == "ScatterElements")
+        return Case(kind, [x, indices, *updates], attributes | {"axis": axis})
+
+    def case_from_numbers(self):
+        kind, dtype = self.kind("Cast EyeLike NonZero OneHot Range"), self.one(*NUMBERS)
+        if kind == "Range":
+            ends = [self.array((), dtype, -9, 9) for _ in range(2)]
+            return Case(kind, [*ends, np.asarray(self.one(-2.5, 1, 3.5), dtype)])
+        if kind == "OneHot":
+            indices = self.array(self.shape(1, 3, False), np.int64, -6, 6)
+            inputs = [indices, np.int64([4]), self.array([2], np.float32)]
+            return Case(kind, inputs, self.some(axis=self.axis(indices.ndim + 1)))
+        if kind == "EyeLike":
+            x = self.array(self.shape(2, 2, False), dtype)
+            return Case(kind, [x], self.some(k=self.between(-3, 3)))
+        if kind == "NonZero":
+            return Case(kind, [self.array(self.shape(1, 3), self.one(np.int64, np.bool_), -2, 2)])
+        return Case(
+            kind, [self.anything()], {"to": helper.np_dtype_to_tensor_dtype(np.dtype(dtype))}
+        )
+
+    def case_einsum(self):
+        sizes, dtype = dict(zip("abcde", self.several(5, 1, 4), strict=True)), self.one(*REALS)
+        terms = [self.rng.permutation(list(sizes))[: self.between(1, 3)] for _ in range(3)]
+        terms = ["".join(term) for term in terms[: self.between(1, 3)]]
+        letters = self.rng.permutation(sorted(set("".join(terms))))
+        output = "".join(letters[: self.between(0, len(letters))])
+        batch = self.one([], [2])
+        inputs = [self.array(batch + [sizes[letter] for letter in term], dtype) for term in terms]
+        dots = "..." * len(batch)
+        equation = ",".join(dots + term for term in terms) + self.one("", f"->{dots}{output}")
+        return Case("Einsum", inputs, {"equation": equation})
+
+    def case_attention(self):
+        shared, width, queries, keys = self.several(4, 1, 3)
+        heads = shared * self.between(1, 2)
+        shapes = [(heads, queries, width), (shared, keys, width), (shared, keys, 2)]
+        inputs = [self.array([2, *shape], np.float32, -1, 1) for shape in shapes]
+        attributes = self.some(is_causal=1, scale=0.3, softcap=0.5)
+        if self.between(0, 1):
+            inputs = [x.swapaxes(1, 2).reshape(2, x.shape[2], -1) for x in inputs]
+            attributes |= {"q_num_heads": heads, "kv_num_heads": shared}
+        mask = self.array([queries, keys], self.one(np.bool_, np.float32))
+        return Case("Attention", [*inputs, self.one(mask, None)], attributes)
+
+
+# The first opset in which a family's operators have all the forms that it draws.
+SINCE = {"case_attention": 23, "case_broadcast": 13, "case_clip": 13, "case_einsum": 12}
 FAMILIES = [name for name in vars(Draw) if name.startswith("case_")]
+
+
+def draw_cases(opset, each):
+    draw = Draw(opset, opset)
+    families = [family for family in FAMILIES if opset >= SINCE.get(family, 0)]
+    return [getattr(draw, family)() for family in families for _ in range(each)]
 
 
 def recurrent_case(rng, kind, direction, is_usual, limits=(7, 5, 20, 20)):

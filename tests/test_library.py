@@ -11,8 +11,9 @@ import pytest
 from conftest import ROOT
 
 onnxruntime.set_default_logger_severity(3)
-# They need a subgraph, or another opset than that of a new graph. NonZero has no shape to save.
-TESTED_ELSEWHERE = {"Attention", "If", "Loop", "NonZero", "RMSNormalization", "Swish", "Upsample"}
+# These cannot be a whole graph in the library's opset, so test_onnx_operators.py has them.
+TESTED_ELSEWHERE = {"Attention", "Expm1", "If", "Log1p", "Loop", "NonZero", "RMSNormalization"}
+TESTED_ELSEWHERE |= {"Swish", "Upsample"}
 
 
 def run(*command, **options):
@@ -49,7 +50,7 @@ def test_every_operator_in_onnx_runtime(build, tmp_path):
     table = (ROOT / "nn/onnx/operators.c").read_text()
     supported = set(re.findall(r'^    \{(?:\w+\(|\.type = )"([A-Z]\w+)"', table, re.MULTILINE))
     saved = check_saved_models(build / "tests/library/test_operators", tmp_path)
-    assert supported - saved == TESTED_ELSEWHERE
+    assert {name for name in supported - saved if "Sequence" not in name} == TESTED_ELSEWHERE
     manual = (ROOT / "docs/library.md").read_text()
     assert {name for name in supported if not re.search(rf"\b{name}\b", manual)} == set()
 

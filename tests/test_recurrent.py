@@ -17,8 +17,8 @@ from onnx.helper import make_node
 from onnx_cases import Case, model_of_cases, model_with, recurrent_case
 from reference import reorder_gates
 from test_library import in_onnx_runtime
+from test_onnx_operators import in_onnx_runtime as case_in_onnx_runtime
 from test_resume import start_until, stop
-from test_run import in_onnx_runtime as case_in_onnx_runtime
 from test_run import refusal, run
 
 LEAN = {"graphs": 1, "epochs": 1, "ensemble": 1, "final_fit": False}
@@ -62,10 +62,7 @@ def in_pytorch(name, arrays):
     return {key: value.detach().numpy() for key, value in (outputs | gradients).items()}
 
 
-@pytest.mark.parametrize("device", ["cpu", "cuda"])
-def test_the_librarys_layers_in_pytorch_and_onnx_runtime(build, tmp_path, request, device):
-    if device == "cuda":
-        request.getfixturevalue("emulated_card")
+def test_the_librarys_layers_in_pytorch_and_onnx_runtime(build, tmp_path, device):
     subprocess.run([build / "tests/library/test_cells", device], cwd=tmp_path, check=True)
     paths = list(tmp_path.glob("*.arrays"))
     assert len(paths) == 12

@@ -1,18 +1,12 @@
-"""nas run, against ONNX's own cases, ONNX Runtime and PyTorch; and what it refuses."""
-
-import dataclasses
-import warnings
+"""nas run: ONNX's own cases, its inputs and devices, and what it refuses."""
 
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
-import torch
 from onnx import numpy_helper
 from onnx.helper import make_node
-from onnx_cases import FAMILIES, Case, Draw, model_of_cases, model_with
-from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
-from torch import nn
+from onnx_cases import model_with
 
 onnxruntime.set_default_logger_severity(4)
 X = np.float32([[1, 2, 3], [4, 5, 6]])
@@ -33,8 +27,8 @@ def outputs_of(nas, *arguments):
     return [np.load(nas.folder / f"out/output_{i}.npy") for i in range(len(lines))]
 
 
-def run(nas, model, *inputs):
-    return outputs_of(nas, *write(nas, model, *inputs))
+def run(nas, model, *inputs, device="cpu"):
+    return outputs_of(nas, *write(nas, model, *inputs), "--device", device)
 
 
 def refusal(nas, model, *inputs):
@@ -64,165 +58,9 @@ def test_onnx_node_cases(nas, shared, name, count):
     assert passed == count
 
 
-def test_stored_exports(nas, shared):
-    folders = sorted(shared.glob("cases/models/*"))
-    assert folders
-    for folder in folders:
-        (y,) = outputs_of(nas, "run", folder / "model.onnx", folder / "x.npy", "-o", "out")
-        expected = np.load(folder / "reference.npy")
-        np.testing.assert_allclose(y, expected, 0, 1e-5, err_msg=folder.name, strict=True)
-
-
-def in_onnx_runtime(case, opset):
-    """Where it lacks a kernel for a type, it computes in float32, and the type is put back."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    try:
-        model = model_of_cases([case], opset).SerializeToString()
-        return onnxruntime.InferenceSession(model, options).run(None, {})
-    except NoKernel:
-        first = int(case.type == "Where")
-        dtype = case.inputs[first].dtype
-        if dtype == np.float32:
-            raise
-        narrow = [x if x is None or x.dtype != dtype else x.astype(np.float32) for x in case.inputs]
-        outputs = in_onnx_runtime(
-            dataclasses.replace(case, inputs=case.inputs[:first] + narrow[first:]), opset
-        )
-        return [y.astype(dtype) if y.dtype == np.float32 else y for y in outputs]
-
-
-@pytest.mark.parametrize("opset", [11, 13, 15, 18, 20, 22])
-def test_random_uses_of_every_operator(nas, opset, thorough):
-    draw = Draw(opset, opset)
-    families = [f for f in FAMILIES if opset >= 13 or f not in ("case_broadcast", "case_clip")]
-    cases = [getattr(draw, family)() for family in families for _ in range(150 if thorough else 10)]
-    actual = iter(run(nas, model_of_cases(cases, opset)))
-    for case in cases:
-        for expected in in_onnx_runtime(case, opset):
-            np.testing.assert_allclose(
-                next(actual), expected, 1e-4, 1e-5, err_msg=str(case), strict=True
-            )
-
-
 def sparse(values, indices, shape):
     parts = map(numpy_helper.from_array, (values, np.int64(indices)))
     return onnx.helper.make_sparse_tensor(*parts, shape)
-
-
-def test_values_at_the_edges(nas):
-    big, inf, nan = 2**62 + 1, np.inf, np.nan
-    signal = np.float32([[[1, -inf, 3, 2, inf, 0]]])
-    halves, spread = {"kernel_shape": [2], "strides": [2]}, {"kernel_shape": [2], "dilations": [2]}
-    table = [
-        (Case("Add", [np.int64([big]), np.int64([2])]), np.int64([big + 2])),
-        (Case("Max", [np.int64([big]), np.int64([big - 1])]), np.int64([big])),
-        (Case("Pow", [np.int64([3, 2, -1]), np.int64([39, -1, -3])]), np.int64([3**39, 0, -1])),
-        (Case("Div", [np.int64([-7, -(2**63)]), np.int64([2, -1])]), np.int64([-3, -(2**63)])),
-        (Case("Gemm", [np.int32([[2]])] * 3, {"alpha": 3.0}), np.int32([[14]])),
-        (Case("Gemm", [np.int32([[3]])] * 3, {"alpha": 0.5, "beta": 0.5}), np.int32([[6]])),
-        (Case("Gemm", [np.int64([[3]])] * 2, {"alpha": -0.5}), np.int64([[-4]])),
-        (Case("Max", [np.float32([nan, 1]), np.float32([1, nan])]), np.float32([nan, nan])),
-        (Case("Relu", [np.float32([nan, -inf, inf])]), np.float32([nan, 0, inf])),
-        (Case("Softplus", [np.float64([1000, -1000])]), np.float64([1000, 0])),
-        (Case("Add", [np.float64([1]), np.float64([1e-15])]), np.float64([1 + 1e-15])),
-        (Case("Softmax", [np.float32([-inf, 1e30])]), np.float32([0, 1])),
-        (Case("MaxPool", [signal], halves), np.float32([[[1, 3, inf]]])),
-        (Case("AveragePool", [signal], halves), np.float32([[[-inf, 2.5, inf]]])),
-        (
-            Case("MaxPool", [signal], spread | {"auto_pad": "SAME_UPPER"}),
-            np.float32([[[-inf, 3, 2, inf, 2, inf]]]),
-        ),
-        (Case("MatMul", [np.ones((2, 0), "f"), np.ones((0, 1), "f")]), np.zeros((2, 1), "f")),
-        (
-            Case("Conv", [np.ones((0, 1, 3), "f"), np.ones((2, 1, 1), "f")]),
-            np.zeros((0, 2, 3), "f"),
-        ),
-        (Case("Constant", [], {"value_int": 4}), np.int64(4)),
-        (Case("Constant", [], {"value_ints": [4, 5]}), np.int64([4, 5])),
-        (Case("Constant", [], {"value_float": 0.5}), np.float32(0.5)),
-        (
-            Case("Constant", [], {"sparse_value": sparse(np.float32([7, 8]), [1, 3], [2, 3])}),
-            np.float32([[0, 7, 0], [8, 0, 0]]),
-        ),
-        (
-            Case("Constant", [], {"sparse_value": sparse(np.int64([big]), [[1, 2]], [2, 3])}),
-            np.int64([[0, 0, 0], [0, 0, big]]),
-        ),
-    ]
-    outputs = run(nas, model_of_cases([case for case, _ in table], 22))
-    for actual, (case, expected) in zip(outputs, table, strict=True):
-        np.testing.assert_array_equal(actual, expected, str(case), strict=True)
-
-
-def test_batch_norm_trains_in_opset_13(nas):
-    draw = Draw(0, 13)
-    x, *vectors = (draw.array(shape, np.float32, 0.5, 2) for shape in [(4, 3, 5), *[(3,)] * 4])
-    case = Case("BatchNormalization", [x, *vectors], {"momentum": 0.6}, 5)
-    # For the last, ONNX Runtime gives 1 / the deviation, where ONNX names the variance.
-    expected = [*in_onnx_runtime(case, 13)[:4], x.var((0, 2))]
-    for ours, theirs in zip(run(nas, model_of_cases([case], 13)), expected, strict=True):
-        np.testing.assert_allclose(ours, theirs, 1e-4, 1e-5, strict=True)
-
-
-class Block(nn.Module):
-    def __init__(self, inputs, outputs):
-        super().__init__()
-        stride = outputs // inputs
-        self.main = nn.Sequential(
-            *normed_conv(inputs, outputs, 3, stride),
-            nn.ReLU(),
-            *normed_conv(outputs, outputs, 3, 1),
-        )
-        self.side = nn.Sequential(*(normed_conv(inputs, outputs, 1, 2) if stride > 1 else []))
-
-    def forward(self, x):
-        return torch.relu(self.main(x) + self.side(x))
-
-
-def normed_conv(inputs, outputs, taps, stride):
-    return nn.Conv2d(inputs, outputs, taps, stride, taps // 2, bias=False), nn.BatchNorm2d(outputs)
-
-
-def resnet_18():
-    widths = [64, 64, 64, 128, 128, 256, 256, 512, 512]
-    stem = [*normed_conv(3, 64, 7, 2), nn.ReLU(), nn.MaxPool2d(3, 2, 1)]
-    head = [nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(512, 1000)]
-    network = nn.Sequential(*stem, *map(Block, widths, widths[1:]), *head)
-    assert sum(p.numel() for p in network.parameters()) == 11_689_512
-    return network
-
-
-class SmallCnn(nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.features = nn.Sequential(
-            *[nn.Conv2d(3, 8, 5), nn.ReLU(), nn.BatchNorm2d(8), nn.MaxPool2d(2)],
-            *[nn.Conv2d(8, 16, 3, padding=1, groups=2), nn.GELU(), nn.AvgPool2d(2)],
-        )
-        self.head = nn.Linear(16 * 7 * 7, 10)
-
-    def forward(self, x):
-        x = self.features(x)
-        return self.head(x.view(x.size(0), -1))  # a shape that the graph computes
-
-
-@pytest.mark.parametrize(("make", "size"), [(SmallCnn, 32), (resnet_18, 224)])
-def test_models_from_pytorch(nas, make, size):
-    torch.manual_seed(0)
-    network, x = make(), torch.randn(2, 3, size, size)
-    with torch.no_grad(), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        for module in network.modules():
-            module.momentum = 1  # so that one batch gives the norms their statistics
-        network(x)
-        expected = network.eval()(x).numpy()
-        free_batch = {"input_names": ["x"], "dynamic_axes": {"x": {0: "batch"}}}
-        torch.onnx.export(network, (x[:1],), nas.folder / "m.onnx", dynamo=False, **free_batch)
-    (actual,) = run(nas, onnx.load(nas.folder / "m.onnx"), x.numpy())
-    assert np.ptp(expected, axis=0).max() > 0.01, "the outputs must depend on the input"
-    np.testing.assert_allclose(actual, expected, 0, 1e-4)
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -405,10 +243,8 @@ def test_a_searched_model_on_either_device(nas, emulated_card):
     x = np.random.default_rng(0).normal(size=(3, 2, 24)).astype(np.float32)
     expected = onnxruntime.InferenceSession(path).run(None, {"input": x})
     for device in "cpu", "cuda":
-        actual = outputs_of(nas, *write(nas, onnx.load(path), x), "--device", device)
+        actual = run(nas, onnx.load(path), x, device=device)
         np.testing.assert_allclose(actual, expected, 0, 1e-5)
-    message = nas.refusal(*write(nas, single("Sin"), X), "--device=cuda")
-    assert "Sin 'y' runs only on the CPU" in message
 
 
 def test_auto_leaves_a_card_that_fails_its_check(nas, emulated_card, monkeypatch):
