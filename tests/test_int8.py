@@ -15,6 +15,7 @@ from conftest import ROOT
 from exports import WARNINGS, Compiled, import_file, needs_board, predictions, shell
 from helpers import cell, result_of, waves
 from test_export import BRIEF, check_cost, every_candidate, search, search_cells, with_gaps
+from test_run import run as run_operators
 
 sys.path.append(str(ROOT / "scripts/benchmark"))
 from board import run_on_board
@@ -50,9 +51,11 @@ def check_everywhere(nas, cases):
     assert spread > 1e-3
     np.testing.assert_allclose(desk, predictions(nas, "run", cases), rtol=1e-6, atol=1e-6)
     # A sum that lies almost halfway between two codes may round either way.
-    distances = np.abs(in_onnx_runtime(nas, cases) - desk).max(axis=1) / spread
-    assert np.median(distances) < 1e-3
-    assert distances.max() < 0.1
+    reference = in_onnx_runtime(nas, cases)
+    for ours in desk, run_operators(nas, onnx.load(nas.folder / "run/best.onnx"), cases)[0]:
+        distances = np.abs(reference - ours).max(axis=1) / spread
+        assert np.median(distances) < 1e-3
+        assert distances.max() < 0.1
     assert compiled.self_test() == 0
     check_cost(nas, compiled, best, uses_all=False)
     board, instructions = on_board(nas, cases)
@@ -227,6 +230,13 @@ def test_a_stored_run_gives_the_same_integers(nas):
     run = shutil.copytree(ROOT / "tests/stored/format-1/int8", nas.folder / "run")
     cases, expected = np.load(run / "cases.npy"), np.load(run / "probabilities.npy")
     np.testing.assert_allclose(check_everywhere(nas, cases).predict(cases), expected, rtol=1e-6)
+
+
+def test_nas_run_on_either_device(nas, device):
+    run = shutil.copytree(ROOT / "tests/stored/format-1/int8", nas.folder / "run")
+    cases = np.load(run / "cases.npy")
+    (actual,) = run_operators(nas, onnx.load(run / "best.onnx"), cases, device=device)
+    np.testing.assert_allclose(actual, in_onnx_runtime(nas, cases), 0, 1e-5, strict=True)
 
 
 def test_a_damaged_model_is_refused(nas):

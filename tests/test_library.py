@@ -119,6 +119,14 @@ def test_a_line_is_fitted_saved_and_run(installed, tmp_path):
     assert float(run(installed.examples / "run_model", tmp_path / "line.onnx")) == pytest.approx(5)
 
 
+def test_an_int8_model_runs_as_in_onnx_runtime(installed):
+    path = ROOT / "tests/stored/format-1/int8/best.onnx"
+    ones = np.ones_like(np.load(path.with_name("cases.npy"))[:1])
+    (expected,) = in_onnx_runtime(path, {"input": ones}).values()
+    actual = np.float32(run(installed.examples / "run_model", path).split())
+    np.testing.assert_allclose(actual, expected[0], 0, 1e-5)
+
+
 def train_cell(installed, folder, *arguments):
     lines = run(installed.examples / "train_cell", *arguments, cwd=folder).splitlines()
     return [np.float64(line.split()[1:]) for line in lines]
