@@ -74,9 +74,6 @@ static bool make_config(Config *config, Original *original, Source data, const A
         config_inherit(config, &original->workspace.config.settings, inherited[i]);
     choose_data(config, original, data);
     config->settings.augment = original->augment;
-    if (!original->pretrained
-             .is_own_data) // how the new sensor sits is part of what is to be learnt
-        config->settings.augment &= ~(1 << AUGMENT_ROTATE);
     config->settings.pretrained = FOLDER_PRETRAINED;
     return config_override(config, defaults, COUNT_OF(defaults), error) &&
            config_override(config, arguments->overrides, arguments->override_count, error);
