@@ -123,6 +123,7 @@ def test_the_folder(nas):
         (("-o", "run/checkpoints/Moves"), "belongs to a run"),
         (("-o", "moves.c"), "contradicts"),
         (("-o", "Moves", "--prefix=../x"), "--prefix"),
+        (("-o", "Moves", "--prefix=Math"), "would hide the header math.h"),
         *((("-o", name), "library's name") for name in ("a b", "a\nb=c", "_a", "12", "a" * 64)),
     ]:
         assert cause in nas.refusal("export", "run", "--format=arduino", *options)

@@ -226,6 +226,37 @@ def test_integers_checks_and_streams(nas, precision):
         np.testing.assert_array_equal(list(answers.values()), compiled.predict(windows))
 
 
+def test_a_channel_that_rests_in_training_is_no_fault(nas):
+    x, y = waves(60, (2, 24))
+    x[::3, 1] = 1
+    np.savez(nas.folder / "data.npz", x=x, y=y)
+    nas.search(data={"train": "data.npz", "layout": "channels_first"}, retrain=BRIEF)
+    nas("export", "run", "-o", "model.c")
+    check = Compiled(nas.folder / "model.c").library.model_check_input
+    assert [check(*pointers(case)) for case in x] == [0] * 60
+    x[0, 0] = 0
+    assert check(*pointers(x[0])) == 1
+
+
+def test_a_regression_follows_its_input_beyond_the_training_range(nas):
+    levels = np.linspace(0, 10, 150, dtype=np.float32)
+    noise = np.random.default_rng(0).normal(0, 0.05, (150, 1, 16)).astype(np.float32)
+    np.savez(nas.folder / "data.npz", x=levels[:, None, None] + noise, y=levels)
+    data = {"train": "data.npz", "layout": "channels_first", "augment": "none"}
+    nas.search(data=data, retrain=BRIEF | {"epochs": 30}, **INT8)
+    beyond = np.array([10, 10.5, 11], np.float32)[:, None, None] + noise[:3]
+    assert (np.diff(predictions(nas, "run", beyond)[:, 0]) > 0.1).all()
+
+
+def test_padding_takes_few_more_instructions(nas):
+    cells = [cell("c0", 4, [512], ["in", "mean", "conv5", "relu"], ["in", "mean", "conv1"])]
+    cases = search_cells(nas, (1, 2048), cells, **INT8)
+    nas("export", "run", "-o", "model.c")
+    whole = on_board(nas, cases)[1]
+    cases[..., 48:] = np.nan
+    assert on_board(nas, cases)[1] <= whole + 5 * 2000
+
+
 def test_a_stored_run_gives_the_same_integers(nas):
     run = shutil.copytree(ROOT / "tests/stored/format-1/int8", nas.folder / "run")
     cases, expected = np.load(run / "cases.npy"), np.load(run / "probabilities.npy")

@@ -76,7 +76,7 @@ static const Format formats[] = {
      .write = arduino_write,
      .need = NEED_MODEL,
      .needs_graphs = true,
-     .check_prefix = c_file_check_prefix,
+     .check_prefix = arduino_check_prefix,
      .check_folder = arduino_check_folder},
 };
 

@@ -1,5 +1,6 @@
 #include "search/codegen/arduino.h"
 
+#include "base/numbers.h"
 #include "search/codegen/c_entries.h"
 #include "search/codegen/c_file.h"
 
@@ -7,6 +8,7 @@
 #include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 extern const unsigned char embedded_sketch[];
 
@@ -70,6 +72,17 @@ bool arduino_check_folder(const char *path, Error *error) {
                 "Arduino would not take '%s' as a library's name; name the folder with up to %d "
                 "letters, digits, _ . or -, and begin with a letter",
                 name_of(path).text, MAX_NAME);
+}
+
+// Some systems ignore the case of a file's name.
+bool arduino_check_prefix(const char *prefix, Error *error) {
+    static const char *const headers[] = {"Arduino", "ctype", "float",  "limits", "math", "stddef",
+                                          "stdint",  "stdio", "stdlib", "string", "time"};
+    for (int i = 0; i < COUNT_OF(headers); i++)
+        if (strcasecmp(prefix, headers[i]) == 0)
+            return FAIL(error, "--prefix %s would hide the header %s.h; choose another", prefix,
+                        headers[i]);
+    return c_file_check_prefix(prefix, error);
 }
 
 static void write_properties(FILE *file, const ExportSource *source, const char *prefix) {

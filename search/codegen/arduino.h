@@ -8,5 +8,8 @@
 // export. `path` may be NULL.
 bool arduino_check_folder(const char *path, Error *error);
 
+// Also refuses a prefix whose header would hide one that the library needs.
+bool arduino_check_prefix(const char *prefix, Error *error);
+
 // Reads the source's `trained`, `prefix` and `path`, and gives only `members`.
 bool arduino_write(const ExportSource *source, ExportFiles *files, Error *error);

@@ -37,9 +37,9 @@ void c_entries_declare(FILE *file, const Preprocessing *preprocessing) {
           "// channel's unit. If `units` is NULL, they are all 1.\n"
           "void model_predict_int16(const int16_t *input, const float *units, float *output,\n"
           "                         void *workspace);\n\n"
-          "// Returns 0 for a sound input, or else either or both of these bits.\n"
+          "// Returns 0 for a healthy input, or else either or both of these bits.\n"
           "int model_check_input(const float *input);\n"
-          "#define MODEL_INPUT_FLAT 1 // a channel that varied in training does not here\n"
+          "#define MODEL_INPUT_FLAT 1 // a channel is constant, unlike in training\n"
           "#define MODEL_INPUT_FAR 2  // a value lies far outside the range of training\n\n",
           file);
     if (c_entries_has_stream(preprocessing))
@@ -65,7 +65,7 @@ static void define_check(FILE *file, const Preprocessing *preprocessing) {
         fprintf(file, "    found |= model_check_channel(input + %zu, %zu, %.8ef, %.8ef)%s;\n",
                 c * count, count, as_float((double)range.low - range.margin),
                 as_float((double)range.high + range.margin),
-                range.low < range.high && count > 1 ? "" : " & MODEL_INPUT_FAR");
+                !range.rests && count > 1 ? "" : " & MODEL_INPUT_FAR");
     }
     fputs("    return found;\n}\n\n", file);
 }
@@ -112,12 +112,12 @@ static void define_self_test(FILE *file, Shape shape, SelfTest test) {
 
 void c_entries_define(FILE *file, const Preprocessing *preprocessing, SelfTest test) {
     fputs("void model_predict(const float *input, float *output, void *workspace) {\n"
-          "    struct model_input values = {input, NULL, NULL};\n"
+          "    struct model_input values = {input, NULL, NULL, 0, 0};\n"
           "    model_run(&values, output, workspace);\n"
           "}\n\n"
           "void model_predict_int16(const int16_t *input, const float *units, float *output,\n"
           "                         void *workspace) {\n"
-          "    struct model_input counts = {NULL, input, units};\n"
+          "    struct model_input counts = {NULL, input, units, 0, 0};\n"
           "    model_run(&counts, output, workspace);\n"
           "}\n\n",
           file);

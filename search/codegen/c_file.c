@@ -237,7 +237,7 @@ static const char *member_named(const Writer *writer, const char *name) {
 static bool write_functions(const Writer *writer, Error *error) {
     Listing entries, layers;
     listing_open(&entries);
-    fputs("MODEL_LAYER void model_run(const struct model_input *input, float *output, float *work) "
+    fputs("MODEL_LAYER void model_run(struct model_input *input, float *output, float *work) "
           "{\n"
           "    const struct model_constants *k = &model_constants;\n",
           entries.file);

@@ -105,7 +105,7 @@ static Range range_of_time_steps(const Split *learning) {
 
 static Range widen(Range range, Range other) {
     return (Range){fminf(range.low, other.low), fmaxf(range.high, other.high),
-                   fmaxf(range.margin, other.margin)};
+                   fmaxf(range.margin, other.margin), range.rests || other.rests};
 }
 
 // A model that is tuned still knows what it has seen before. `model` may be NULL.

@@ -104,6 +104,20 @@ static double margin_of(Range range, Quartiles quartiles, int least_widths) {
     return width * fmin(fmax(widths, least_widths), MAX_WIDTHS);
 }
 
+// A few flat cases are taken for faults of the sensor.
+static bool rests(const Series *series) {
+    const double most_faults = 0.01;
+    int flat = 0;
+    for (int n = 0; n < series->split->count; n++) {
+        const float *values = series_values(series, n);
+        size_t same = 1;
+        while (same < series->length && values[same] == values[0])
+            same++;
+        flat += same == series->length;
+    }
+    return !series->is_target && flat > most_faults * series->split->count;
+}
+
 // A constant is not scaled, so it gets the margin of a range of width 1.
 Range series_range(const Series *series) {
     Range range = find_extremes(series);
@@ -111,6 +125,7 @@ Range series_range(const Series *series) {
     take_sample(&sample, series);
     double margin = margin_of(range, sample.quartiles, MIN_WIDTHS);
     range.margin = range.low < range.high ? (float)fmin(margin, FLT_MAX) : MIN_WIDTHS;
+    range.rests = rests(series);
     return range;
 }
 

@@ -168,7 +168,7 @@ static bool check_given_budget(const Experiment *experiment, Error *error) {
         if (excess >= 0)
             return FAIL(error, "budget.%s is too small: %s needs %.0f%s%s", resource_names[excess],
                         experiment->pretrained ? "the tuned model" : "space.networks",
-                        cost.of[excess], &cost.of[excess] >= &cost.flash ? " bytes" : "",
+                        cost.of[excess], resource_units[excess],
                         count > 1                ? "; a lower retrain.ensemble keeps only the best"
                         : experiment->pretrained ? "; raise the limit with --set"
                                                  : "");

@@ -11,6 +11,10 @@
 // the codes of the others.
 #define COVERED_CASES 0.99
 
+// A prediction of a number stops following its input where a range ends. So there a range covers
+// all cases, and this many times as much.
+#define HEADROOM 1.25
+
 // The most that the layers can multiply a sum by: a filter's, a mean's, and a term of a sum.
 #define FILTER_LIMIT 0.49
 #define MEAN_LIMIT 7.9
@@ -25,6 +29,7 @@ typedef struct {
     Coding *codings;
     NodeId *coded; // the nodes that have codes
     int coded_count, cases;
+    bool has_targets;
     double *lows, *highs; // [coded][cases]: each case's extremes, which take in 0
 } Calibration;
 
@@ -66,7 +71,8 @@ static Interval covering(const Calibration *c, int k) {
     int left_out = (int)((1 - COVERED_CASES) * c->cases);
     qsort(lows, c->cases, sizeof(double), compare_doubles);
     qsort(highs, c->cases, sizeof(double), compare_doubles);
-    return (Interval){lows[left_out], highs[c->cases - 1 - left_out]};
+    return c->has_targets ? (Interval){HEADROOM * lows[0], HEADROOM * highs[c->cases - 1]}
+                          : (Interval){lows[left_out], highs[c->cases - 1 - left_out]};
 }
 
 // Moves an end of a range towards 0, as long as the activation hardly changes.
@@ -171,8 +177,9 @@ static void scale_all(const Calibration *c) {
 }
 
 bool quantize_calibrate(Coding *codings, const Graph *graph, const float *const *cases, int count,
-                        Error *error) {
-    Calibration c = {.graph = graph, .codings = codings, .cases = count};
+                        bool has_targets, Error *error) {
+    Calibration c = {
+        .graph = graph, .codings = codings, .cases = count, .has_targets = has_targets};
     for (NodeId id = 0; id < graph->count; id++)
         if (codings[id].as == CODED_VALUES)
             APPEND(c.coded, c.coded_count, id);

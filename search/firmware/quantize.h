@@ -10,4 +10,4 @@ Coding *quantize_plan(Graph *graph);
 
 // Gives a plan its scales, from the ranges that the values take on some cases.
 bool quantize_calibrate(Coding *codings, const Graph *graph, const float *const *cases, int count,
-                        Error *error);
+                        bool has_targets, Error *error);

@@ -12,14 +12,15 @@ enum { BATCH_VALUES = 1 << 19 }; // large cases come in smaller batches
 
 enum { CALIBRATION_CASES = 500 };
 
-static bool quantize(OnnxModel *model, const Split *train, Error *error) {
+static bool quantize(OnnxModel *model, const Split *train, const Task *task, Error *error) {
     Split sample = split_sample(train, CALIBRATION_CASES);
     const float **cases = NEW(const float *, sample.count);
     for (int i = 0; i < sample.count; i++)
         cases[i] = split_values(&sample, i);
     Coding *codings = quantize_plan(&model->graph);
     model->codings = codings;
-    bool ok = quantize_calibrate(codings, &model->graph, cases, sample.count, error);
+    bool ok =
+        quantize_calibrate(codings, &model->graph, cases, sample.count, task->has_targets, error);
     free(cases);
     split_free(&sample);
     return ok;
@@ -38,7 +39,7 @@ bool model_encode(const Arch *const *archs, const Store *stores, int count, cons
                            {QUANTIZED_KEY, networks_text}};
     OnnxModel model = {.metadata = metadata, .metadata_count = COUNT_OF(metadata) - !is_int8};
     bool ok = export_graph(&model.graph, archs, stores, count, error) &&
-              (!is_int8 || quantize(&model, train, error)) &&
+              (!is_int8 || quantize(&model, train, preprocessing->task, error)) &&
               onnx_encode(&model, preprocessing->task->output_name, onnx, error);
     graph_free(&model.graph);
     free(networks_text);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 const char *const resource_names[] = {"params", "macs", "flash", "ram", "instructions"};
+const char *const resource_units[] = {"", "", " bytes", " bytes", ""};
 
 // Prices each candidate by building it alone, and returns the output's shape. Norms cost nothing
 // here, since the export usually folds them away.

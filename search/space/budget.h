@@ -5,6 +5,7 @@
 
 enum { RESOURCE_COUNT = 5 };
 extern const char *const resource_names[RESOURCE_COUNT];
+extern const char *const resource_units[RESOURCE_COUNT]; // to follow a number: " bytes", or ""
 
 typedef union {
     struct {

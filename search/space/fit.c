@@ -131,5 +131,5 @@ bool fit_check(Cost cost, Budget budget, int networks, Fault *fault) {
     Cost all = cost_of_several(cost, networks);
     return FAULT(fault, NULL, "budget.%s is too small: the smallest %s needs %.0f%s",
                  resource_names[excess], networks > 1 ? "ensemble" : "network", all.of[excess],
-                 &all.of[excess] == &all.flash || &all.of[excess] == &all.ram ? " bytes" : "");
+                 resource_units[excess]);
 }

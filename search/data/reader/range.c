@@ -50,6 +50,8 @@ cJSON *ranges_to_json(const Range *ranges, int count) {
         cJSON_AddItemToObject(range, "low", json_of_float(ranges[i].low));
         cJSON_AddItemToObject(range, "high", json_of_float(ranges[i].high));
         cJSON_AddItemToObject(range, "margin", json_of_float(ranges[i].margin));
+        if (ranges[i].rests)
+            cJSON_AddTrueToObject(range, "rests");
         cJSON_AddItemToArray(list, range);
     }
     return list;
@@ -61,7 +63,7 @@ Range *ranges_from_json(const cJSON *list, int count, Pool *pool) {
     Range *ranges = POOL_NEW(pool, Range, count), *next = ranges;
     for (const cJSON *item = list->child; item; item = item->next, next++) {
         *next = (Range){(float)json_number(item, "low"), (float)json_number(item, "high"),
-                        (float)json_number(item, "margin")};
+                        (float)json_number(item, "margin"), cJSON_IsTrue(json_get(item, "rests"))};
         if (!(next->low <= next->high && next->margin >= 0))
             return NULL;
     }

@@ -8,6 +8,7 @@
 typedef struct {
     float low, high;
     float margin; // how far outside a single value may lie; heavy tails make it wide
+    bool rests;   // it was constant throughout some cases, as a button or a gear may be
 } Range;
 
 // Returns how far a value lies outside the range, or 0.

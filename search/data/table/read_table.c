@@ -101,7 +101,8 @@ static bool check_time(const Table *table, Error *error) {
            FAIL_IN(error, "line %ld", row->line);
 }
 
-bool table_prepare(Table *table, Reader *reader, Stream *stream, Error *error) {
+// Opens a table, decides the use of all its columns, and describes it.
+static bool table_prepare(Table *table, Reader *reader, Stream *stream, Error *error) {
     if (!table_open(table, reader, stream, error) ||
         !check_not_log(table, &reader->request, error) || !check_time(table, error) ||
         !survey_find_label(table, reader, stream, error) ||

@@ -99,9 +99,6 @@ Glimpse table_peek(const Reader *reader, Stream *stream);
 // Looks for a label without a name at both ends of the rows, and rewinds.
 bool survey_find_label(Table *table, Reader *reader, Stream *stream, Error *error);
 
-// Opens a table, decides the use of all its columns, and describes it.
-bool table_prepare(Table *table, Reader *reader, Stream *stream, Error *error);
-
 // Emits the cases of a file of delimited text, which may be a log.
 bool read_table(Reader *reader, Stream *stream, Error *error);
 

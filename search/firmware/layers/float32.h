@@ -43,6 +43,7 @@ struct model_input {
     const float *values;
     const int16_t *counts;
     const float *units;
+    int gap_begin, gap_end; // the latest run of NaN, since a line may be read in many pieces
 };
 
 // Keeps a scaled value so small that sums of its squares stay finite.
@@ -50,26 +51,33 @@ static inline float model_limit(float x) {
     return x > 1e15f ? 1e15f : x < -1e15f ? -1e15f : isnan(x) ? 0 : x;
 }
 
-// Writes the scaled values from x[first] to the end of its gap, or up to x[end], and returns their
-// number. They are interpolated, or hold the nearest value at either end of the line. A line
-// without any value becomes 0, which is its channel's mean.
-MODEL_LAYER int model_fill_gap(float *y, const float *x, int first, int end, int length, float mean,
-                               float factor) {
-    int left = first, right = first, i = first;
-    while (left >= 0 && isnan(x[left]))
-        left--;
-    while (right < length && isnan(x[right]))
-        right++;
+// Writes the scaled values from the place `first` of a line to the end of its gap, or up to `end`,
+// and returns their number. They are interpolated, or hold the nearest value at either end of the
+// line. A line without any value becomes 0, which is its channel's mean.
+MODEL_LAYER int model_fill_gap(float *y, struct model_input *input, int line, int length, int first,
+                               int end, float mean, float factor) {
+    const float *x = input->values + line * length;
+    int left = input->gap_begin - 1 - line * length, right = input->gap_end - line * length;
+    if (first <= left || first >= right) {
+        for (left = first; left >= 0 && isnan(x[left]);)
+            left--;
+        for (right = first; right < length && isnan(x[right]);)
+            right++;
+        input->gap_begin = line * length + left + 1;
+        input->gap_end = line * length + right;
+    }
     float from = model_limit((x[left >= 0 ? left : right % length] - mean) * factor);
     float to = right < length ? model_limit((x[right] - mean) * factor) : from;
-    for (; i < right && i < end; i++)
-        *y++ = from + (to - from) * (float)(i - left) / (float)(right - left);
-    return i - first;
+    float slope = (to - from) / (float)(right - left), steps = (float)(first - left);
+    int count = (right < end ? right : end) - first;
+    for (int i = 0; i < count; i++)
+        y[i] = from + slope * steps++;
+    return count;
 }
 
 // Writes (x - mean) * factor for the places from `first` up to `end` of a line of the input.
-MODEL_LAYER void model_read(float *y, const struct model_input *input, int channel, int line,
-                            int length, int first, int end, float mean, float factor) {
+MODEL_LAYER void model_read(float *y, struct model_input *input, int channel, int line, int length,
+                            int first, int end, float mean, float factor) {
     if (input->counts) {
         const int16_t *x = input->counts + line * length;
         float unit = input->units ? input->units[channel] : 1;
@@ -83,14 +91,15 @@ MODEL_LAYER void model_read(float *y, const struct model_input *input, int chann
         if (fabsf(*y) <= 1e15f)
             continue;
         *y = model_limit(*y);
-        int more = isnan(x[i]) ? model_fill_gap(y, x, i, end, length, mean, factor) - 1 : 0;
+        int more =
+            isnan(x[i]) ? model_fill_gap(y, input, line, length, i, end, mean, factor) - 1 : 0;
         i += more;
         y += more;
     }
 }
 
 // Each channel has that many lines. Without factors, the input is only centred.
-MODEL_LAYER void model_scale_input(float *y, const struct model_input *input, const float *mean,
+MODEL_LAYER void model_scale_input(float *y, struct model_input *input, const float *mean,
                                    const float *factor, int channels, int lines, int length) {
     for (int c = 0; c < channels; c++)
         for (int line = c * lines; line < (c + 1) * lines; line++, y += length)
@@ -394,11 +403,10 @@ static inline float model_power(const float *z, const float *window, int k, int 
 
 // The logarithm of the power, as [channels][bands][columns]. There is a column for each frame, or
 // one for their mean. A bin's place says which two bands share it. z holds one frame at a time.
-MODEL_LAYER void model_input_spectrogram(float *y, const struct model_input *input,
-                                         const float *window, const float *places,
-                                         const float *mean, const float *factor, float *z,
-                                         int channels, int length, int size, int hop, int frames,
-                                         int bands, int columns) {
+MODEL_LAYER void model_input_spectrogram(float *y, struct model_input *input, const float *window,
+                                         const float *places, const float *mean,
+                                         const float *factor, float *z, int channels, int length,
+                                         int size, int hop, int frames, int bands, int columns) {
     for (int c = 0; c < channels; c++, y += bands * columns) {
         model_fill(y, 0, bands * columns);
         for (int frame = 0; frame < frames; frame++) {
@@ -428,7 +436,7 @@ MODEL_LAYER void model_input_spectrogram(float *y, const struct model_input *inp
 MODEL_LAYER void model_spectrogram(float *y, const float *x, const float *window,
                                    const float *places, float *z, int channels, int length,
                                    int size, int hop, int frames, int bands, int columns) {
-    struct model_input input = {x, NULL, NULL};
+    struct model_input input = {x, NULL, NULL, 0, 0};
     model_input_spectrogram(y, &input, window, places, NULL, NULL, z, channels, length, size, hop,
                             frames, bands, columns);
 }

@@ -34,7 +34,7 @@ MODEL_LAYER void model_quantize(int8_t *y, const float *x, const float *coding, 
 }
 
 // Scales the input a piece at a time, so that it needs no copy in float32.
-MODEL_LAYER void model_quantize_input(int8_t *y, const struct model_input *input, const float *mean,
+MODEL_LAYER void model_quantize_input(int8_t *y, struct model_input *input, const float *mean,
                                       const float *factor, const float *coding, int channels,
                                       int lines, int length) {
     float piece[32];

@@ -6,7 +6,8 @@
 #include <stdint.h>
 
 // Every product is rounded before it is added, so that all machines compute the same bits. A layer
-// is compiled once for all its calls, which keeps the code small and its speed predictable.
+// is compiled once for all its calls, which keeps the code small and its speed predictable. It
+// also keeps the compiler from mixing two layers that use the same workspace for different types.
 #if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC push_options
 #pragma GCC optimize("fp-contract=off")
@@ -15,6 +16,8 @@
 #endif
 #if defined(__GNUC__) && __GNUC__ >= 8
 #define MODEL_LAYER static __attribute__((noipa))
+#elif defined(__GNUC__)
+#define MODEL_LAYER static __attribute__((noinline))
 #else
 #define MODEL_LAYER static
 #endif
