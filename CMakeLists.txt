@@ -82,12 +82,13 @@ endif()
 include(cmake/cuda.cmake)
 
 sources_in(sources search/codegen search/data search/data/formats search/data/io search/data/reader
-                   search/data/recording search/data/table search/experiment search/firmware search/folder search/model search/run
-                   search/schedule search/shrink search/space search/task search/train search/workers)
+                   search/data/recording search/data/table search/experiment search/firmware
+                   search/folder search/model search/run search/schedule search/shrink search/space
+                   search/space/candidates search/task search/train search/workers)
 add_library(search STATIC ${sources})
 target_link_libraries(search PUBLIC nn PkgConfig::libzip PkgConfig::zlib
-                      PRIVATE embedded_digits embedded_c_prelude embedded_c_float32 embedded_c_int8 embedded_torch_layers
-                              embedded_sketch ${CSV_LIBRARY}
+                      PRIVATE embedded_digits embedded_c_prelude embedded_c_float32 embedded_c_int8
+                              embedded_torch_layers embedded_sketch ${CSV_LIBRARY}
                               PkgConfig::libexif PkgConfig::libjpeg PkgConfig::libpng PkgConfig::samplerate
                               PkgConfig::sndfile Threads::Threads ${CMAKE_DL_LIBS})
 

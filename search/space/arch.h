@@ -2,7 +2,7 @@
 // ensemble, so that search and retraining share all their code.
 #pragma once
 
-#include "search/space/ensemble.h"
+#include "search/space/candidates/ensemble.h"
 #include "search/task/tasks.h"
 
 enum { MAX_CELLS = 256, MAX_CHAIN = 8, MAX_ID = 31, MAX_CHANNELS = 65536, FROM_INPUT = -1 };

@@ -1,7 +1,7 @@
 #include "search/space/fit.h"
 
 #include "base/numbers.h"
-#include "search/space/banks.h"
+#include "search/space/candidates/banks.h"
 #include "search/space/derive.h"
 
 #include <math.h>

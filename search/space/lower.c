@@ -1,6 +1,6 @@
 #include "search/space/lower.h"
 
-#include "search/space/fuse.h"
+#include "search/space/candidates/fuse.h"
 
 #include <stdlib.h>
 

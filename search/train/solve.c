@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 #include "nn/cpu/ridge.h"
-#include "search/space/banks.h"
+#include "search/space/candidates/banks.h"
 
 #include <math.h>
 #include <stdlib.h>

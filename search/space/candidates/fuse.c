@@ -1,4 +1,4 @@
-#include "search/space/fuse.h"
+#include "search/space/candidates/fuse.h"
 
 #include "base/numbers.h"
 

@@ -1,4 +1,4 @@
-#include "search/space/intervals.h"
+#include "search/space/candidates/intervals.h"
 
 #include "base/numbers.h"
 

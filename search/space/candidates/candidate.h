@@ -1,7 +1,7 @@
 // The layers that compete within an ensemble: their names, and how each becomes nodes.
 #pragma once
 
-#include "search/space/features.h"
+#include "search/space/candidates/features.h"
 
 typedef enum {
     KIND_CONV,

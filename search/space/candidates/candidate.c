@@ -1,7 +1,7 @@
-#include "search/space/candidate.h"
+#include "search/space/candidates/candidate.h"
 
 #include "base/numbers.h"
-#include "search/space/banks.h"
+#include "search/space/candidates/banks.h"
 
 #include <stdlib.h>
 

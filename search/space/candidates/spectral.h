@@ -2,7 +2,7 @@
 // [channels, size], and a view's shape decides its frames and bands.
 #pragma once
 
-#include "search/space/site.h"
+#include "search/space/candidates/site.h"
 
 typedef enum {
     SPECTRAL_MEAN,   // [channels, bands], over the whole case

@@ -1,4 +1,4 @@
-#include "search/space/spectral.h"
+#include "search/space/candidates/spectral.h"
 
 #include "base/numbers.h"
 

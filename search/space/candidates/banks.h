@@ -2,7 +2,7 @@
 // A filter gives one feature: the share of the steps at which its response is over its threshold.
 #pragma once
 
-#include "search/space/site.h"
+#include "search/space/candidates/site.h"
 
 enum { MAX_BANKS = 8, BANK_TAPS = 9 };
 

@@ -1,8 +1,8 @@
-#include "search/space/features.h"
+#include "search/space/candidates/features.h"
 
 #include "base/numbers.h"
-#include "search/space/intervals.h"
-#include "search/space/spectral.h"
+#include "search/space/candidates/intervals.h"
+#include "search/space/candidates/spectral.h"
 
 #include <math.h>
 

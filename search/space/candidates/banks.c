@@ -1,4 +1,4 @@
-#include "search/space/banks.h"
+#include "search/space/candidates/banks.h"
 
 #include <math.h>
 

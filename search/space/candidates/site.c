@@ -1,4 +1,4 @@
-#include "search/space/site.h"
+#include "search/space/candidates/site.h"
 
 #include <math.h>
 #include <stdlib.h>

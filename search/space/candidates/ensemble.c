@@ -1,4 +1,4 @@
-#include "search/space/ensemble.h"
+#include "search/space/candidates/ensemble.h"
 
 #include <stdlib.h>
 

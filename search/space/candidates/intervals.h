@@ -2,7 +2,7 @@
 // [channels, size], and a view's is [statistics · channels, intervals].
 #pragma once
 
-#include "search/space/site.h"
+#include "search/space/candidates/site.h"
 
 // A view has the first few of these, in this order.
 typedef enum { STATISTIC_MEAN, STATISTIC_SLOPE, STATISTIC_SPREAD, STATISTIC_COUNT } Statistic;

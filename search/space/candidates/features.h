@@ -2,7 +2,7 @@
 // convolution. Shapes are [channels, size], and a rate is in Hz, or 0 if it is unknown.
 #pragma once
 
-#include "search/space/site.h"
+#include "search/space/candidates/site.h"
 
 typedef enum {
     FEATURE_RAW,

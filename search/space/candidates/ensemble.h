@@ -1,7 +1,7 @@
 // An ensemble: the candidates that compete for one layer.
 #pragma once
 
-#include "search/space/candidate.h"
+#include "search/space/candidates/candidate.h"
 
 typedef struct {
     Kind kind;
