@@ -20,8 +20,8 @@ inline void clear_gradient(const Queue *queue, const Operand &x) {
              [=] __device__(unsigned i) { gradient[i] = 0; });
 }
 
-// Adds term(i) to x's gradient, for each element i of a view of x. Where the view repeats an
-// element, one thread sums its terms.
+// Adds term(i) to x's gradient, for each element i of a view of x. The view may repeat an element
+// only by a stride of 0, and one thread then sums its terms.
 template <typename Addend>
 void add_through(const Queue *queue, const Operand &x, const View &view, Addend term) {
     View sources = view, firsts = view_whole(view.shape), repeats = firsts;

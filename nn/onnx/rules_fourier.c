@@ -38,8 +38,11 @@ NodeId rule_stft(Translator *t) {
     ptrdiff_t step = MIN(hop.values[0], x.dims[1]);
     int frames = (int)((x.dims[1] - size) / step) + 1;
     int bins = (int)(attribute_integer(t, "onesided", 1) ? size / 2 + 1 : size);
-    View framing = {SHAPE(x.dims[0], frames, (int)size), .strides = {x.dims[1], step, 1}};
-    NodeId y = graph_view(graph, t->inputs[0], framing);
+    // The frames overlap, so they are gathered: a view's gradient could not be summed on a GPU.
+    View framing = {SHAPE(frames, (int)size), .strides = {step, 1}};
+    NodeId places = graph_view(graph, translator_count(t, x.dims[1]), framing);
+    NodeId y = graph_reshape(graph, t->inputs[0], SHAPE(x.dims[0], x.dims[1]));
+    y = graph_gather(graph, y, 1, places);
     if (window != NO_NODE)
         y = graph_binary(graph, FUNCTION_MUL, y, window);
     y = GRAPH_ADD(graph, OP_MATMUL, NULL, y, fourier_matrix(t, (int)size, bins));
