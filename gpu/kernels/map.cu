@@ -72,8 +72,8 @@ struct Mapping {
 static Mapping mapping_of(const Call *call) {
     const GeneralAttributes &attributes = call->attributes->general;
     const Operand y = call->output;
-    Mapping m = {{attributes.function, attributes.alpha, attributes.beta}, {}, y};
-    m.is_real = type_is_real(y.type);
+    Mapping m = {
+        {attributes.function, attributes.alpha, attributes.beta}, {}, y, type_is_real(y.type)};
     for (int k = 0; k < call->input_count; k++) {
         const Operand &x = call->inputs[k];
         m.x[k] = {x.data, x.type, view_broadcast(x.shape, y.shape)};

@@ -126,7 +126,7 @@ NodeId rule_attention(Translator *t) {
                            keys.dims[STEPS]);
     stages[3] = weigh_keys(t, translator_expect_shape(t, stages[2], graph_shape(graph, stages[0])));
     for (int i = 1; i < t->output_count; i++)
-        t->outputs[i] = (NodeId[]){k, v, stages[stage]}[i - 1];
+        t->outputs[i] = i == KEY ? k : i == VALUE ? v : stages[stage];
     NodeId y = multiply_heads(graph, stages[3], v, false);
     if (t->x.shape.rank == 4 || y == NO_NODE)
         return y;

@@ -52,12 +52,14 @@ static Subscripts read_term(Equation *e, int rank) {
     int64_t hidden = rank == ANY_RANK ? e->ellipsis : rank - ((int64_t)length - 3);
     Subscripts term = {0};
     for (; e->text < end; e->text += e->text == dots ? 3 : 1) {
-        if (e->text != dots && label_of(*e->text) < 0)
-            REFUSE(e->t, "its equation may hold only letters, commas, '...' and '->'");
+        int label = label_of(*e->text);
+        if (label >= 0)
+            add_label(e->t, &term, label);
         else if (e->text != dots)
-            add_label(e->t, &term, label_of(*e->text));
-        for (int64_t i = hidden; e->text == dots && i > 0; i--)
-            add_label(e->t, &term, MAX_RANK - (int)i);
+            REFUSE(e->t, "its equation may hold only letters, commas, '...' and '->'");
+        for (int axis = 0; e->text == dots && axis < MAX_RANK; axis++)
+            if (axis >= MAX_RANK - hidden)
+                add_label(e->t, &term, axis);
     }
     if (rank != ANY_RANK && term.count != rank)
         REFUSE(e->t, "a term of its equation does not suit an input with %d axes", rank);

@@ -218,7 +218,7 @@ NodeId rule_resize(Translator *t) {
     if (method.filtering != NEAREST && !type_is_real(t->x.type))
         return REFUSE(t, "only the mode 'nearest' takes the type %s", type_names[t->x.type]);
     int axes[MAX_RANK], count = translator_axis_list(t, attribute_list(t, "axes"), axes);
-    Stretch stretches[MAX_RANK];
+    Stretch stretches[MAX_RANK] = {0};
     NodeId y = read_stretches(t, method, axes, count, stretches) ? t->inputs[0] : NO_NODE;
     for (int i = 0; i < count && y != NO_NODE; i++) {
         Stretch s = stretches[i];

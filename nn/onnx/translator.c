@@ -252,8 +252,9 @@ bool translator_axis(Translator *translator, int64_t given, int rank, int *axis)
 bool translator_axes(Translator *translator, Integers given, int rank, bool chosen[MAX_RANK]) {
     memset(chosen, 0, MAX_RANK * sizeof(bool));
     int axis;
-    for (size_t i = 0; i < given.count && translator_axis(translator, given.values[i], rank, &axis);
-         i++) {
+    for (size_t i = 0; given.values && i < given.count; i++) {
+        if (!translator_axis(translator, given.values[i], rank, &axis))
+            break;
         if (chosen[axis])
             REFUSE(translator, "axis %d is given twice", axis);
         chosen[axis] = true;
