@@ -39,6 +39,9 @@ add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${warnings}>"
                     "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")
 if(NAS_FUZZ)
     add_compile_options(-gline-tables-only -fsanitize=fuzzer-no-link)
+    # An endless loop must be refused before it reaches the fuzzer's limit on an allocation.
+    set_source_files_properties(nn/onnx/rules_control.c
+                                PROPERTIES COMPILE_DEFINITIONS MAX_UNROLLED_NODES=4096)
 endif()
 if(NAS_SANITIZE OR NAS_FUZZ)
     add_compile_options(

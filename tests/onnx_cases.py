@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from onnx import defs, helper, numpy_helper
+from onnx import defs, helper, numpy_helper, parser
 
 REALS = [np.float32, np.float64]
 WHOLES = [np.int32, np.int64]
@@ -479,6 +479,12 @@ class Draw:
         equation = ",".join(dots + term for term in terms) + self.one("", f"->{dots}{output}")
         return Case("Einsum", inputs, {"equation": equation})
 
+    def case_stft(self):
+        size = self.between(2, 8)
+        signal = self.array([2, size + self.between(0, 9), 1], np.float32, -1, 1)
+        inputs = [signal, np.asarray(self.between(1, 4)), self.array([size], np.float32, 0, 1)]
+        return Case("STFT", inputs, self.some(onesided=0))
+
     def case_attention(self):
         shared, width, queries, keys = self.several(4, 1, 3)
         heads = shared * self.between(1, 2)
@@ -493,7 +499,8 @@ class Draw:
 
 
 # The first opset in which a family's operators have all the forms that it draws.
-SINCE = {"case_attention": 23, "case_broadcast": 13, "case_clip": 13, "case_einsum": 12}
+SINCE = {"case_einsum": 12, "case_broadcast": 13, "case_clip": 13}
+SINCE |= {"case_stft": 17, "case_attention": 23}
 FAMILIES = [name for name in vars(Draw) if name.startswith("case_")]
 
 
@@ -536,3 +543,39 @@ def recurrent_case(rng, kind, direction, is_usual, limits=(7, 5, 20, 20)):
     elif kind == "RNN" and rng.random() < 0.5:
         attributes["activations"] = ["Relu"] * sides
     return Case(kind, inputs, attributes, 2 + (kind == "LSTM"))
+
+
+def parsed(body, output="y"):
+    """A model from ONNX's text form, which may read the input x and the constants zero and two."""
+    header = f'<ir_version: 9, opset_import: ["" : 18]> g (float[2, 3] x) => ({output})'
+    constants = "zero = Constant<value = int64 {0}>() two = Constant<value = int64 {2}>()"
+    return parser.parse_model(f"{header} {{ {constants} {body} }}")
+
+
+PROGRAMS = {
+    "if": """total = ReduceSum<keepdims = 0>(x) limit = Constant<value = float {0}>()
+        positive = Greater(total, limit)
+        y = If(positive) <then_branch = a () => (float[2, 3] r) { r = Mul(x, x) },
+                          else_branch = b () => (float[3, 2] s) { s = Transpose(x) }>""",
+    "counted loop": """last, y = Loop(two, "", x) <body = b (int64 i, bool go, float[2, 3] state)
+        => (bool on, float[2, 3] next, float[3] row)
+        { on = Identity(go) next = Mul(state, x) row = Gather(next, i) }>""",
+    "conditional loop": """yes = Constant<value = bool {1}>()
+        y = Loop("", yes, x) <body = b (int64 i, bool go, float[2, 3] state)
+        => (bool on, float[2, 3] next)
+        { next = Add(state, state) size = ReduceL1<keepdims = 0>(next)
+          limit = Constant<value = float {300}>() on = Less(size, limit) }>""",
+    "loop that fills a sequence": """empty = SequenceEmpty()
+        columns = SplitToSequence<axis = 1, keepdims = 0>(x) count = SequenceLength(columns)
+        full = Loop(count, "", empty) <body = b (int64 i, bool go, seq(float[2]) list)
+        => (bool on, seq(float[2]) longer)
+        { on = Identity(go) item = SequenceAt(columns, i)
+          longer = SequenceInsert(list, item, zero) }>
+        y = ConcatFromSequence<axis = -1, new_axis = 1>(full)""",
+    "uneven parts": """parts = SplitToSequence<axis = -1>(x, two) back = Neg(two)
+        first = SequenceAt(parts, back) more = SequenceInsert(parts, first)
+        y = ConcatFromSequence<axis = 1>(more)""",
+    "listed parts": """sizes = Constant<value = int64[3] {1, 0, 2}>()
+        parts = SplitToSequence<axis = 1>(x, sizes) last = SequenceAt(parts, two)
+        both = SequenceConstruct(last, x) y = ConcatFromSequence<axis = 1>(both)""",
+}

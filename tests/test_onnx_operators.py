@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from onnx_cases import Case, Draw, draw_cases, model_of_cases
+from onnx_cases import PROGRAMS, Case, Draw, draw_cases, model_of_cases, parsed
 from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
 from test_run import X, refusal, run, sparse
 
@@ -164,45 +164,9 @@ def test_batch_norm_trains_in_opset_13(nas):
         np.testing.assert_allclose(ours, theirs, 1e-4, 1e-5, strict=True)
 
 
-def parsed(body, outputs="y", opset=18):
-    """A model of the input x, from ONNX's text form."""
-    header = f'<ir_version: 9, opset_import: ["" : {opset}]>'
-    return onnx.parser.parse_model(f"{header} g (float[2, 3] x) => ({outputs}) {{ {body} }}")
-
-
-NUMBERS = "zero = Constant<value = int64 {0}>() two = Constant<value = int64 {2}>() "
-PROGRAMS = {
-    "if": """total = ReduceSum<keepdims = 0>(x) limit = Constant<value = float {0}>()
-        positive = Greater(total, limit)
-        y = If(positive) <then_branch = a () => (float[2, 3] r) { r = Mul(x, x) },
-                          else_branch = b () => (float[3, 2] s) { s = Transpose(x) }>""",
-    "counted loop": """last, y = Loop(two, "", x) <body = b (int64 i, bool go, float[2, 3] state)
-        => (bool on, float[2, 3] next, float[3] row)
-        { on = Identity(go) next = Mul(state, x) row = Gather(next, i) }>""",
-    "conditional loop": """yes = Constant<value = bool {1}>()
-        y = Loop("", yes, x) <body = b (int64 i, bool go, float[2, 3] state)
-        => (bool on, float[2, 3] next)
-        { next = Add(state, state) size = ReduceL1<keepdims = 0>(next)
-          limit = Constant<value = float {300}>() on = Less(size, limit) }>""",
-    "loop that fills a sequence": """empty = SequenceEmpty()
-        columns = SplitToSequence<axis = 1, keepdims = 0>(x) count = SequenceLength(columns)
-        full = Loop(count, "", empty) <body = b (int64 i, bool go, seq(float[2]) list)
-        => (bool on, seq(float[2]) longer)
-        { on = Identity(go) item = SequenceAt(columns, i)
-          longer = SequenceInsert(list, item, zero) }>
-        y = ConcatFromSequence<axis = -1, new_axis = 1>(full)""",
-    "uneven parts": """parts = SplitToSequence<axis = -1>(x, two) back = Neg(two)
-        first = SequenceAt(parts, back) more = SequenceInsert(parts, first)
-        y = ConcatFromSequence<axis = 1>(more)""",
-    "listed parts": """sizes = Constant<value = int64[3] {1, 0, 2}>()
-        parts = SplitToSequence<axis = 1>(x, sizes) last = SequenceAt(parts, two)
-        both = SequenceConstruct(last, x) y = ConcatFromSequence<axis = 1>(both)""",
-}
-
-
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_control_flow_and_sequences(nas, name):
-    model = parsed(NUMBERS + PROGRAMS[name], "float[?, ?] y")
+    model = parsed(PROGRAMS[name], "float[?, ?] y")
     session = onnxruntime.InferenceSession(model.SerializeToString())
     for x in X, -3 * X:
         np.testing.assert_array_equal(run(nas, model, x), session.run(None, {"x": x}), strict=True)
@@ -221,7 +185,7 @@ MISTAKES = {
 
 @pytest.mark.parametrize("body", MISTAKES)
 def test_mistakes_in_control_flow_and_sequences(nas, body):
-    assert MISTAKES[body] in refusal(nas, parsed(NUMBERS + body), X)
+    assert MISTAKES[body] in refusal(nas, parsed(body), X)
 
 
 def test_forms_of_old_opsets(nas):

@@ -7,7 +7,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MAX_UNROLLED_NODES = 1 << 18 };
+#ifndef MAX_UNROLLED_NODES
+#define MAX_UNROLLED_NODES (1 << 18)
+#endif
 
 // A loop's inputs are a limit, a condition and its state. Its body's inputs are the step, the
 // condition and the state, and its body's outputs are the condition, the state and any values to

@@ -167,8 +167,11 @@ def model_seed(nas):
 
 def onnx_seeds():
     """Small uses of every operator. In every other one, the first tensor is an input."""
+    yield from (
+        onnx_cases.parsed(body).SerializeToString() for body in onnx_cases.PROGRAMS.values()
+    )
     for seed in range(60):
-        draw = onnx_cases.Draw(seed, [13, 22, 22][seed % 3])
+        draw = onnx_cases.Draw(seed, [13, 22, 24][seed % 3])
         cases = [getattr(draw, family)() for family in onnx_cases.FAMILIES]
         kind, direction = ["RNN", "GRU", "LSTM"][seed % 3], ["forward", "bidirectional"][seed % 2]
         rng = np.random.default_rng(seed)
