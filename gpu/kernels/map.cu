@@ -74,7 +74,7 @@ static Mapping mapping_of(const Call *call) {
     const Operand y = call->output;
     Mapping m = {
         {attributes.function, attributes.alpha, attributes.beta}, {}, y, type_is_real(y.type)};
-    for (int k = 0; k < call->input_count; k++) {
+    for (int k = 0; k < std::min(call->input_count, OPERANDS); k++) {
         const Operand &x = call->inputs[k];
         m.x[k] = {x.data, x.type, view_broadcast(x.shape, y.shape)};
         m.is_real |= type_is_real(x.type);
@@ -97,7 +97,7 @@ static void forward(const Call *call, const Queue *queue) {
 
 static void backward(const Call *call, const Queue *queue) {
     const Mapping m = mapping_of(call);
-    for (int k = 0; k < call->input_count; k++)
+    for (int k = 0; k < std::min(call->input_count, OPERANDS); k++)
         if (call->inputs[k].gradient)
             add_through(queue, call->inputs[k], m.x[k].view, [=] __device__(unsigned i) {
                 double slope = m.formula.slope(k, m.x[0].real(i), m.x[1].real(i), m.x[2].real(i));
