@@ -59,7 +59,7 @@ def try_on_board(run: Path, test: str) -> list[float]:
     cases on which the board's outputs and ONNX Runtime's label are those of `nas predict`."""
     best = json.loads((run / "result.json").read_text())["best"]
     cases = np.loadtxt(test, np.float32)[:, None, 1:]
-    header, *rows = csv.reader(output_of(ROOT, NAS, "predict", run, test).splitlines())
+    header, *rows = csv.reader(output_of(ROOT, NAS, "predict", "--quiet", run, test).splitlines())
     expected = np.array(rows)[:, [name.startswith("p_") for name in header]].astype(float)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

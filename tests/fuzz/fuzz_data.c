@@ -61,7 +61,7 @@ static void read_for_model(Dataset *dataset, Names paths) {
         Reader reader;
         reader_run(&reader,
                    &(Request){paths, .part = PART_TEST, model.options, &model,
-                              .skips_labels = skips_labels, .sink = check_case, dataset},
+                              .skips_labels = skips_labels, .sink = check_case, .state = dataset},
                    &error);
         free(reader_describe(&reader));
         reader_free(&reader);

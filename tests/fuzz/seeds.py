@@ -153,7 +153,7 @@ retrain: {epochs: 1}
 """
 
 
-def model_seed(nas):
+def model_seed(nas, precision):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "a.csv").write_text(log(str))
@@ -161,6 +161,7 @@ def model_seed(nas):
         cell += ", right: {from: in, chain: [conv]}, join: sum}"
         (folder / "c.yaml").write_text(CONFIG.replace("depth: 1", f"cells: [{cell}]"))
         command = [nas, "search", folder / "c.yaml", "-q", "-o", folder / "run"]
+        command.append(f"--set=deploy.precision={precision}")
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         return (folder / "run/best.onnx").read_bytes()
 
@@ -194,7 +195,7 @@ def main(nas, folder):
         "data-sound": [encode(*seed) for seed in sound_seeds()],
         "data-matlab": [encode(*seed) for seed in matlab_seeds()],
         "config": [CONFIG.encode(), *(path.read_bytes() for path in sorted(examples))],
-        "model": [model_seed(nas)],
+        "model": [model_seed(nas, precision) for precision in ("float32", "int8")],
     }
     seeds["onnx"] = [*seeds["model"], *onnx_seeds()]
     for target, inputs in seeds.items():
