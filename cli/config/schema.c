@@ -242,7 +242,7 @@ const Key schema[] = {
     {.path = "deploy.precision", .type = &type_choice, AT(space.precision), .fallback = "float32",
      .words = precision_names,
      .help = "What the exported model computes in. An int8 model takes as little as a quarter of the flash, "
-             "and about half the time on a microcontroller. Budgets and scores are then those of the "
+             "and half the time or less, on a microcontroller. Budgets and scores are then those of the "
              "integer model."},
 
     {.path = "search.method", .type = &type_choice, AT(method), .fallback = "auto",

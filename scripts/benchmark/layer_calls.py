@@ -145,6 +145,7 @@ PROCEDURES: dict[str, tuple[str, Sizes]] = {
     "dequantize": ("Y X X", line),
     "look_up": ("Y X X", line),
     "add_int8": ("Y X X X", line),
+    "norm_int8": ("Y X X", lines),
     "conv_int8": ("Y X X X X S", dense),
     "pointwise_int8": ("Y X X X X S", lambda: [channels(), channels(), between(4, 200)]),
     "depthwise_int8": ("Y X X X S", lambda: [channels(), *sweep(2, 2, 3)]),

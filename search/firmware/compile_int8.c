@@ -197,6 +197,29 @@ static void compile_add(Compiler *compiler, const Site *site) {
         ->runs_in_place = true;
 }
 
+// Most batch norms have been folded into a filter, but one that follows a pool cannot be.
+static void compile_norm(Compiler *compiler, const Site *site) {
+    int channels = site->x_shape.dims[1];
+    Blank scaling = add_blank(compiler, NULL, "scaling", ELEMENT_INT32, 1 + 2 * (size_t)channels);
+    int32_t *values = scaling.data;
+    for (int c = 0; values && c < channels; c++) {
+        enum { SCALE = 1, SHIFT, MEAN, VARIANCE, INPUTS };
+        double own[INPUTS];
+        for (int i = SCALE; i < INPUTS; i++)
+            own[i] = compiler->graph->nodes[site->node->inputs[i]].initial.values[c];
+        double slope = own[SCALE] / sqrt(own[VARIANCE] + NORM_EPSILON),
+               unit = 0x1p12 / site->to->scale;
+        int32_t factor = nearest(unit * slope * site->from->scale, 0x1p22);
+        values[0] = site->to->zero;
+        values[1 + 2 * c] = factor;
+        values[2 + 2 * c] = nearest(
+            unit * (own[SHIFT] - slope * own[MEAN]) - (double)factor * site->from->zero, 0x1p30);
+    }
+    CALL(NORM_INT8, ADDRESSES(site->y, site->x, scaling.at),
+         NUMBERS(channels, (int)shape_positions(site->x_shape)))
+        ->runs_in_place = true;
+}
+
 static void compile_activation(Compiler *compiler, const Site *site) {
     Blank table = add_blank(compiler, NULL, "table", ELEMENT_INT8, 256);
     for (int code = INT8_MIN; table.data && code <= INT8_MAX; code++) {
@@ -245,6 +268,7 @@ void compile_integer_node(Compiler *compiler, NodeId id) {
         site.y = compiler->codes[result] = compiler_variable(compiler, id, ELEMENT_INT8);
         (node->op == OP_CONV         ? compile_conv
          : node->op == OP_ADD        ? compile_add
+         : node->op == OP_BATCH_NORM ? compile_norm
          : node->op == OP_ACTIVATION ? compile_activation
                                      : compile_pool)(compiler, &site);
     }

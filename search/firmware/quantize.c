@@ -49,7 +49,8 @@ static bool reads_codes(const Graph *graph, const Node *node, const Coding *codi
         return op_info(a->op) && op_info(b->op) && shape_equal(a->shape, b->shape) &&
                (holds_codes(&codings[x]) || holds_codes(&codings[node->inputs[1]]));
     }
-    return (node->op == OP_ACTIVATION || node->op == OP_FLATTEN) && holds_codes(&codings[x]);
+    return (node->op == OP_ACTIVATION || node->op == OP_BATCH_NORM || node->op == OP_FLATTEN) &&
+           holds_codes(&codings[x]);
 }
 
 static void plan_parameters(Graph *graph, const Node *layer, Coding *codings) {
@@ -72,11 +73,11 @@ Coding *quantize_plan(Graph *graph) {
         Op before = graph->nodes[x].op;
         bool is_fused = node->op == OP_ACTIVATION &&
                         node->attributes.activation == ACTIVATION_RELU && uses[x] == 1 &&
-                        (before == OP_CONV || before == OP_ADD);
+                        (before == OP_CONV || before == OP_ADD || before == OP_BATCH_NORM);
         codings[x].as = is_fused ? CODED_NOT : CODED_VALUES;
         if (node->op == OP_ADD)
             codings[node->inputs[1]].as = CODED_VALUES;
-        else
+        else if (node->op == OP_CONV || node->op == OP_GEMM)
             plan_parameters(graph, node, codings);
     }
     free(uses);

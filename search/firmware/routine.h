@@ -34,6 +34,7 @@
     X(DEQUANTIZE, dequantize)               \
     X(LOOK_UP, look_up)                     \
     X(ADD_INT8, add_int8)                   \
+    X(NORM_INT8, norm_int8)                 \
     X(CONV_INT8, conv_int8)                 \
     X(POINTWISE_INT8, pointwise_int8)       \
     X(DEPTHWISE_INT8, depthwise_int8)       \

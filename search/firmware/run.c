@@ -73,6 +73,7 @@ static void call(Procedure procedure, void *const *a, const int *n) {
         CASE(DEQUANTIZE, dequantize(A3, N1))
         CASE(LOOK_UP, look_up(A3, N1))
         CASE(ADD_INT8, add_int8(A4, N1))
+        CASE(NORM_INT8, norm_int8(A3, N2))
         CASE(CONV_INT8, conv_int8(A6, N8))
         CASE(POINTWISE_INT8, pointwise_int8(A6, N3))
         CASE(DEPTHWISE_INT8, depthwise_int8(A5, N7))

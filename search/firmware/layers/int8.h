@@ -72,6 +72,18 @@ MODEL_LAYER void model_add_int8(int8_t *y, const int8_t *a, const int8_t *b, con
         y[i] = model_rescale(offset + a[i] * for_a + b[i] * for_b, 65536, zero);
 }
 
+// A batch norm. `scaling` holds the zero of y, and then each channel's factor and offset, times
+// 2^12.
+MODEL_LAYER void model_norm_int8(int8_t *y, const int8_t *x, const int32_t *scaling, int channels,
+                                 int count) {
+    int32_t zero = *scaling++;
+    for (int c = 0; c < channels; c++, scaling += 2) {
+        int32_t factor = scaling[0], offset = scaling[1];
+        for (const int8_t *end = x + count; x < end;)
+            *y++ = model_rescale(offset + *x++ * factor, 1 << 20, zero);
+    }
+}
+
 // A filter's `scaling` begins with these. Then comes each output channel's multiplier, which is
 // stored in 16 bits and shifted left.
 enum { model_y_zero, model_x_zero, model_left_shift, model_multipliers };
