@@ -176,7 +176,7 @@ def test_a_pickle_needs_no_folder(classifier, nas, tmp_path):
     python("""
 import pickle
 classifier, x, expected = pickle.load(open("pickle", "rb"))
-assert (classifier.predict_proba(x) == expected).all()
+assert abs(classifier.predict_proba(x) - expected).max() < 1e-6  # MKL rounds by its thread count
 classifier.export("model.c", prefix="waves")
 classifier.export("model.py")
 """)
