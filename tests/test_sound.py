@@ -175,6 +175,19 @@ def test_a_row_labels_only_its_own_file(load, tmp_path):
     assert loaded.labels == ["k0", "k1"] * 3
 
 
+@pytest.mark.parametrize("header", ["", "file,word,,\n"])
+def test_a_list_whose_rows_end_in_separators(load, clips, tmp_path, header):
+    files = sorted(clips.rglob("*.wav"))
+    rows = [f"{file.name},{'ab'[n % 2]},,\n" for n, file in enumerate(files)]
+    (tmp_path / "list.csv").write_text(header + "".join(rows))
+    assert load(clips, train_labels=str(tmp_path / "list.csv")).labels == ["a", "b"] * 10
+
+
+@pytest.mark.parametrize("window", range(16, 32))
+def test_the_shortest_windows_have_a_spectrogram(nas, clips, window):
+    assert f"[1, {window}]" in nas("check", clips, f"--set=data.window={window}").stdout
+
+
 def test_a_list_with_groups(nas, load, clips):
     files = enumerate(sorted(clips.rglob("*.wav")))
     rows = [f'{file.stem}.mp3,f{n % 5},{file.parent.name},"a; b"\n' for n, file in files]

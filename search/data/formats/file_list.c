@@ -120,10 +120,12 @@ static int find_column(const Rows *first, const char *name) {
 }
 
 static int guess_label_column(const List *list, const Rows *first) {
-    int column = NONE;
-    for (int i = 0, best = 0; i < first->count; i++) {
+    int column = NONE, count = first->count;
+    while (count > 2 && !first->fields[count - 1][0]) // spreadsheets leave separators at the end
+        count--;
+    for (int i = 0, best = 0; i < count; i++) {
         NameKind kind = name_kind(first->fields[i]);
-        int merit = kind == NAME_LABEL ? 2 : kind == NAME_LIKELY_LABEL || first->count == 2;
+        int merit = kind == NAME_LABEL ? 2 : kind == NAME_LIKELY_LABEL || count == 2;
         if (i != list->file_column && merit > best) {
             best = merit;
             column = i;

@@ -39,7 +39,8 @@ Shape spectral_usual_shape(Spectral kind, Shape input, double rate) {
         return SHAPE(channels, MIN(most_bands(frame_size(kind, length, 0)), MOST_SPECTRUM_BANDS));
     double hop =
         rate >= LOWEST_SOUND_RATE ? fmin(SOUND_HOP * rate, length / FEWEST_FRAMES) : sqrt(length);
-    int frames = MAX((int)(length / hop), 1), size = frame_size(kind, length, frames);
+    int frames = MAX(MIN((int)(length / hop), length - SHORTEST_FRAME + 1), 1);
+    int size = frame_size(kind, length, frames);
     return SHAPE(channels * (int)lround(1.5 * sqrt(size)), frames);
 }
 
