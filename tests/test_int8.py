@@ -82,7 +82,9 @@ def test_filters_of_odd_sizes(nas, length):
     ]
     for each in cells:
         each["right"]["chain"] = ["conv1"]
-    cells.append(cell("end", 11, [length // 3], ["c9", "max", "batch", "relu"], ["c9", "mean", "batch"]))
+    cells.append(
+        cell("end", 11, [length // 3], ["c9", "max", "batch", "relu"], ["c9", "mean", "batch"])
+    )
     cases = search_cells(nas, (2, length), cells, **INT8)
     check_everywhere(nas, cases)
     for options in ["-O0"], ["-Og"], ["-Os", "-std=c99"]:

@@ -5,6 +5,7 @@
 
 #include <stdint.h>
 
+// NOLINTNEXTLINE(performance-no-int-to-ptr): a register is at a fixed address
 #define BOARD_REGISTER(address) (*(volatile uint32_t *)(address))
 #define BOARD_COPROCESSORS BOARD_REGISTER(0xE000ED88)
 #define BOARD_TICK_CONTROL BOARD_REGISTER(0xE000E010)

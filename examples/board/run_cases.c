@@ -1,7 +1,7 @@
 // Runs model.c on the emulated board: its self-test, and then each case in cases.bin, if there is
 // such a file of raw float32 values. The outputs go to outputs.bin.
 #include "board.h"
-#include "model.c"
+#include "model.c" // NOLINT(bugprone-suspicious-include): an export has no header
 
 #include <stdio.h>
 

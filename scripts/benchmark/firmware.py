@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
+import onnxruntime  # type: ignore[import-untyped]
 from accuracy import GROUPED, Lab, run_table
 from board import ROOT, output_of, run_on_board
 from layer_calls import measure

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 from board import ROOT, compile_for_board, output_of
 from layer_calls import ACTIVATIONS, PRELUDE, PROCEDURES, caller, line, measure
-from scipy.optimize import nnls
+from scipy.optimize import nnls  # type: ignore[import-untyped]
 
 CALLS = 150
 

@@ -124,8 +124,8 @@ static void run_share(void *argument, const Team *team) {
                          .workspace = batch->workspaces + team->thread * routine->workspace};
         for (int index = 0; index < routine->statement_count; index++) {
             const Statement *statement = &routine->statements[index];
-            void *addresses[MAX_ADDRESSES] = {0};
-            for (int k = 0; k < statement->address_count; k++)
+            void *addresses[MAX_ADDRESSES];
+            for (int k = 0; k < MAX_ADDRESSES; k++)
                 addresses[k] = locate(routine, statement->addresses[k], &memory);
             call(statement->procedure, addresses, statement->numbers);
         }
