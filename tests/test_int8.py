@@ -21,6 +21,8 @@ sys.path.append(str(ROOT / "scripts/benchmark"))
 from board import run_on_board
 
 INT8 = {"deploy": {"precision": "int8"}}
+# The plain network has so many sums that in most cases one rounds unlike in ONNX Runtime.
+SHALLOW = INT8 | {"search": {"graphs": 2, "epochs": 3, "batch_size": 16, "plain": False}}
 
 
 def on_board(nas, cases, *options):
@@ -96,7 +98,9 @@ def test_filters_of_odd_sizes(nas, length):
 )
 def test_views_stay_in_float32(nas, view):
     space = {"depth": 2, "ensembles": {"features": [view]}}
-    check_everywhere(nas, search(nas, (3 if view == "magnitude" else 2, 129), space=space, **INT8))
+    check_everywhere(
+        nas, search(nas, (3 if view == "magnitude" else 2, 129), space=space, **SHALLOW)
+    )
 
 
 def test_a_ridge_graph(nas):
@@ -113,7 +117,7 @@ def test_recurrent_layers_and_targets(nas):
 
 
 def test_averaged_networks_stay_close_to_their_float32_form(nas):
-    cases = search(nas, retrain={"graphs": 1, "epochs": 8, "ensemble": 2}, **INT8)
+    cases = search(nas, retrain={"graphs": 2, "epochs": 8, "ensemble": 2}, **SHALLOW)
     compiled = check_everywhere(nas, cases)
     nas("export", "run", "-o", "model.py")
     unrounded = import_file(nas.folder / "model.py").load().predict(cases).numpy()
