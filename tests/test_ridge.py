@@ -135,10 +135,12 @@ def test_a_ridge_graph_is_the_first_model(nas):
     data = {"train": "data.npz", "layout": "channels_first", "augment": "none"}
     config = nas.config(data=data, search=SEARCH | {"graphs": 2, "epochs": 100000})
     with nas.start("search", config, "-o", "run") as process:
-        line = next(line for line in process.stderr if line.startswith(("ridge:", "search:")))
+        progress = (line for line in process.stderr if line.startswith(("ridge:", "search:")))
+        lines = next(progress), next(progress)  # one for each ridge graph, in either order
         process.terminate()
         process.communicate()
-    assert "is solved, and can be exported already; accuracy 100" in line
+    assert all("is solved, and can be exported already" in line for line in lines)
+    assert any("accuracy 100" in line for line in lines)
     assert networks_of(nas)[0]["head"] == "ridge"
     nas("export", "run", "-o", "first.onnx")
     assert (predictions(nas, "first.onnx", x).argmax(1) == y).all()
