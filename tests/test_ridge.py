@@ -94,6 +94,16 @@ def test_ridge_graphs_join_the_networks_unless_the_task_is_easy(nas):
     assert not set(result_of(easy)["best"]["ensemble"]) & set(RIDGES)
 
 
+def test_the_networks_get_the_time_that_ridge_graphs_leave(nas):
+    retrain = {"graphs": 1, "epochs": 15, "final_epochs": 30}
+    limited = SEARCH | {"time_limit": "10m"}
+    run = search(nas, *noisy(150), retrain=retrain, search=limited, threads=1)
+    written = sorted(run.glob("checkpoints/final-*.npz"), key=lambda file: file.stat().st_mtime_ns)
+    is_ridge = [int(file.stem.split("-")[1]) in RIDGES for file in written]
+    assert is_ridge[0]
+    assert not is_ridge[-1]
+
+
 def test_a_ridge_graph_is_repeatable_and_can_be_reused(nas):
     retrain = {"graphs": 1, "epochs": 0.2, "ensemble": 1}
     runs = [search(nas, *waves(60, (2, 40)), f"r{n}", retrain=retrain, threads=n) for n in (1, 2)]

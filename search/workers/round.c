@@ -164,9 +164,11 @@ static void lead(Round *round) {
     }
 }
 
-// A deadline may skip the last jobs, so those must be the ones that matter least.
+// A deadline may skip the last jobs, so those must be the ones that matter least. Solved jobs are
+// brief, and go first: as a later wave, they would be left a share that they cannot use.
 static int compare_turns(const void *left, const void *right) {
-    return (*(Job *const *)left)->recipe.turn - (*(Job *const *)right)->recipe.turn;
+    const Recipe *a = &(*(Job *const *)left)->recipe, *b = &(*(Job *const *)right)->recipe;
+    return a->is_solved != b->is_solved ? b->is_solved - a->is_solved : a->turn - b->turn;
 }
 
 bool round_run(Job *jobs, int count, const Experiment *experiment, const Folder *folder,
