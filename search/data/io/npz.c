@@ -131,6 +131,14 @@ NpzWriter npz_begin(void) {
     return writer;
 }
 
+// libzip 1.7 fills in static variables as it opens its first archive, and may refuse another
+// thread's archive meanwhile. So the first is opened before there are threads.
+__attribute__((constructor)) static void open_first_archive(void) {
+    NpzWriter writer = npz_begin();
+    zip_discard(writer.archive);
+    zip_source_free(writer.memory);
+}
+
 // Adds an uncompressed entry, and takes ownership of `data`.
 static void add_entry(NpzWriter *writer, const char *entry, char *data, size_t size) {
     zip_source_t *source =
